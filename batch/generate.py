@@ -1,0 +1,59 @@
+"""The main job: a recipe in, a dataset out. The command line and the operator both run this."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from ..core.plan import SceneTask
+from ..io.dataset import count_contents, record_path, write_shared_files
+from ..recipe.settings import Recipe
+from .job import Job, prepare_job
+from .output_folder import claimed, earlier_description, write_description
+from .workers import Crew, started_crew
+
+
+class Progress(Protocol):
+    def started(self, job: Job, device: str, images_done: int) -> None: ...
+
+    def image_done(self, image_id: int) -> None: ...
+
+
+def generate(recipe: Recipe, out: Path, progress: Progress, workers: int = 1) -> dict[str, Any]:
+    """Makes the scenes that `out` lacks, and returns what dataset.json then says."""
+    start, out = time.perf_counter(), out.absolute()
+    earlier_description(out)  # refuses a foreign folder before the slow steps
+    with started_crew(workers, recipe.render.device) as crew:
+        job = prepare_job(recipe)
+        ready = [crew.next_report()[1] for _ in crew.workers][0]
+        with claimed(out, job, ready["blender"], ready["device"]) as description:
+            missing = [task for task in job.tasks if not record_path(out, task).exists()]
+            progress.started(job, ready["device"], recipe.images - sum(len(task.image_ids) for task in missing))
+            seconds = Counter(description["timings"])
+            seconds.update({"start_up_s": time.perf_counter() - start})
+            try:
+                _render(crew, job, out, missing, progress, seconds)
+                write_shared_files(out, job.inputs.recipe, job.inputs.library, job.tasks)
+                description |= {"complete": True, "counts": count_contents(out, job.inputs.library, job.tasks)}
+            finally:
+                seconds.update({"total_s": time.perf_counter() - start})
+                description["timings"] = {stage: round(value, 2) for stage, value in seconds.items()}
+                write_description(out, description)
+    return description
+
+
+def _render(crew: Crew, job: Job, out: Path, tasks: Sequence[SceneTask], progress: Progress, seconds: Any) -> None:
+    waiting, unfinished = deque(tasks), len(tasks)
+    for worker in crew.workers[: len(tasks)]:
+        worker.send((job.inputs, out))
+        worker.send(waiting.popleft())
+    while unfinished:
+        worker, report = crew.next_report()
+        if report["kind"] == "image":
+            progress.image_done(report["image_id"])
+            continue
+        unfinished -= 1
+        seconds.update({f"{stage}_s": value for stage, value in report["seconds"].items()})
+        if waiting:
+            worker.send(waiting.popleft())

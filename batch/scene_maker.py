@@ -1,0 +1,69 @@
+"""One scene, from its task to its finished files. Runs where bpy is."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import bpy
+
+from ..core.frame import Frame
+from ..core.geometry import Array
+from ..core.plan import SceneTask
+from ..core.seeds import stream
+from ..io.dataset import SceneWriter
+from ..labels.trace import surface_normals
+from ..procedures.catalogue import plan_scene
+from ..procedures.context import Inputs
+from ..procedures.views import View
+from ..scene.devices import Device
+from ..scene.physics import Physics
+from ..scene.renderer import Renderer
+from ..sensor.develop import develop
+from ..sensor.exposure import metered_gain
+from .stopwatch import Stopwatch
+
+
+class SceneMaker:
+    def __init__(self, inputs: Inputs, out: Path, device: Device, scratch: Path) -> None:
+        self._inputs, self._out = inputs, out
+        self._renderer = Renderer(bpy.context.scene, device, scratch)
+        self._physics = Physics()
+
+    def make(self, task: SceneTask, on_image: Callable[[int], None]) -> dict[str, float]:
+        """Returns the seconds spent by stage. Each image is written while the next one renders."""
+        recipe, clock = self._inputs.recipe, Stopwatch()
+        with clock.stage("layout"):
+            scene = plan_scene(self._inputs, task, self._physics.drop)
+        with clock.stage("build"):
+            self._renderer.show(scene.plan)
+        writer = SceneWriter(self._out, recipe, self._inputs.library, task)
+
+        def next_view() -> View:
+            with clock.stage("labels"):
+                return next(scene.views)
+
+        def finish_image(view: View, linear: Array, gain: float) -> None:
+            with clock.stage("write"):
+                noise = stream(recipe.seed, task.index, "sensor", view.image_id - task.image_ids.start)
+                colours = develop(linear, gain, recipe.sensor, noise)
+                normals = surface_normals(scene.bodies, view.labels) if recipe.files.normals else None
+                writer.add(Frame(view.image_id, view.labels, colours, normals))
+            on_image(view.image_id)
+
+        with ThreadPoolExecutor(max_workers=1) as helper:
+            upcoming = helper.submit(next_view)
+            written: list[Future[None]] = []
+            for image_id in task.image_ids:
+                view = upcoming.result()
+                if image_id != task.image_ids[-1]:
+                    upcoming = helper.submit(next_view)
+                with clock.stage("meter"):
+                    gain = metered_gain(self._renderer.thumbnail(view.labels, view.render_seed), view.labels)
+                with clock.stage("render"):
+                    linear = self._renderer.picture(view.labels, view.render_seed, recipe.render.quality)
+                if written:
+                    written.pop().result()
+                written.append(helper.submit(finish_image, view, linear, gain * 2**view.exposure_ev))
+            written.pop().result()
+        writer.finish()
+        return dict(clock.seconds)

@@ -1,0 +1,36 @@
+"""The command line, for `partsynth ...` and `blender -c partsynth ...`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .commands import generate, init, worker
+from .core.errors import PartSynthError
+from .core.version import VERSION
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="partsynth", description="Render labelled datasets from CAD assemblies.")
+    parser.add_argument("--version", action="version", version=f"partsynth {VERSION}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (init, generate, worker):
+        command.add_to(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = build_parser().parse_args(argv)
+        arguments.run(arguments)
+    except SystemExit as request:  # argparse's way to end, which Blender would report as a crash
+        return int(request.code or 0)
+    except PartSynthError as error:
+        print(f"partsynth: {error}", file=sys.stderr)
+        return error.exit_status
+    except OSError as error:
+        print(f"partsynth: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("partsynth: stopped. The same command carries on from here.", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,48 @@
+"""Failures that a user is told about in one plain message."""
+
+import difflib
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+DEBIAN_LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libxext6 libsm6 libice6 libgl1"
+
+
+class PartSynthError(Exception):
+    """A failure with a known cause that is not in the user's input."""
+
+    exit_status = 1
+
+
+class InputError(PartSynthError):
+    """A recipe, source, asset or output folder that cannot be used as it is."""
+
+    exit_status = 2
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known word, or lists some if none is near."""
+    by_folded = {name.casefold(): name for name in known}
+    folded = word.casefold()
+    near = difflib.get_close_matches(folded, by_folded, n=1) or [name for name in by_folded if folded in name]
+    if near:
+        return f"Did you mean '{by_folded[near[0]]}'?"
+    names = list(by_folded.values())
+    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
+    return f"Choose from: {', '.join(names[:20])}{more}."
+
+
+@contextmanager
+def importing(what: str, remedy: str) -> Iterator[None]:
+    """Turn a failed import of a compiled library into advice."""
+    try:
+        yield
+    except ImportError as error:
+        if library := re.search(r"(\S+): cannot open shared object file", str(error)):
+            raise PartSynthError(
+                f"{what} needs the system library {library[1]}, which is not installed. "
+                f"On Debian or Ubuntu run: sudo apt-get install {DEBIAN_LIBRARIES}"
+            ) from error
+        python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+        raise PartSynthError(f"{what} cannot be loaded in this {python} ({error}). {remedy}") from error

@@ -1,0 +1,138 @@
+"""Rigid parts ready for scenes, and the library of them that a recipe selects."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import ConvexHull, QhullError
+from scipy.spatial.distance import cdist
+
+from .geometry import Array, even_directions, pose, unit
+from .mesh import Mesh, area_vectors
+
+SURFACE_SAMPLES = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A mesh in its model frame: the drafting frame, shifted to the centre of the bounding box."""
+
+    name: str
+    mesh: Mesh
+    centre_in_drafting_m: Array
+    category_id: int = 0
+    model_id: int = 0
+
+    @classmethod
+    def centred(cls, name: str, drafted: Mesh, category_id: int = 0, model_id: int = 0) -> "Part":
+        centre = drafted.bounds_m.mean(axis=0)
+        return cls(name, drafted.transformed(pose(translation=-centre)), centre, category_id, model_id)
+
+    @property
+    def is_target(self) -> bool:
+        return self.category_id > 0
+
+    @property
+    def model_from_drafting(self) -> Array:
+        return pose(translation=-self.centre_in_drafting_m)
+
+    @cached_property
+    def hull(self) -> tuple[Array, Array]:
+        """Vertices and triangles of the convex hull."""
+        points = self.mesh.vertices_m
+        try:
+            hull = ConvexHull(points)
+        except QhullError:  # a flat part has a hull only once its points are joggled
+            points = np.concatenate([points, points])
+            hull = ConvexHull(points, qhull_options="QJ")
+        used, faces = np.unique(hull.simplices, return_inverse=True)
+        return points[used], faces.reshape(-1, 3)
+
+    @cached_property
+    def size_m(self) -> float:
+        """The diameter to within about 1%, cheaply; `diameter_m` is exact."""
+        points = self.hull[0]
+        return max(float(np.ptp(points @ direction)) for direction in even_directions(200)[:100])
+
+    @cached_property
+    def diameter_m(self) -> float:
+        points = self.hull[0]
+        radii = np.linalg.norm(points, axis=1)
+        ends = points[radii + radii.max() >= self.size_m * (1 - 1e-9)]  # no other point can end the longest chord
+        return max(float(cdist(ends[i : i + 256], ends[i:]).max()) for i in range(0, len(ends), 256))
+
+    @cached_property
+    def tight_box(self) -> tuple[Array, Array]:
+        """Model-from-box pose and half extents of a close box, whichever way the part was drafted."""
+        points, faces = self.hull
+        areas = area_vectors(points[faces])
+        candidates = [np.eye(3)]
+        for face in np.argsort(-np.linalg.norm(areas, axis=1), kind="stable")[:8]:
+            normal = unit(areas[face])
+            for edge in unit(points[faces[face]] - points[np.roll(faces[face], 1)]):
+                candidates.append(np.stack([edge, np.cross(normal, edge), normal], axis=1))
+        proper = [axes for axes in candidates if np.allclose(axes.T @ axes, np.eye(3), atol=1e-9)]
+        axes = min(proper, key=lambda axes: float(np.prod(np.ptp(points @ axes, axis=0) + 0.01 * self.size_m)))
+        low, high = (points @ axes).min(axis=0), (points @ axes).max(axis=0)
+        return pose(axes, axes @ (low + high) / 2), (high - low) / 2
+
+    @property
+    def is_flat(self) -> bool:
+        thickness, width, _ = np.sort(self.tight_box[1])
+        return bool(thickness < 0.2 * width)
+
+    @cached_property
+    def centre_of_mass_m(self) -> Array:
+        """Of the solid at even density, or of the surface where that encloses nothing."""
+        triangles = self.mesh.triangles_m
+        areas = area_vectors(triangles)
+        weights = np.linalg.norm(areas, axis=1)
+        volumes = np.sum(areas * triangles[:, 0], axis=1) / 3
+        closed = np.linalg.norm(areas.sum(axis=0)) < 1e-4 * weights.sum()
+        if closed and volumes.sum() > 1e-5 * weights.sum() * self.size_m:
+            return volumes @ triangles.sum(axis=1) / 4 / volumes.sum()
+        return weights @ triangles.mean(axis=1) / weights.sum()
+
+    @cached_property
+    def surface_samples(self) -> tuple[Array, Array]:
+        """Points spread by area over the surface, and their normals."""
+        triangles = self.mesh.triangles_m
+        areas = area_vectors(triangles)
+        running = np.cumsum(np.linalg.norm(areas, axis=1))
+        chosen = np.searchsorted(running, (np.arange(SURFACE_SAMPLES) + 0.5) / SURFACE_SAMPLES * running[-1])
+        weights = np.random.default_rng(0).dirichlet(np.ones(3), SURFACE_SAMPLES)
+        return np.einsum("sc,scx->sx", weights, triangles[chosen]), unit(areas[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """One instance of a part, in an assembly or a scene."""
+
+    part: Part
+    world_from_model: Array
+
+    @property
+    def centre_m(self) -> Array:
+        return self.world_from_model[:3, 3]
+
+    def moved(self, matrix: Array) -> "Placed":
+        return Placed(self.part, matrix @ self.world_from_model)
+
+
+@dataclass(frozen=True)
+class Library:
+    class_names: Mapping[int, str]
+    parts: tuple[Part, ...]
+    assembly: tuple[Placed, ...]
+
+    @property
+    def targets(self) -> list[Part]:
+        return [part for part in self.parts if part.is_target]
+
+    @property
+    def passive(self) -> list[Part]:
+        return [part for part in self.parts if not part.is_target]
+
+    def shapes_of(self, category_id: int) -> list[Part]:
+        return [part for part in self.parts if part.category_id == category_id]

@@ -1,0 +1,1 @@
+"""Files in and out: CAD sources, assets and the dataset formats. No bpy."""

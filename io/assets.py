@@ -1,0 +1,137 @@
+"""Find textures and HDRIs in folders from ambientCG and Poly Haven, and decode textures."""
+
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import numpy as np
+from PIL import Image
+
+from ..core.errors import InputError
+from ..core.geometry import Array
+from ..core.plan import AssetFile, Assets
+from ..recipe.settings import AssetSettings
+
+TEXTURE_SIDE_PX = 2048
+HDRI_WIDTH_PX = 4096
+FLOAT_SUFFIXES = (".hdr", ".exr")
+_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
+_RESOLUTION = r"[_-](?P<k>\d+)k(?:-(?:jpg|png|hdr))?"
+_COLOUR_MAP = re.compile(r"_(color|colour|col|diff|diffuse|albedo|base_?color)(_?\d+)?$")
+_OTHER_MAP = re.compile(
+    r"_(ambientocclusion|ao|arm|bump|disp|displacement|emission|height|mask|metal|metalness|nor|nor_dx|nor_gl|normal"
+    r"|normaldx|normalgl|nrm|opacity|preview|rgh|rough|roughness|spec|specular|tonemapped|translucent)$"
+)
+_FLOAT_MAGIC = (b"#?", b"v/1\x01")
+
+
+def find_assets(settings: AssetSettings) -> Assets:
+    return Assets(
+        _textures(settings.textures) if settings.textures else (), _hdris(settings.hdris) if settings.hdris else ()
+    )
+
+
+def read_texture(asset: AssetFile) -> Array:
+    """sRGB bytes, shrunk to what a backdrop needs."""
+    with _opened(asset) as image:
+        image.draft("RGB", (TEXTURE_SIDE_PX, TEXTURE_SIDE_PX))
+        if image.mode.startswith("I"):  # converting 16-bit grey would clip it to white
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        image = image.convert("RGB")
+        image.thumbnail((TEXTURE_SIDE_PX, TEXTURE_SIDE_PX), Image.Resampling.BOX)
+        return np.asarray(image)
+
+
+def _textures(folder: Path) -> tuple[AssetFile, ...]:
+    files = list(_files(folder, "assets.textures"))
+    pictures = [file for file in files if _name(file).suffix in _PICTURE_SUFFIXES]
+    floats = [file for file in files if _name(file).suffix in FLOAT_SUFFIXES and not file.member]
+    found = [file for file in (*pictures, *floats) if _COLOUR_MAP.search(_stem(file))]
+    # Beside real colour maps, other pictures are previews. Without any, it is a folder of plain photographs.
+    found = found or [file for file in pictures if not _OTHER_MAP.search(_stem(file))]
+    if not found:
+        raise InputError(f"assets.textures: {folder} holds no colour map, such as *_Color.jpg or *_diff_1k.jpg.")
+    return _checked(_one_resolution_each(found, TEXTURE_SIDE_PX))
+
+
+def _hdris(folder: Path) -> tuple[AssetFile, ...]:
+    floats = [file for file in _files(folder, "assets.hdris") if _name(file).suffix in FLOAT_SUFFIXES]
+    found = [file for file in floats if not (_OTHER_MAP.search(_stem(file)) or _COLOUR_MAP.search(_stem(file)))]
+    if not found:
+        raise InputError(f"assets.hdris: {folder} holds no .hdr or .exr panorama.")
+    return _checked(_one_resolution_each(found, HDRI_WIDTH_PX))
+
+
+def _files(folder: Path, key: str) -> Iterator[AssetFile]:
+    if not folder.is_dir():
+        raise InputError(f"{key}: {folder} is not a folder.")
+    for path in sorted(folder.rglob("*"), key=Path.as_posix):
+        if any(part.startswith(".") for part in path.relative_to(folder).parts) or path.is_dir():
+            continue
+        if path.suffix.lower() != ".zip":
+            yield AssetFile(path)
+            continue
+        with _reading(AssetFile(path)), zipfile.ZipFile(path) as archive:
+            names = sorted(archive.namelist())
+        yield from (AssetFile(path, name) for name in names if not PurePosixPath(name).name.startswith("."))
+
+
+def _name(asset: AssetFile) -> PurePosixPath:
+    return PurePosixPath((asset.member or asset.path.name).lower())
+
+
+def _stem(asset: AssetFile) -> str:
+    return re.sub(_RESOLUTION, "", _name(asset).stem)
+
+
+def _one_resolution_each(files: Sequence[AssetFile], wanted_px: int) -> list[AssetFile]:
+    """An asset that was downloaded twice counts once, at the resolution nearest to the wanted one."""
+    best: dict[object, tuple[float, AssetFile]] = {}
+    for file in files:
+        stated = re.search(_RESOLUTION, _name(file).stem)
+        misfit = abs(np.log2(max(int(stated["k"]), 1) * 1024 / wanted_px) - 0.1) if stated else 0
+        key = _stem(file) if stated else file
+        if key not in best or misfit < best[key][0]:
+            best[key] = misfit, file
+    return [file for _, file in best.values()]
+
+
+def _checked(files: Sequence[AssetFile]) -> tuple[AssetFile, ...]:
+    """Only the headers: decoding a whole library would take longer than a small job."""
+    for file in files:
+        if _name(file).suffix not in FLOAT_SUFFIXES:
+            with _opened(file):
+                pass
+        elif not read_bytes(file, 4).startswith(_FLOAT_MAGIC):
+            raise InputError(f"{file} is not an HDR or EXR picture. Download it again, or remove it.")
+    return tuple(files)
+
+
+def read_bytes(asset: AssetFile, count: int = -1) -> bytes:
+    with _reading(asset), ExitStack() as stack:
+        return _stream(asset, stack).read(count)
+
+
+@contextmanager
+def _opened(asset: AssetFile) -> Iterator[Image.Image]:
+    with _reading(asset), ExitStack() as stack:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, 20_000**2  # both sites offer 16K textures
+        stack.callback(setattr, Image, "MAX_IMAGE_PIXELS", limit)
+        yield Image.open(_stream(asset, stack))
+
+
+def _stream(asset: AssetFile, stack: ExitStack) -> IO[bytes]:
+    if asset.member:
+        return stack.enter_context(stack.enter_context(zipfile.ZipFile(asset.path)).open(asset.member))
+    return stack.enter_context(asset.path.open("rb"))
+
+
+@contextmanager
+def _reading(asset: AssetFile) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, zipfile.BadZipFile, Image.DecompressionBombError) as error:
+        raise InputError(f"{asset} cannot be read ({error}). Download it again, or remove it.") from None

@@ -1,0 +1,107 @@
+"""A dataset's files: those of one scene, and those that are put together from every scene's record."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.frame import Frame
+from ..core.parts import Library
+from ..core.plan import SceneTask
+from ..recipe.settings import SPLITS, Recipe
+from . import bop, coco
+from .bop_models import write_bop_models
+from .files import link, read_json, write_bytes, write_json
+from .hdf5 import write_hdf5
+from .pictures import encode_picture
+from .yolo import write_data_yaml, write_yolo_labels
+
+STATE_FOLDER = ".partsynth"
+
+
+def record_path(out: Path, task: SceneTask) -> Path:
+    """Named by its last image, so a short last scene is not taken for the full one when a dataset is extended."""
+    return out / STATE_FOLDER / f"scenes/{task.index:06d}_{task.image_ids[-1]:06d}.json"
+
+
+class SceneWriter:
+    """The record is written last. Without it, the scene's other files count for nothing."""
+
+    def __init__(self, out: Path, recipe: Recipe, library: Library, task: SceneTask) -> None:
+        self._out, self._recipe, self._task = out, recipe, task
+        self._class_names = dict(library.class_names)
+        self._bop = bop.BopScene(out, task, library) if "bop" in recipe.outputs else None
+        self._record: dict[str, list[Any]] = {"images": [], "annotations": [], "bop_targets": [], "depth_scales": []}
+
+    def add(self, frame: Frame) -> None:
+        out, outputs, split = self._out, self._recipe.outputs, self._task.split
+        name = f"{frame.image_id:06d}.{self._recipe.files.picture}"
+        annotations = [coco.annotation(frame, target) for target in frame.labels.visible_targets]
+        self._write_picture(frame, name)
+        if "hdf5" in outputs:
+            write_hdf5(out, frame, self._class_names)
+        if "yolo" in outputs:
+            write_yolo_labels(out, split, frame, self._class_names, self._recipe.files.yolo == "polygons")
+        if self._bop:
+            self._bop.add(frame, name, annotations)
+        self._record["images"].append(coco.image_entry(frame, f"images/{split}/{name}") | coco.scene_fields(self._task))
+        self._record["annotations"] += annotations
+        self._record["bop_targets"] += bop.scoring_targets(self._task, frame)
+        self._record["depth_scales"].append(bop.depth_scale_mm(frame.labels))
+
+    def finish(self) -> None:
+        if self._bop:
+            self._bop.finish()
+        write_json(record_path(self._out, self._task), self._record)
+        for last in range(self._task.image_ids.start + 1, self._task.image_ids.stop):
+            shorter = SceneTask(self._task.index, "", "", range(self._task.image_ids.start, last))
+            record_path(self._out, shorter).unlink(missing_ok=True)
+
+    def _write_picture(self, frame: Frame, name: str) -> None:
+        paths = [self._bop.picture_path(name)] if self._bop else []
+        if {"coco", "yolo"} & set(self._recipe.outputs):
+            paths.append(self._out / "images" / self._task.split / name)
+        if paths:
+            write_bytes(paths[0], encode_picture(frame.colours, self._recipe.files))
+        for path in paths[1:]:
+            link(paths[0], path)
+
+
+def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Sequence[SceneTask]) -> None:
+    splits = [split for split in SPLITS if any(task.split == split for task in tasks)]
+
+    def listed(key: str, split: str) -> Iterator[Any]:
+        return _listed(out, [task for task in tasks if task.split == split], key)
+
+    if "coco" in recipe.outputs:
+        for split in splits:
+            path = out / f"annotations/instances_{split}.json"
+            coco.write_coco(path, library.class_names, listed("images", split), listed("annotations", split))
+    if "yolo" in recipe.outputs:
+        write_data_yaml(out, splits, library.class_names)
+    if "bop" in recipe.outputs:
+        write_bop_models(out, library)
+        coarsest = max(_listed(out, tasks, "depth_scales"))
+        bop.write_bop_root(out, recipe.camera.pinhole, coarsest, splits[-1], listed("bop_targets", splits[-1]))
+
+
+def count_contents(out: Path, library: Library, tasks: Sequence[SceneTask]) -> dict[str, Any]:
+    """Images by split and procedure, and each class's instances without slivers."""
+    by_split: Counter[str] = Counter()
+    by_procedure: Counter[str] = Counter()
+    for task in tasks:
+        by_split[task.split] += len(task.image_ids)
+        by_procedure[task.procedure] += len(task.image_ids)
+    instances = Counter(entry["category_id"] for entry in _listed(out, tasks, "annotations") if not entry["iscrowd"])
+    return {
+        "images": by_split.total(),
+        "scenes": len(tasks),
+        "splits": dict(by_split),
+        "procedures": dict(by_procedure),
+        "instances": {name: instances[number] for number, name in library.class_names.items()},
+    }
+
+
+def _listed(out: Path, tasks: Sequence[SceneTask], key: str) -> Iterator[Any]:
+    for task in tasks:
+        yield from read_json(record_path(out, task))[key]

@@ -1,0 +1,1 @@
+"""Labels by ray casting: masks, depth and visibility. No bpy."""

@@ -1,0 +1,118 @@
+"""A view's labels, from one ray through each pixel's centre."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.camera import Camera
+from ..core.frame import Box, Labels, Target
+from ..core.geometry import Array, apply, inverse, unit
+from ..core.mesh import Mesh
+from ..core.parts import Part
+from ..recipe.settings import SliverSettings
+from .bodies import Bodies
+from .rays import distances, hit_normals
+
+_RAYS_AT_ONCE = 1 << 20
+
+
+def trace(bodies: Bodies, camera: Camera, camera_from_world: Array, slivers: SliverSettings) -> Labels:
+    """Each body is cast alone within its window and merged by depth, which yields whole silhouettes too."""
+    picture = Box(0, 0, camera.width, camera.height)
+    depth = np.full((camera.height, camera.width), np.inf, np.float32)
+    instance_map = np.zeros(depth.shape, np.int32)
+    for mesh in bodies.backdrop:
+        np.minimum(depth, _depth_in(picture, mesh, camera, camera_from_world), out=depth)
+
+    boxes, nearest = bodies.windows(camera, camera_from_world)
+    touching = np.flatnonzero((boxes[:, :2] < picture[2:]).all(axis=1) & (boxes[:, 2:] > 0).all(axis=1))
+    targets = []
+    for index in touching[np.argsort(nearest[touching], kind="stable")].tolist():
+        part, camera_from_model = bodies.placed[index].part, camera_from_world @ bodies.placed[index].world_from_model
+        reach = _tightened(Box(*boxes[index].tolist()), part, camera, camera_from_model)
+        window = reach.within(picture)
+        if not window.area:
+            continue
+        if part.is_target:
+            own = _depth_in(window, part.mesh, camera, camera_from_model)
+            if (silhouette := np.isfinite(own)).any():
+                targets.append(_target(index + 1, part, camera, camera_from_model, reach, silhouette))
+        else:  # only where nothing nearer than its box has been found
+            own = np.full((window.height, window.width), np.inf, np.float32)
+            rows, columns = np.nonzero(depth[window.slices] > nearest[index])
+            rays = _rays(camera, camera_from_model, columns + window.left, rows + window.top)
+            own[rows, columns] = distances(part.mesh, *rays)
+        in_front = own < depth[window.slices]
+        np.copyto(depth[window.slices], own, where=in_front)
+        instance_map[window.slices][in_front] = index + 1
+
+    depth[np.isinf(depth)] = 0
+    targets = [_with_visibility(t, instance_map, slivers) for t in sorted(targets, key=lambda t: t.instance_id)]
+    seen = {*np.flatnonzero(np.bincount(instance_map.ravel())).tolist(), *(t.instance_id for t in targets)} - {0}
+    instances = {number: bodies.placed[number - 1].part for number in sorted(seen)}
+    return Labels(camera, camera_from_world, depth, instance_map, instances, tuple(targets))
+
+
+def surface_normals(bodies: Bodies, labels: Labels) -> Array:
+    """Unit normals in the camera's axes, turned to face it; zero where nothing is hit."""
+    normals = np.zeros((*labels.depth_m.shape, 3), np.float32)
+    surfaces = [(0, mesh, np.eye(4)) for mesh in bodies.backdrop]
+    surfaces += [(n, part.mesh, bodies.placed[n - 1].world_from_model) for n, part in labels.instances.items()]
+    for number, mesh, world_from_model in surfaces:
+        camera_from_model = labels.camera_from_world @ world_from_model
+        rows, columns = np.nonzero(labels.instance_map == number)
+        origin, directions = _rays(labels.camera, camera_from_model, columns, rows)
+        own = distances(mesh, origin, directions) == labels.depth_m[rows, columns]
+        found = unit(hit_normals(mesh, origin, directions[own]))
+        found[np.sum(found * directions[own], axis=1) > 0] *= -1
+        normals[rows[own], columns[own]] = found @ camera_from_model[:3, :3].T
+    return normals
+
+
+def _rays(camera: Camera, camera_from_model: Array, columns: Array, rows: Array) -> tuple[Array, Array]:
+    """Origin and directions in the model's frame. Each direction has z = 1 for the camera, so distance is depth."""
+    x, y = camera.slopes(columns, rows)
+    right, down, forward = camera_from_model[:3, :3]
+    across, along = (x[..., None] * right).astype(np.float32), (y[..., None] * down + forward).astype(np.float32)
+    return inverse(camera_from_model)[:3, 3], across + along
+
+
+def _depth_in(window: Box, mesh: Mesh, camera: Camera, camera_from_model: Array) -> Array:
+    columns, step = np.arange(window.left, window.right), max(1, _RAYS_AT_ONCE // window.width)
+    bands = (np.arange(top, min(top + step, window.bottom)) for top in range(window.top, window.bottom, step))
+    return np.concatenate([distances(mesh, *_rays(camera, camera_from_model, columns, r[:, None])) for r in bands])
+
+
+def _tightened(box: Box, part: Part, camera: Camera, camera_from_model: Array) -> Box:
+    points = apply(camera_from_model, part.hull[0])
+    if points[:, 2].min() <= 1e-6 * part.size_m:
+        return box
+    pixels = camera.project(points)
+    return box.within(Box(*map(int, np.floor(pixels.min(axis=0))), *map(int, np.ceil(pixels.max(axis=0)) + 1)))
+
+
+def _margins(camera: Camera) -> Iterator[Box]:
+    """The canvas of 3W x 3H without the picture."""
+    width, height = camera.width, camera.height
+    yield Box(-width, -height, 2 * width, 0)
+    yield Box(-width, height, 2 * width, 2 * height)
+    yield Box(-width, 0, 0, height)
+    yield Box(width, 0, 2 * width, height)
+
+
+def _target(number: int, part: Part, camera: Camera, camera_from_model: Array, reach: Box, silhouette: Array) -> Target:
+    window = reach.within(Box(0, 0, camera.width, camera.height))
+    box, count = Box.around(silhouette, window.left, window.top), np.count_nonzero(silhouette)
+    for margin in _margins(camera):
+        if (outside := reach.within(margin)).area:
+            mask = np.isfinite(_depth_in(outside, part.mesh, camera, camera_from_model))
+            box, count = box.joined(Box.around(mask, outside.left, outside.top)), count + np.count_nonzero(mask)
+    return Target(number, part, camera_from_model, window, silhouette, silhouette, box, int(count), sliver=False)
+
+
+def _with_visibility(target: Target, instance_map: Array, slivers: SliverSettings) -> Target:
+    visible = instance_map[target.window.slices] == target.instance_id
+    pixels = np.count_nonzero(visible)
+    mostly_hidden = pixels < slivers.visible * target.canvas_px and pixels < slivers.unless_covering * instance_map.size
+    return replace(target, visible=visible, sliver=bool(pixels < slivers.pixels or mostly_hidden))

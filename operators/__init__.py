@@ -1,0 +1,1 @@
+"""Operators: thin callers of the library, which report its errors."""

@@ -1,0 +1,1 @@
+"""The scene builders: placement, backdrop, light, materials and views. No bpy."""

@@ -1,0 +1,45 @@
+"""The CAD assembly as it was designed, turned at random, and the directions from which its targets show."""
+
+import numpy as np
+
+from ..core.geometry import even_directions, pose, random_rotation
+from ..core.parts import Library
+from ..labels.bodies import Bodies
+from ..labels.sight import visible_shares
+from .context import Context, Layout, Subject, Zone
+
+SUBJECTS_PER_CLASS = 24
+LEAST_SHARE = 0.12
+_DIRECTIONS = even_directions(96)
+
+
+def exposed_targets(library: Library) -> tuple[Subject, ...]:
+    """Targets that show from outside the assembly. A cavity that no real camera could enter does not count."""
+    if not library.assembly:
+        return ()
+    bodies = Bodies(library.assembly)
+    far_m = 2 * np.linalg.norm(np.ptp(bodies.corners_m.reshape(-1, 3), axis=0))
+    found: dict[int, list[Subject]] = {category_id: [] for category_id in library.class_names}
+    for index in np.random.default_rng(0).permutation(len(library.assembly)).tolist():
+        body = library.assembly[index]
+        if body.part.is_target and len(found[body.part.category_id]) < SUBJECTS_PER_CLASS:
+            shares = visible_shares(bodies, index, body.centre_m + far_m * _DIRECTIONS)
+            if (best := float(shares.max())) >= LEAST_SHARE:
+                outlooks = _DIRECTIONS[shares >= max(LEAST_SHARE, 0.3 * best)]
+                found[body.part.category_id].append(Subject(index, outlooks, best))
+    return tuple(subject for subjects in found.values() for subject in subjects)
+
+
+def rebuild_assembly(context: Context) -> Layout:
+    assembly = context.inputs.library.assembly
+    corners = Bodies(assembly).corners_m.reshape(-1, 3)
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    rotation = random_rotation(context.stream("assembly"))
+    # Centred, because Cycles' 32-bit positions are coarse far from the origin.
+    world_from_assembly = pose(rotation) @ pose(translation=-(low + high) / 2)
+    subjects = tuple(
+        Subject(subject.body, np.asarray(subject.outlooks) @ rotation.T, subject.best_share)
+        for subject in context.inputs.exposed
+    )
+    size_m = float(np.linalg.norm(high - low))
+    return Layout(tuple(body.moved(world_from_assembly) for body in assembly), subjects, (Zone(size_m, size_m / 2),))

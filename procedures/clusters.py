@@ -1,0 +1,108 @@
+"""Which loose parts a scene holds, and where: parts of like size lie together, the smallest at the origin.
+
+A 5 mm nut is lost in a heap sized for a 2 m frame. So each range of sizes gets a cluster of its own, with
+distractors that suit it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..core.geometry import Array
+from ..core.parts import Part, Placed
+from ..core.seeds import count_between, log_uniform
+from .clutter import random_lump
+from .context import Context, Layout, Subject, Zone
+
+SIZE_RATIO_IN_CLUSTER = 8
+LARGEST_DISTRACTOR_RATIO = 4
+
+
+@dataclass
+class Cluster:
+    parts: list[Part]
+    size_m: float
+    lumps: list[Part] = field(default_factory=list)
+    centre_m: Array = field(default_factory=lambda: np.zeros(3))
+    radius_m: float = 0.0
+
+    @property
+    def largest_m(self) -> float:
+        return max(part.size_m for part in self.parts)
+
+    @property
+    def reach_m(self) -> float:
+        return float(np.linalg.norm(self.centre_m)) + self.radius_m + 0.6 * self.largest_m
+
+
+def arrange_clusters(
+    context: Context, radius_for: Callable[[Array], float], place: Callable[[Part, Cluster, Sequence[Placed]], Placed]
+) -> Layout:
+    """Place the largest parts first and lumps last, so that switching clutter off moves no part."""
+    clusters = _with_distractors(context, _grouped(_targets(context)))
+    rng = context.stream("clusters")
+    spread, reach = log_uniform(rng, *context.recipe.parts.spread), 0.0
+    for cluster in clusters:
+        cluster.radius_m = spread * radius_for(np.array([part.size_m for part in cluster.parts]))
+        if reach:
+            angle = rng.uniform(0, 2 * np.pi)
+            cluster.centre_m = (reach + cluster.reach_m) * np.array([np.cos(angle), np.sin(angle), 0])
+        reach = cluster.reach_m
+    _add_lumps(context, [cluster for cluster in clusters if cluster.parts[0].is_target])
+
+    queue = sorted(((part, c) for c in clusters for part in c.parts), key=lambda entry: -entry[0].size_m)
+    bodies: list[Placed] = []
+    for part, cluster in [*queue, *((lump, c) for c in clusters for lump in c.lumps)]:
+        bodies.append(place(part, cluster, bodies))
+    subjects = tuple(Subject(index) for index, body in enumerate(bodies) if body.part.is_target)
+    return Layout(tuple(bodies), subjects, tuple(Zone(cluster.size_m, cluster.reach_m) for cluster in clusters))
+
+
+def _targets(context: Context) -> list[Part]:
+    rng, settings = context.stream("targets"), context.recipe.parts
+    targets: list[Part] = []
+    for category_id in context.class_order()[: settings.classes_per_scene]:
+        shapes = context.inputs.library.shapes_of(category_id)
+        count = max(count_between(rng, settings.instances_per_class), int(not targets))
+        targets += [shapes[index] for index in rng.integers(len(shapes), size=count)]
+    return targets
+
+
+def _grouped(parts: Sequence[Part]) -> list[Cluster]:
+    groups: list[list[Part]] = []
+    for part in sorted(parts, key=lambda part: part.size_m):
+        if not groups or part.size_m > SIZE_RATIO_IN_CLUSTER * groups[-1][0].size_m:
+            groups.append([])
+        groups[-1].append(part)
+    return [Cluster(group, float(np.sqrt(group[0].size_m * group[-1].size_m))) for group in groups]
+
+
+def _with_distractors(context: Context, clusters: list[Cluster]) -> list[Cluster]:
+    rng, passive = context.stream("distractors"), context.inputs.library.passive
+    if not passive:
+        return clusters
+    sizes = np.array([part.size_m for part in passive])
+    limits = [LARGEST_DISTRACTOR_RATIO * cluster.largest_m for cluster in clusters]
+    freshness, too_large = np.ones(len(passive)), []
+    for turn in range(count_between(rng, context.recipe.parts.distractors)):
+        home = turn % len(clusters)
+        weights = freshness / (1 + np.log(sizes / clusters[home].size_m) ** 4)
+        index = rng.choice(len(passive), p=weights / weights.sum())
+        freshness[index] /= 1 + freshness[index] * 2  # variety first, then repeats
+        fitting = [
+            cluster for cluster, limit in zip(clusters[home:], limits[home:], strict=True) if sizes[index] <= limit
+        ]
+        if fitting:
+            fitting[0].parts.append(passive[index])
+        else:
+            too_large.append(passive[index])
+    return [*clusters, *_grouped(too_large)]
+
+
+def _add_lumps(context: Context, clusters: Sequence[Cluster]) -> None:
+    if context.recipe.clutter.enabled:
+        rng = context.stream("clutter")
+        for turn in range(count_between(rng, context.recipe.clutter.shapes)):
+            cluster = clusters[turn % len(clusters)]
+            cluster.lumps.append(random_lump(rng, cluster.size_m * log_uniform(rng, 0.3, 0.9)))

@@ -1,0 +1,1 @@
+"""The settings, declared once, and the YAML that holds them. No bpy."""

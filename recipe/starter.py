@@ -1,0 +1,62 @@
+"""The recipe that `partsynth init` writes."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from ..core.geometry import MM_PER_M
+from ..core.source import Source
+
+_LISTED = 40
+_OPTIONS = """\
+images: 1000
+
+# All else has a default that suits the parts' sizes. To change one, remove its "# ".
+# procedures: {hdri_float: 60, room_drop: 20, room_float: 20}
+# split: {train: 0.8, val: 0.2}
+# camera: {width: 640, height: 480, fx: 572.4, fy: 573.6, cx: 325.3, cy: 242.0}
+# assets: {textures: cc0/, hdris: hdri/}    # your ambientCG and Poly Haven folders
+# render: {quality: standard, device: auto}
+# outputs: [hdf5, coco, bop, yolo]
+"""
+
+
+def starter_recipe(source: Source, source_path: Path, recipe_folder: Path) -> str:
+    absolute, folder = source_path.resolve(), recipe_folder.resolve()
+    shown = Path(os.path.relpath(absolute, folder)) if absolute.anchor == folder.anchor else absolute
+    lines = ["# A PartSynth recipe. Paths are relative to this file.", f"source: {_scalar(shown.as_posix())}", ""]
+    return "\n".join([*lines, *_class_lines(source), "", _OPTIONS])
+
+
+def _class_lines(source: Source) -> list[str]:
+    if source.stated_classes:
+        names = ", ".join(_scalar(name) for name in list(source.stated_classes)[:_LISTED])
+        return ["# The source names its classes. To label only some, list them here.", f"# classes: [{names}]"]
+    uses = Counter(component.product.name for component in source.walk())
+    extents = {c.product.name: np.ptp(c.product.mesh.bounds_m, axis=0) for c in source.walk() if c.product.mesh}
+    parts = sorted(extents, key=lambda name: -float(np.linalg.norm(extents[name])))
+    groups = dict.fromkeys(
+        c.product.name for c in source.walk() if c not in source.roots and c.product.name not in extents
+    )
+    lines = ['# The parts to label; the others become distractors. Add or remove a "# " to choose.', "classes:"]
+    for rank, name in enumerate([*parts, *groups][:_LISTED]):
+        size = (
+            " x ".join(f"{side:.4g}" for side in extents[name] * MM_PER_M) + " mm"
+            if name in extents
+            else "sub-assembly"
+        )
+        lines.append(f"  {'' if rank < min(2, len(parts)) else '# '}- {_scalar(name)}    # {size}, used {uses[name]}x")
+    if (more := len(parts) + len(groups) - _LISTED) > 0:
+        lines.append(f"  # ... and {more} more. Globs such as '*screw*' work too.")
+    return lines
+
+
+def _scalar(text: str) -> str:
+    """On one line and quoted where needed, so that no name can add to the recipe."""
+    if not text.isprintable():
+        return json.dumps(text)
+    return yaml.safe_dump([text], default_flow_style=True, allow_unicode=True, width=2**30).strip()[1:-1]

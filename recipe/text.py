@@ -1,0 +1,119 @@
+"""Recipes as YAML, and `key.path=value` overrides."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..core.errors import InputError
+from .kinds import Place, Raw
+from .schema import parse, plain
+from .settings import Recipe
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 16
+MAX_VALUES = 200_000
+
+
+def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from None
+    if len(content) > MAX_BYTES or content.startswith(b"ISO-10303"):
+        raise InputError(f"{path} is not a recipe (YAML, at most 1 MiB). `partsynth init` writes one for a CAD file.")
+    raw = read_yaml(content, str(path)) or {}
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set needs key.path=value, not '{override}'.")
+        if isinstance(raw, dict):
+            raw = _with_value(raw, key.strip().split(".")[:MAX_DEPTH], read_yaml(value, f"--set {key}"))
+    return parse(Recipe, raw, Place("", path.absolute().parent))
+
+
+def default_output(recipe_path: Path) -> Path:
+    return recipe_path.with_name(f"{recipe_path.stem}_dataset")
+
+
+def dump_yaml(data: Any) -> str:
+    return yaml.safe_dump(plain(data), sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
+
+
+def read_yaml(content: bytes | str, origin: str) -> Raw:
+    """The document with every scalar as text. Built from parser events, so no tag can run code."""
+    try:
+        events = (e for e in yaml.parse(content, Loader=yaml.BaseLoader) if not isinstance(e, _FRAMING))
+        reader = _Reader(events, origin)
+        documents = [document for event in events if (document := reader.value(event, 0)) != ""]
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        if "escape" in str(error.problem) or "alias" in str(error.context):
+            hint = " Put Windows paths and globs in 'single quotes'."
+        line = f", line {mark.line + 1}" if mark else ""
+        raise InputError(f"{origin}{line}: this is not valid YAML ({error.problem}).{hint}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{origin} is not text in UTF-8. Save it again with that encoding.") from None
+    if len(documents) > 1:
+        raise InputError(f"{origin} holds several YAML documents. Remove the `---` between them.")
+    return documents[0] if documents else ""
+
+
+_FRAMING = (yaml.StreamStartEvent, yaml.StreamEndEvent, yaml.DocumentStartEvent, yaml.DocumentEndEvent)
+
+
+class _Reader:
+    def __init__(self, events: Iterator[Any], origin: str) -> None:
+        self._events, self._origin = events, origin
+        self._anchors: dict[str, tuple[Raw, int]] = {}
+        self._values = 0
+
+    def value(self, event: Any, depth: int) -> Raw:
+        before = self._values
+        self._values += 1
+        result: Raw
+        if depth > MAX_DEPTH or self._values > MAX_VALUES:
+            raise self._refuse(event, f"a recipe has at most {MAX_DEPTH} levels and {MAX_VALUES} values")
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._refuse(event, f"put the glob *{event.anchor} in 'single quotes'")
+            result, size = self._anchors[event.anchor]
+            self._values += size
+            return result
+        if isinstance(event, yaml.ScalarEvent):
+            result = event.value.strip()
+        elif isinstance(event, yaml.SequenceStartEvent):
+            result = [self.value(item, depth + 1) for item in self._items()]
+        else:
+            result = self._mapping(depth)
+        if event.anchor:
+            self._anchors[event.anchor] = result, self._values - before
+        return result
+
+    def _items(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _mapping(self, depth: int) -> dict[str, Raw]:
+        mapping: dict[str, Raw] = {}
+        for event in self._items():
+            key = self.value(event, depth + 1)
+            if not isinstance(key, str):
+                raise self._refuse(event, "a key must be a plain word")
+            if key in mapping:
+                raise self._refuse(event, f"the key '{key}' is given twice")
+            mapping[key] = self.value(next(self._events), depth + 1)
+        return mapping
+
+    def _refuse(self, event: Any, problem: str) -> InputError:
+        return InputError(f"{self._origin}, line {event.start_mark.line + 1}: {problem}.")
+
+
+def _with_value(raw: Raw, keys: Sequence[str], value: Raw) -> Raw:
+    if not keys:
+        return value
+    mapping = raw if isinstance(raw, dict) else {}
+    return {**mapping, keys[0]: _with_value(mapping.get(keys[0], ""), keys[1:], value)}

@@ -1,0 +1,1 @@
+"""Plans as Blender objects: physics and Cycles. Draws no random numbers."""

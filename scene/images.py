@@ -1,0 +1,83 @@
+"""Pixels into and out of Blender's images."""
+
+import tempfile
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..core.colour import luminance, to_srgb
+from ..core.errors import InputError, PartSynthError
+from ..core.geometry import Array
+from ..core.plan import AssetFile
+from ..io.assets import FLOAT_SUFFIXES, HDRI_WIDTH_PX, TEXTURE_SIDE_PX, read_bytes, read_texture
+
+_HAZE = 0.06  # of the mean light: lifts a night or studio HDRI, in which whole views would be black
+
+
+def read_float_image(path: Path, widest_px: int | None = None) -> Array | None:
+    """Linear RGB with the top row first, or None if Blender cannot decode the file."""
+    image: Any = bpy.data.images.load(str(path))
+    try:
+        width, height = image.size
+        if not width:
+            return None
+        if widest_px and width > widest_px:
+            width, height = widest_px, max(1, height * widest_px // width)
+            image.scale(width, height)
+        pixels = np.empty((height, width, image.channels), np.float32)
+        image.pixels.foreach_get(pixels.ravel())
+        return pixels[::-1, :, :3]
+    finally:
+        bpy.data.images.remove(image)
+
+
+def new_image(name: str, pixels: Array) -> Any:
+    """From sRGB bytes or linear floats."""
+    height, width, _ = pixels.shape
+    is_float = pixels.dtype != np.uint8
+    rgba = np.ones((height, width, 4), np.float32)
+    rgba[..., :3] = pixels[::-1] if is_float else pixels[::-1] * np.float32(1 / 255)
+    image: Any = bpy.data.images.new(name, width, height, float_buffer=is_float)
+    image.pixels.foreach_set(rgba.ravel())
+    return image
+
+
+@lru_cache(maxsize=8)
+def texture_pixels(asset: AssetFile) -> Array:
+    if asset.path.suffix.lower() in FLOAT_SUFFIXES:
+        return np.rint(255 * to_srgb(_float_asset(asset, TEXTURE_SIDE_PX))).astype(np.uint8)
+    return read_texture(asset)
+
+
+@lru_cache(maxsize=2)
+def hdri_pixels(hdri: AssetFile | str) -> Array:
+    """Scaled to a mean of about 1, which makes a lamp's strength mean the same in every HDRI."""
+    asset = hdri if isinstance(hdri, AssetFile) else _shipped_hdri(hdri)
+    pixels = np.maximum(np.nan_to_num(_float_asset(asset, HDRI_WIDTH_PX), posinf=0), 0)
+    solid_angles = np.sin((np.arange(len(pixels)) + 0.5) / len(pixels) * np.pi)
+    mean = float(np.average(luminance(pixels).mean(axis=1), weights=solid_angles))
+    if not mean > 0:
+        raise InputError(f"{asset} is all black. Download it again, or remove it.")
+    return pixels * np.float32(1 / mean) + np.float32(_HAZE)
+
+
+def _float_asset(asset: AssetFile, widest_px: int) -> Array:
+    with tempfile.TemporaryDirectory() as folder:
+        path = asset.path
+        if asset.member:
+            path = Path(folder, f"unpacked{Path(asset.member).suffix}")
+            path.write_bytes(read_bytes(asset))
+        pixels = read_float_image(path, widest_px) if path.is_file() else None
+    if pixels is None:
+        raise InputError(f"{asset} cannot be read; it may be cut short. Download it again, or remove it.")
+    return pixels
+
+
+def _shipped_hdri(name: str) -> AssetFile:
+    path = Path(bpy.utils.system_resource("DATAFILES", path="studiolights/world"), f"{name}.exr")
+    if not path.is_file():
+        raise PartSynthError(f"This Blender lacks its HDRI {path.name}. Set assets.hdris to a folder of your own.")
+    return AssetFile(path)

@@ -1,0 +1,1 @@
+"""From a clean linear render to the picture that a camera would give. No bpy."""

@@ -1,0 +1,41 @@
+"""Metering: the gain that exposes a view well, from a thumbnail that is the same at every quality."""
+
+import numpy as np
+
+from ..core.camera import Camera
+from ..core.colour import luminance
+from ..core.frame import Labels
+from ..core.geometry import Array
+
+MID_GREY = 0.18
+_THUMBNAIL_SIDE_PX = 40
+_TARGET_WEIGHT = 0.4
+_BRIGHTEST_TARGETS = 1.0
+_BRIGHTEST_FRAME = 1.1
+
+
+def thumbnail_size(camera: Camera) -> tuple[int, int]:
+    scale = _THUMBNAIL_SIDE_PX / max(camera.width, camera.height)
+    return max(4, round(camera.width * scale)), max(4, round(camera.height * scale))
+
+
+def metered_gain(thumbnail: Array, labels: Labels) -> float:
+    """Brings a blend of the frame and the targets to mid-grey, and holds back where either would burn out."""
+    light = np.maximum(luminance(thumbnail), 1e-6)
+    cover = _shrunk(labels.class_map > 0, light.shape)
+    on_targets = light[cover >= 0.5 * cover.max()]
+    key = _typical(light) ** (1 - _TARGET_WEIGHT) * _typical(on_targets) ** _TARGET_WEIGHT
+    limits = _BRIGHTEST_TARGETS / np.quantile(on_targets, 0.8), _BRIGHTEST_FRAME / np.quantile(light, 0.8)
+    return float(min(MID_GREY / key, *limits))
+
+
+def _typical(light: Array) -> float:
+    """A mean that neither a lamp in view nor a black corner can sway much."""
+    return float(np.mean(np.cbrt(np.minimum(light, np.quantile(light, 0.97)))) ** 3)
+
+
+def _shrunk(mask: Array, shape: tuple[int, ...]) -> Array:
+    counts = mask.astype(np.float32)
+    for axis, cells in enumerate(shape):
+        counts = np.add.reduceat(counts, np.arange(cells) * mask.shape[axis] // cells, axis=axis)
+    return counts
