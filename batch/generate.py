@@ -26,7 +26,7 @@ def generate(recipe: Recipe, out: Path, progress: Progress, workers: int = 1) ->
     earlier_description(out)  # refuses a foreign folder before the slow steps
     with started_crew(workers, recipe.render.device) as crew:
         job = prepare_job(recipe)
-        ready = [crew.next_report()[1] for _ in crew.workers][0]
+        ready, *_ = (crew.next_report()[1] for _ in crew.workers)
         with claimed(out, job, ready["blender"], ready["device"]) as description:
             missing = [task for task in job.tasks if not record_path(out, task).exists()]
             progress.started(job, ready["device"], recipe.images - sum(len(task.image_ids) for task in missing))

@@ -59,7 +59,8 @@ def _textures(folder: Path) -> tuple[AssetFile, ...]:
 
 def _hdris(folder: Path) -> tuple[AssetFile, ...]:
     floats = [file for file in _files(folder, "assets.hdris") if _name(file).suffix in FLOAT_SUFFIXES]
-    found = [file for file in floats if not (_OTHER_MAP.search(_stem(file)) or _COLOUR_MAP.search(_stem(file)))]
+    maps = {file for file in floats if _OTHER_MAP.search(_stem(file)) or _COLOUR_MAP.search(_stem(file))}
+    found = [file for file in floats if _name(file).suffix == ".hdr" or file not in maps]  # textures come as .exr too
     if not found:
         raise InputError(f"assets.hdris: {folder} holds no .hdr or .exr panorama.")
     return _checked(_one_resolution_each(found, HDRI_WIDTH_PX))

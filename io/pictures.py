@@ -3,8 +3,8 @@
 import zlib
 
 import imageio.v3 as iio
-from pycocotools import mask as coco_mask
 import numpy as np
+from pycocotools import mask as coco_mask
 
 from ..core.geometry import Array
 from ..recipe.settings import FileSettings

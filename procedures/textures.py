@@ -22,8 +22,9 @@ def random_texture(rng: Random) -> Array:
 
 
 def _palette(rng: Random) -> Array:
-    hue, saturation, value = rng.random(), 0.75 * rng.random() ** 2, rng.uniform(0.35, 0.75)
-    hue_spread, contrast = rng.choice([0.02, 0.06, 0.4]), rng.uniform(0.08, 0.3)
+    # From red to blue: a magenta floor is rare in life, and reads as a missing texture.
+    hue, saturation, value = rng.uniform(0, 0.67), 0.55 * rng.random() ** 2, rng.uniform(0.35, 0.75)
+    hue_spread, contrast = rng.choice([0.02, 0.06, 0.25]), rng.uniform(0.08, 0.3)
     hues = (hue + rng.uniform(-hue_spread, hue_spread, 3)) % 1
     values = np.clip(value + contrast * np.array([-1, 0, 1]), 0.12, 0.9)
     return np.array(

@@ -14,6 +14,7 @@ from ..labels.bodies import Bodies
 from ..labels.sight import is_inside, visible_shares
 from ..labels.trace import trace
 from ..recipe.settings import Range
+from .clusters import SIZE_RATIO_IN_CLUSTER
 from .context import Context, Layout, Subject
 from .framing import aim, distance_range_m
 
@@ -57,6 +58,7 @@ class _Search:
     def __init__(self, context: Context, bodies: Bodies, elevation_deg: Range) -> None:
         self._recipe, self._bodies, self._elevation_deg = context.recipe, bodies, elevation_deg
         self._camera = context.recipe.camera.pinhole
+        self._target_sizes_m = np.unique([body.part.size_m for body in bodies.placed if body.part.is_target])
 
     def best_view(self, rng: Random, subjects: Sequence[Subject]) -> Labels:
         best, least_flaw = None, _USELESS
@@ -81,10 +83,18 @@ class _Search:
         body = self._bodies.placed[subject.body]
         near, far = distance_range_m(self._recipe.camera, body.part.size_m)
         shares = rng.random((_EYES_PER_TRY, 1))
-        stated = self._recipe.camera.distance_m is not None
-        distances = near + (far - near) * shares if stated else near * (far / near) ** shares
+        if self._recipe.camera.distance_m:
+            distances = near + (far - near) * shares
+        else:
+            distances = near * (far / near) ** (shares ** self._nearness(body.part.size_m))
         eyes = body.centre_m + distances * self._directions(rng, subject, attempt)
         return eyes[np.argmin(self._off_band(visible_shares(self._bodies, subject.body, eyes), subject))]
+
+    def _nearness(self, size_m: float) -> float:
+        """Large parts are seen more from near and small ones from afar, so that one view is of use for both."""
+        ratios = size_m / self._target_sizes_m
+        alike = ratios[np.abs(np.log(ratios)) <= np.log(SIZE_RATIO_IN_CLUSTER)]
+        return float(np.exp(0.8 * np.log(alike).mean()))
 
     def _directions(self, rng: Random, subject: Subject, attempt: int) -> Array:
         if subject.outlooks is None:

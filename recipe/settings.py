@@ -64,7 +64,7 @@ class CameraSettings:
         None, Span(Number(1e-4, 1e4, "m")), "Distance to the subject's centre. Unset: follows from subject_size."
     )
     subject_size: Range = setting(
-        (0.16, 0.6), Span(Number(0.01, 2)), "The subject's diameter, as a share of the picture's shorter side."
+        (0.18, 0.62), Span(Number(0.01, 2)), "The subject's diameter, as a share of the picture's shorter side."
     )
     elevation_deg: Range | None = setting(
         None,

@@ -1,19 +1,20 @@
 """Drop one part onto the floor and the parts at rest, with Blender's rigid bodies (Bullet).
 
 Bullet is accurate only for bodies of about unit size, so each drop is simulated in units of the falling part.
-That part collides as its convex hull; those at rest collide as their true triangles, so it can land in a hollow.
+Parts collide as convex hulls, because true triangles take minutes on a threaded screw. The result is then held
+against the true triangles.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import bpy
 import numpy as np
-import trimesh
 from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
-from ..core.geometry import Array, apply, even_directions, inverse, pose
+from ..core.geometry import UNIT_BOX_CORNERS, Array, apply, even_directions, inverse, pose
 from ..core.parts import Part, Placed
 from .meshes import fill_mesh
 
@@ -25,9 +26,8 @@ _THINNEST_HALF = 0.004
 _CONTACT = 0.009
 _FLOOR_GAP = 0.0004  # a sheet without thickness must not lie in the floor's own plane
 _STILL = 0.0015
-_MOST_HULL_POINTS = 400
-_STILL_FRAMES, _FRAMES_PER_RELEASE, _RELEASES = 8, 48, 6
-_NO_FACES = np.empty((0, 3), int)
+_STILL_FRAMES, _FRAMES_PER_RELEASE, _RELEASES = 8, 48, 4
+_HULL_DIRECTIONS = even_directions(500)
 
 
 class Physics:
@@ -37,55 +37,57 @@ class Physics:
             bpy.ops.rigidbody.world_add()
         world = self._scene.rigidbody_world
         world.collection = bpy.data.collections.new("PartSynth bodies")
-        world.substeps_per_frame, world.solver_iterations = 40, 10
-        floor = self._add_body("PASSIVE", "BOX")
-        slab = trimesh.creation.box((8 * _REACH, 8 * _REACH, 2))
-        fill_mesh(floor.data, slab.vertices, slab.faces)
-        floor.location.z = -1
-        self._obstacles = self._add_body("PASSIVE", "MESH")
-        self._falling = self._add_body("ACTIVE", "CONVEX_HULL")
+        world.substeps_per_frame, world.solver_iterations = 30, 10
+        self._add_body("PASSIVE", "BOX", UNIT_BOX_CORNERS * [4 * _REACH, 4 * _REACH, 1], pose(translation=(0, 0, -1)))
 
     def drop(self, start: Placed, resting: Sequence[Placed]) -> Placed | None:
         part, size = start.part, start.part.size_m
         origin = np.array([*start.centre_m[:2], 0.0])
+        near = [b for b in resting if np.abs(b.centre_m - origin)[:2].max() < (_REACH + 1) * size + b.part.size_m]
+        obstacles = [(apply(body.world_from_model, _collision_points_m(body.part)) - origin) / size for body in near]
         # Bullet takes the origin for the centre of mass, and the axes for those of inertia.
         model_from_body = pose(part.tight_box[0][:3, :3], part.centre_of_mass_m)
         body_from_model = inverse(model_from_body)
-        shape = _collision_points(apply(body_from_model, part.hull[0]) / size)
-        triangles = (_triangles_near(origin, (_REACH + 1) * size, resting) - origin) / size
+        shape = _thickened(apply(body_from_model, _collision_points_m(part)) / size)
 
         rotation = start.world_from_model[:3, :3] @ model_from_body[:3, :3]
         turned = shape @ rotation.T
-        below = triangles[_overlapping_in_plan(triangles, turned.min(axis=0), turned.max(axis=0))]
-        height = below[..., 2].max(initial=0) + _DROP_HEIGHT - turned[:, 2].min()
-        rest = self._simulate(shape, triangles, pose(rotation, (0, 0, height)))
+        top = max((points[:, 2].max() for points in obstacles if _boxes_meet(points[:, :2], turned[:, :2])), default=0)
+        rest = self._simulate(shape, obstacles, pose(rotation, (0, 0, top + _DROP_HEIGHT - turned[:, 2].min())))
         if rest is None or np.abs(rest[:2, 3]).max() > _REACH:
             return None
-
         landed = Placed(part, pose(_orthonormal(rest[:3, :3]), origin + size * rest[:3, 3]) @ body_from_model)
-        return _if_supported(landed, triangles * size + origin)
+        return _if_supported(landed, near)
 
-    def _simulate(self, shape: Array, triangles: Array, start: Array) -> Array | None:
+    def _simulate(self, shape: Array, obstacles: Sequence[Array], start: Array) -> Array | None:
+        bodies = [self._add_body("ACTIVE", "CONVEX_HULL", shape, start)]
+        for points in obstacles:
+            centre = points.mean(axis=0)
+            bodies.append(self._add_body("PASSIVE", "CONVEX_HULL", points - centre, pose(translation=centre)))
+        try:
+            return self._resting_pose(bodies[0], start)
+        finally:
+            bpy.data.batch_remove([*bodies, *(body.data for body in bodies)])
+
+    def _resting_pose(self, falling: Any, start: Array) -> Array | None:
         """A part that rolls or rocks for long is stopped and released again, as rolling friction would stop it."""
-        if not len(triangles):
-            triangles = np.array([[[0.0, 0, -5], [1, 0, -5], [0, 1, -5]]])  # Bullet needs one
-        fill_mesh(self._obstacles.data, triangles.reshape(-1, 3), np.arange(3 * len(triangles)).reshape(-1, 3))
-        fill_mesh(self._falling.data, shape, _NO_FACES)
         poses = [start]
         for _ in range(_RELEASES):
             poses = poses[-1:]
             self._scene.frame_set(1)
-            self._falling.matrix_world = Matrix(poses[0].tolist())
+            falling.matrix_world = Matrix(poses[0].tolist())
             self._scene.frame_set(1)
             for frame in range(2, _FRAMES_PER_RELEASE + 2):
                 self._scene.frame_set(frame)
-                poses.append(np.array(self._falling.matrix_world, dtype=float))
+                poses.append(np.array(falling.matrix_world, dtype=float))
                 if len(poses) > _STILL_FRAMES and np.ptp(poses[-_STILL_FRAMES - 1 :], axis=0).max() < _STILL:
                     return poses[-1]
         return None
 
-    def _add_body(self, kind: str, shape: str) -> Any:
+    def _add_body(self, kind: str, shape: str, points: Array, placement: Array) -> Any:
         instance: Any = bpy.data.objects.new(shape, bpy.data.meshes.new(shape))
+        fill_mesh(instance.data, points, np.empty((0, 3), int))
+        instance.matrix_world = Matrix(placement.tolist())
         self._scene.collection.objects.link(instance)
         self._scene.rigidbody_world.collection.objects.link(instance)
         body = instance.rigid_body
@@ -95,27 +97,26 @@ class Physics:
         return instance
 
 
-def _collision_points(hull: Array) -> Array:
-    if len(hull) > _MOST_HULL_POINTS:
-        hull = hull[np.unique([np.argmax(hull @ direction) for direction in even_directions(3 * _MOST_HULL_POINTS)])]
-    for axis, half in enumerate(np.ptp(hull, axis=0) / 2):
-        if half < _THINNEST_HALF:  # thinner hulls tunnel and jitter
+@lru_cache(maxsize=256)
+def _collision_points_m(part: Part) -> Array:
+    hull = part.hull[0]
+    if len(hull) < len(_HULL_DIRECTIONS) / 3:
+        return hull
+    return hull[np.unique([np.argmax(hull @ direction) for direction in _HULL_DIRECTIONS])]
+
+
+def _thickened(points: Array) -> Array:
+    """Thinner hulls tunnel and jitter."""
+    for axis, half in enumerate(np.ptp(points, axis=0) / 2):
+        if half < _THINNEST_HALF:
             padding = np.eye(3)[axis] * (_THINNEST_HALF - half)
-            hull = np.concatenate([hull - padding, hull + padding])
-    return hull
+            points = np.concatenate([points - padding, points + padding])
+    return points
 
 
-def _overlapping_in_plan(triangles: Array, low: Array, high: Array) -> Array:
-    return ((triangles[..., :2].max(axis=1) >= low[:2]) & (triangles[..., :2].min(axis=1) <= high[:2])).all(axis=1)
-
-
-def _triangles_near(point_m: Array, reach_m: float, bodies: Sequence[Placed]) -> Array:
-    found = [np.empty((0, 3, 3))]
-    for body in bodies:
-        if np.abs(body.centre_m - point_m)[:2].max() < reach_m + body.part.size_m:
-            triangles = apply(body.world_from_model, body.part.mesh.vertices_m)[body.part.mesh.faces]
-            found.append(triangles[_overlapping_in_plan(triangles, point_m - reach_m, point_m + reach_m)])
-    return np.concatenate(found)
+def _boxes_meet(points: Array, others: Array) -> Array:
+    """Whether the box around `points` (or around each set of them) meets the box around `others`."""
+    return ((points.max(axis=-2) >= others.min(axis=0)) & (points.min(axis=-2) <= others.max(axis=0))).all(axis=-1)
 
 
 def _orthonormal(rotation: Array) -> Array:
@@ -123,24 +124,29 @@ def _orthonormal(rotation: Array) -> Array:
     return left @ right
 
 
-def _if_supported(landed: Placed, obstacles_m: Array) -> Placed | None:
-    """Refuse a rest that only the hull explains: the part itself would hover, or lie within another."""
-    part: Part = landed.part
-    size, hull_faces = part.size_m, part.hull[1]
-    hull = apply(landed.world_from_model, part.hull[0])
-    lowest, lowering = float(hull[:, 2].min()), np.array([0, 0, _CONTACT * size])
-    near = obstacles_m[_overlapping_in_plan(obstacles_m, hull.min(axis=0), hull.max(axis=0))]
-    obstacles = _tree(near.reshape(-1, 3), np.arange(3 * len(near)).reshape(-1, 3), landed)
-    if not len(near) or not obstacles.overlap(_tree(hull - lowering, hull_faces, landed)):
+def _if_supported(landed: Placed, others: Sequence[Placed]) -> Placed | None:
+    """Refuse a rest that only the hulls explain: the part itself would hover, or reach into another."""
+    size = landed.part.size_m
+    lowest = float(apply(landed.world_from_model, landed.part.hull[0])[:, 2].min())
+    lowered = landed.moved(pose(translation=(0, 0, -_CONTACT * size)))
+    supports = [other for other in others if _intersect(lowered, other, hulls=True)]
+    if not supports:
         seated = landed.moved(pose(translation=(0, 0, _FLOOR_GAP * size - lowest)))
         return seated if abs(lowest) < _CONTACT * size else None
-    vertices = apply(landed.world_from_model, part.mesh.vertices_m)
-    touches = obstacles.overlap(_tree(vertices - lowering, part.mesh.faces, landed))
-    pierces = lowest < 0 or obstacles.overlap(_tree(vertices, part.mesh.faces, landed))
-    return landed if touches and not pierces else None
+    if lowest > 0 and all(_intersect(lowered, other) and not _intersect(landed, other) for other in supports):
+        return landed
+    return None
 
 
-def _tree(vertices_m: Array, faces: Array, unit: Placed) -> BVHTree:
-    """In the part's own units, for which BVHTree's fixed tolerances are made."""
-    scaled = (vertices_m - unit.centre_m) / unit.part.size_m
-    return BVHTree.FromPolygons(scaled.tolist(), faces.tolist(), all_triangles=True)
+def _intersect(one: Placed, other: Placed, hulls: bool = False) -> bool:
+    def shape(body: Placed) -> tuple[Array, Array]:
+        vertices, faces = body.part.hull if hulls else (body.part.mesh.vertices_m, body.part.mesh.faces)
+        # In the part's own units, for which BVHTree's fixed tolerances are made.
+        return (apply(body.world_from_model, vertices) - one.centre_m) / one.part.size_m, faces
+
+    def tree(vertices: Array, faces: Array, within: Array) -> BVHTree:
+        used, near = np.unique(faces[_boxes_meet(vertices[faces], within)], return_inverse=True)
+        return BVHTree.FromPolygons(vertices[used].tolist(), near.reshape(-1, 3).tolist(), all_triangles=True)
+
+    first, second = shape(one), shape(other)
+    return bool(_boxes_meet(first[0], second[0]) and tree(*first, second[0]).overlap(tree(*second, first[0])))

@@ -21,8 +21,8 @@ class Quality:
 
 
 QUALITIES = {
-    "draft": Quality(2, 4, prefilter="NONE"),
-    "standard": Quality(6, 12),
+    "draft": Quality(2, 3),
+    "standard": Quality(6, 8),
     "high": Quality(32, 48, "BALANCED", diffuse_bounces=4),
     "reference": Quality(256, 256, "HIGH", "ACCURATE", diffuse_bounces=12, seed_offset=1),
 }
@@ -41,6 +41,7 @@ def configure_cycles(scene: Any, device: Device) -> None:
     render.image_settings.exr_codec = "NONE"
     cycles.device = "CPU" if device.kind == "cpu" else "GPU"
     cycles.use_adaptive_sampling = False
+    cycles.sampling_pattern = "TABULATED_SOBOL"  # as good as blue noise once denoised, and faster
     cycles.use_light_tree = False  # it only costs time with one lamp
     cycles.max_bounces = cycles.glossy_bounces = 12  # fewer save little, and blacken the corners of metal parts
     cycles.caustics_reflective = cycles.caustics_refractive = False

@@ -20,7 +20,7 @@ _SCENES_BETWEEN_RESETS = 50  # Cycles' persistent data grows slowly unless it is
 
 class Renderer:
     def __init__(self, scene: Any, device: Device, scratch: Path) -> None:
-        self._stage, self._device = Stage(scene), device
+        self.stage, self._device = Stage(scene), device
         self._file = scratch / "render.exr"  # in the background, Blender hands out pixels only through a file
         self._scenes_shown, self._in_room = 0, False
         configure_cycles(scene, device)
@@ -29,26 +29,26 @@ class Renderer:
     def show(self, plan: ScenePlan) -> None:
         self._scenes_shown += 1
         if self._scenes_shown % _SCENES_BETWEEN_RESETS == 0:
-            self._stage.scene.render.use_persistent_data = False
-            self._stage.scene.render.use_persistent_data = True
-        self._stage.show(plan)
+            self.stage.scene.render.use_persistent_data = False
+            self.stage.scene.render.use_persistent_data = True
+        self.stage.show(plan)
         self._in_room = bool(plan.surfaces)
 
     def thumbnail(self, labels: Labels, seed: int) -> Array:
-        self._stage.look(labels)
-        render = self._stage.scene.render
+        self.stage.look(labels)
+        render = self.stage.scene.render
         render.resolution_x, render.resolution_y = thumbnail_size(labels.camera)
         return self._render(METERING, seed)
 
     def picture(self, labels: Labels, seed: int, quality: str) -> Array:
-        self._stage.look(labels)
+        self.stage.look(labels)
         return self._render(QUALITIES[quality], seed)
 
     def _render(self, quality: Quality, seed: int) -> Array:
-        apply_quality(self._stage.scene, quality, self._device, self._in_room, seed)
+        apply_quality(self.stage.scene, quality, self._device, self._in_room, seed)
         self._file.unlink(missing_ok=True)
         try:
-            bpy.ops.render.render(write_still=True, scene=self._stage.scene.name)
+            bpy.ops.render.render(write_still=True, scene=self.stage.scene.name)
         except RuntimeError as error:
             raise PartSynthError(f"Cycles failed on {self._device}: {str(error).strip()}") from None
         pixels = read_float_image(self._file) if self._file.exists() else None

@@ -9,21 +9,27 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from OCP.BRepAlgoAPI import BRepAlgoAPI_Cut, BRepAlgoAPI_Fuse
-from OCP.BRepBuilderAPI import BRepBuilderAPI_MakeFace, BRepBuilderAPI_MakePolygon
-from OCP.BRepPrimAPI import BRepPrimAPI_MakeBox, BRepPrimAPI_MakeCylinder, BRepPrimAPI_MakePrism
-from OCP.gp import gp_Ax1, gp_Ax2, gp_Dir, gp_Pnt, gp_Trsf, gp_Vec
-from OCP.IFSelect import IFSelect_RetDone
-from OCP.Message import Message
-from OCP.Quantity import Quantity_Color, Quantity_TOC_sRGB
-from OCP.STEPCAFControl import STEPCAFControl_Writer
-from OCP.TCollection import TCollection_ExtendedString
-from OCP.TDataStd import TDataStd_Name
-from OCP.TDocStd import TDocStd_Document
-from OCP.TopAbs import TopAbs_SOLID
-from OCP.TopExp import TopExp_Explorer
-from OCP.TopLoc import TopLoc_Location
-from OCP.XCAFDoc import XCAFDoc_ColorSurf, XCAFDoc_DocumentTool
+from partsynth.core.errors import PartSynthError, importing
+
+try:
+    with importing("OpenCASCADE", "Install PartSynth first."):
+        from OCP.BRepAlgoAPI import BRepAlgoAPI_Cut, BRepAlgoAPI_Fuse
+        from OCP.BRepBuilderAPI import BRepBuilderAPI_MakeFace, BRepBuilderAPI_MakePolygon
+        from OCP.BRepPrimAPI import BRepPrimAPI_MakeBox, BRepPrimAPI_MakeCylinder, BRepPrimAPI_MakePrism
+        from OCP.gp import gp_Ax1, gp_Ax2, gp_Dir, gp_Pnt, gp_Trsf, gp_Vec
+        from OCP.IFSelect import IFSelect_RetDone
+        from OCP.Message import Message
+        from OCP.Quantity import Quantity_Color, Quantity_TOC_sRGB
+        from OCP.STEPCAFControl import STEPCAFControl_Writer
+        from OCP.TCollection import TCollection_ExtendedString
+        from OCP.TDataStd import TDataStd_Name
+        from OCP.TDocStd import TDocStd_Document
+        from OCP.TopAbs import TopAbs_SOLID
+        from OCP.TopExp import TopExp_Explorer
+        from OCP.TopLoc import TopLoc_Location
+        from OCP.XCAFDoc import XCAFDoc_ColorSurf, XCAFDoc_DocumentTool
+except PartSynthError as error:
+    sys.exit(str(error))
 
 Point = tuple[float, float, float]
 X, Y, Z = (1, 0, 0), (0, 1, 0), (0, 0, 1)
@@ -103,7 +109,7 @@ def manhole_box() -> Any:
     """A different opening in each of its six sides, so that every pose can be told apart."""
     openings = [
         box((-116, -86, 4), (116, 86, 146)),
-        cylinder((20, 0, 140), Z, 120, 20),
+        cylinder((20, 0, 140), Z, 120, 30),
         box((-60, -45, -1), (40, 45, 5)),
         cylinder((110, 0, 75), X, 90, 20),
         box((-121, -50, 50), (-110, 50, 115)),
@@ -114,7 +120,7 @@ def manhole_box() -> Any:
     return solid(
         box((-120, -90, 0), (120, 90, 150)),
         add=[cylinder((20, 0, 149), Z, 136, 13)],
-        cut=openings + [cylinder((20, 0, 145), Z, 120, 20)],
+        cut=openings,
     )
 
 

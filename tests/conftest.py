@@ -1,0 +1,75 @@
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parent))  # `python -P` leaves it out
+
+from support import ROOT, SHARED, SMALL_CAMERA, generate, write_recipe
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the real test data at ../shared is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def cad():
+    """The demo script's helpers, for writing STEP files."""
+    return runpy.run_path(str(ROOT / "examples/demo/make_assembly.py"))
+
+
+@pytest.fixture(scope="session")
+def demo_step(cad, tmp_path_factory):
+    path, document = tmp_path_factory.mktemp("cad") / "demo.step", cad["Document"]()
+    cad["build"](document)
+    document.write(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def demo_recipe(demo_step, tmp_path_factory):
+    """All five procedures, small, with an off-centre K and unequal focal lengths."""
+    return write_recipe(
+        tmp_path_factory.mktemp("recipe"),
+        source=demo_step,
+        classes=["manhole-box", "geometric-plate", "bracket"],
+        images=14,
+        views_per_scene=3,
+        procedures="all",
+        camera=SMALL_CAMERA | {"fx": 150, "fy": 161, "cx": 88.3, "cy": 52.6},
+        sensor={"enabled": False},
+    )
+
+
+@pytest.fixture(scope="session")
+def demo_dataset(demo_recipe, tmp_path_factory):
+    return generate(demo_recipe, tmp_path_factory.mktemp("demo") / "out")
+
+
+@pytest.fixture(scope="session")
+def blender():
+    import bpy
+
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return bpy
+
+
+@pytest.fixture(scope="session")
+def physics(blender):
+    from partsynth.scene.physics import Physics
+
+    return Physics()
+
+
+@pytest.fixture
+def renderer(blender, tmp_path):
+    from partsynth.scene.devices import activate_device
+    from partsynth.scene.renderer import Renderer
+
+    scene = blender.data.scenes.new("test")
+    yield Renderer(scene, activate_device("cpu"), tmp_path)
+    blender.data.scenes.remove(scene)

@@ -1,0 +1,92 @@
+"""Small parts, recipes and runs for the tests."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import trimesh
+
+from partsynth.batch.job import prepare_job
+from partsynth.core.geometry import pose
+from partsynth.core.parts import Part, Placed
+from partsynth.core.shading import shaded_mesh
+from partsynth.recipe.text import dump_yaml, load_recipe
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+SMALL_CAMERA = {"width": 160, "height": 120}
+COMMAND = [sys.executable, "-P", "-m", "partsynth"]
+
+
+def part_from(shape, category_id=1, name="part"):
+    mesh = shaded_mesh(np.array(shape.vertices), np.array(shape.faces))
+    return Part.centred(name, mesh, category_id, category_id)
+
+
+def box_at(extents, centre, category_id=1):
+    return Placed(part_from(trimesh.creation.box(extents), category_id), pose(translation=centre))
+
+
+def nut(size):
+    return trimesh.creation.annulus(0.25 * size, 0.5 * size, 0.4 * size, sections=6)
+
+
+def frame(size):
+    bars = [((1, 0.05, 0.05), (0, y, 0)) for y in (-0.3, 0.3)] + [
+        ((0.05, 0.55, 0.05), (x, 0, 0)) for x in (-0.47, 0.47)
+    ]
+    boxes = [trimesh.creation.box(extents, pose(translation=centre)) for extents, centre in bars]
+    return trimesh.util.concatenate(boxes).apply_scale(size)
+
+
+def write_parts(folder, classes, structure=None):
+    """A Classes/Structure folder from shapes in millimetres."""
+    for kind, shapes in (("Classes", classes), ("Structure", structure or {})):
+        (folder / kind).mkdir(parents=True)
+        for name, shape in shapes.items():
+            shape.export(folder / kind / f"{name}.ply")
+    return folder
+
+
+def write_recipe(folder, **settings):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "recipe.yaml").write_text(dump_yaml(settings), encoding="utf-8")
+    return folder / "recipe.yaml"
+
+
+def job_for(folder, **settings):
+    return prepare_job(load_recipe(write_recipe(folder, **settings)))
+
+
+def run(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def generate(recipe, out, *overrides, workers=1):
+    result = run("generate", recipe, "-o", out, "--workers", workers, *(f"--set={item}" for item in overrides))
+    assert result.returncode == 0, result.stderr
+    return out
+
+
+def read_json(path):
+    return json.loads(path.read_bytes())
+
+
+def contents(out):
+    """Every file's bytes but those of dataset.json, which holds timings."""
+    files = (path for path in out.rglob("*") if path.is_file() and path.name not in ("dataset.json", "lock"))
+    return {path.relative_to(out).as_posix(): path.read_bytes() for path in files}
+
+
+def differing(one, other):
+    return sorted(name for name in one.keys() | other.keys() if one.get(name) != other.get(name))
+
+
+def judge(out):
+    """The outside judge's verdict."""
+    command = [sys.executable, SHARED / "tools/check_dataset.py", out]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout

@@ -1,0 +1,149 @@
+"""`partsynth generate` and `init` as users run them: repeatable, resumable, and safe with bad input."""
+
+import os
+import shutil
+import subprocess
+
+import h5py
+import numpy as np
+import pytest
+from filelock import FileLock
+from support import COMMAND, SMALL_CAMERA, contents, differing, generate, nut, read_json, run, write_parts, write_recipe
+
+from partsynth.recipe.text import load_recipe
+
+
+def colours(out, image_id):
+    with h5py.File(out / f"hdf5/{image_id:06d}.hdf5") as file:
+        return file["colors"][()].astype(float)
+
+
+def refused(result, message):
+    assert result.returncode == 2 and message in result.stderr, result.stderr
+    assert "Traceback" not in result.stderr and len(result.stderr.strip().splitlines()) == 1
+
+
+def test_the_resolved_recipe_gives_the_same_bytes_again_even_on_two_workers(demo_dataset, tmp_path):
+    again = generate(demo_dataset / "recipe.yaml", tmp_path / "again", workers=2)
+    assert differing(contents(again), contents(demo_dataset)) == []
+
+
+def test_extending_a_dataset_equals_making_it_whole(demo_recipe, demo_dataset, tmp_path):
+    out = generate(demo_recipe, tmp_path / "out", "images=4")
+    first = (out / "hdf5/000000.hdf5").stat().st_mtime_ns
+    generate(demo_recipe, out)
+    assert differing(contents(out), contents(demo_dataset)) == []
+    assert (out / "hdf5/000000.hdf5").stat().st_mtime_ns == first
+
+
+@pytest.mark.slow
+def test_a_killed_run_carries_on(demo_recipe, demo_dataset, tmp_path):
+    out = tmp_path / "out"
+    with subprocess.Popen([*COMMAND, "generate", demo_recipe, "-o", out], stderr=subprocess.DEVNULL) as process:
+        while not (out / "hdf5/000004.hdf5").exists():
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.02)
+        process.kill()
+    assert not read_json(out / "dataset.json")["complete"]
+    assert differing(contents(generate(demo_recipe, out)), contents(demo_dataset)) == []
+
+
+def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recipe, demo_dataset, tmp_path):
+    changes = "images=6", "render.quality=high", "sensor.enabled=true", "sensor.noise=0.01", "outputs=[hdf5, yolo]"
+    out = generate(demo_recipe, tmp_path / "out", *changes)
+    assert not (out / "bop").exists() and not (out / "annotations").exists()
+    theirs = contents(demo_dataset)
+    assert all(theirs[name] == content for name, content in contents(out).items() if name.startswith("labels/"))
+    for image_id in range(6):
+        difference = colours(out, image_id) - colours(demo_dataset, image_id)
+        assert abs(difference.mean()) < 1.5 and 2 < difference.std() < 9
+
+
+def test_another_seed_gives_other_pictures(demo_recipe, demo_dataset, tmp_path):
+    out = generate(demo_recipe, tmp_path / "out", "images=1", "seed=1")
+    assert np.abs(colours(out, 0) - colours(demo_dataset, 0)).mean() > 10
+
+
+def test_a_run_says_what_it_does(demo_recipe, tmp_path):
+    shutil.copy(demo_recipe, tmp_path / "my recipe.yaml")
+    (tmp_path / "numpy.py").write_text("raise SystemExit('a stray file shadowed a library')")
+    result = run("generate", "my recipe.yaml", "--set", "images=2", "--set", "render.device=cpu", cwd=tmp_path)
+    assert "Class 2: geometric-plate (280 x 190 x 6 mm)" in result.stdout and "Device: CPU" in result.stdout
+    assert "Done: 2 images" in result.stdout and "2/2 images, 00:00 left" in result.stderr
+    assert (tmp_path / "my recipe_dataset/data.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("classes=[braket]", "Did you mean 'bracket'?"),
+        ("imagse=3", "Did you mean 'images'?"),
+        ("source=nowhere.step", "does not exist"),
+        ("assets.hdris=nowhere", "is not a folder"),
+        ("render.device=" + ("metal" if os.name == "nt" or os.uname().sysname == "Linux" else "hip"), "finds no"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(demo_recipe, tmp_path, override, message):
+    refused(run("generate", demo_recipe, "-o", tmp_path / "out", "--set", override), message)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["thesis.docx", "recipe.yaml", "dataset.json"])
+def test_a_foreign_folder_is_left_alone(demo_recipe, tmp_path, name):
+    (tmp_path / name).write_text("[1]")
+    refused(run("generate", demo_recipe, "-o", tmp_path), "is not a PartSynth dataset")
+    refused(run("generate", demo_recipe, "-o", tmp_path / name), "Cannot use")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "[1]")]
+
+
+def test_another_dataset_is_never_mixed_in(demo_recipe, demo_step, demo_dataset, tmp_path):
+    out = shutil.copytree(demo_dataset, tmp_path / "moved")
+    (tmp_path / "edited.step").write_bytes(demo_step.read_bytes() + b"\n")
+    for override, message in [
+        ("seed=5", "seed was 0 and is now 5"),
+        ("images=3", "already reaches 14 images"),
+        (f"source={tmp_path / 'edited.step'}", "the files of source differ"),
+    ]:
+        refused(run("generate", demo_recipe, "-o", out, "--set", override), message)
+    with FileLock(out / ".partsynth/lock"):
+        refused(run("generate", demo_recipe, "-o", out), "Another PartSynth run")
+    assert differing(contents(out), contents(demo_dataset)) == []
+
+
+def test_a_missing_system_library_is_named(demo_recipe, tmp_path):
+    (tmp_path / "bpy.py").write_text("raise ImportError('libXi.so.6: cannot open shared object file: No such file')")
+    result = run("generate", demo_recipe, "-o", tmp_path / "out", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert "system library libXi.so.6" in result.stderr and "apt-get install" in result.stderr
+
+
+def test_a_crashed_worker_is_reported(demo_recipe, tmp_path):
+    (tmp_path / "bpy.py").write_text("import os, sys; print('last words', file=sys.stderr); os._exit(7)")
+    result = run("generate", demo_recipe, "-o", tmp_path / "out", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert result.returncode == 1 and "status 7" in result.stderr and "last words" in result.stderr
+
+
+def test_init_writes_a_recipe_that_runs_and_overwrites_nothing(demo_step, tmp_path):
+    assert run("init", demo_step, cwd=tmp_path).returncode == 0
+    written = (tmp_path / "recipe.yaml").read_text()
+    assert load_recipe(tmp_path / "recipe.yaml").source == demo_step and "# - fastener" in written
+    out = generate(tmp_path / "recipe.yaml", tmp_path / "out", "images=1", f"camera={SMALL_CAMERA}")
+    assert read_json(out / "dataset.json")["classes"] == {"1": "rail", "2": "manhole-box"}
+    refused(run("init", demo_step, cwd=tmp_path), "already exists")
+    assert (tmp_path / "recipe.yaml").read_text() == written
+
+
+def test_init_keeps_odd_names_as_text(cad, tmp_path):
+    document, names = cad["Document"](), ["0123", "a: b #c, [d]"]
+    parts = [document.part(name, cad["box"]((0, 0, 0), (9 - rank, 5, 5))) for rank, name in enumerate(names)]
+    document.assembly("top", [(part, cad["at"](0, 0, 0)) for part in parts])
+    document.write(tmp_path / "no: 1.step")
+    assert run("init", tmp_path / "no: 1.step", "-o", tmp_path / "new/r.yaml").returncode == 0
+    recipe = load_recipe(tmp_path / "new/r.yaml")
+    assert (recipe.source, list(recipe.classes)) == (tmp_path / "no: 1.step", names)
+
+
+def test_a_folder_needs_no_classes(tmp_path):
+    source = write_parts(tmp_path / "parts", {"nut": nut(5)})
+    out = generate(write_recipe(tmp_path, source=source, images=1, camera=SMALL_CAMERA), tmp_path / "out")
+    assert read_json(out / "dataset.json")["counts"]["instances"]["nut"] >= 1
