@@ -9,7 +9,7 @@ from .cli import main
 from .operators.generate import PARTSYNTH_OT_generate
 from .panels.sidebar import PARTSYNTH_PT_sidebar
 
-_CLASSES = (PARTSYNTH_OT_generate, PARTSYNTH_PT_sidebar)
+_CLASSES: tuple[Any, ...] = (PARTSYNTH_OT_generate, PARTSYNTH_PT_sidebar)
 _commands: list[Any] = []
 
 

@@ -83,6 +83,11 @@ class Part:
         return bool(thickness < 0.2 * width)
 
     @cached_property
+    def fullness(self) -> float:
+        """Mean silhouette over size squared (by Cauchy's formula): 0.5 for a cube, 0.04 for a thin rod."""
+        return float(np.linalg.norm(area_vectors(self.mesh.triangles_m), axis=1).sum()) / 4 / self.size_m**2
+
+    @cached_property
     def centre_of_mass_m(self) -> Array:
         """Of the solid at even density, or of the surface where that encloses nothing."""
         triangles = self.mesh.triangles_m

@@ -28,7 +28,7 @@ def write_hdf5(out: Path, frame: Frame, class_names: dict[int, str]) -> None:
         _add_image(file, "class_segmaps", labels.class_map)
         file["category_id_segmaps"] = file["class_segmaps"]
         if frame.normals is not None:  # BlenderProc's encoding: Blender's camera axes, mapped to 0..1
-            _add_image(file, "normals", frame.normals * np.float32([0.5, -0.5, -0.5]) + 0.5, shuffle=True)
+            _add_image(file, "normals", frame.normals * np.array([0.5, -0.5, -0.5], np.float32) + 0.5, shuffle=True)
         small = {
             "instance_attribute_maps": np.bytes_(json.dumps(attributes)),
             "cam_K": labels.camera.matrix,

@@ -33,9 +33,8 @@ def read_parts(class_files: Sequence[Path], passive_files: Sequence[Path], origi
     files = [*class_files, *passive_files]
     for index, path in enumerate(files.copy()):
         side_file = path.with_suffix(".json")
-        name, category, placements = path.stem, "", []
+        name, category, placements = _read_side_file(side_file) if side_file.exists() else (path.stem, "", [])
         if side_file.exists():
-            name, category, placements = _read_side_file(side_file)
             files.append(side_file)
         product = Product(name, read_mesh(path))
         components += [Component(where, product, at) for where, at in placements] or [Component(name, product, None)]
@@ -56,9 +55,9 @@ def _read_side_file(path: Path) -> tuple[str, str, list[tuple[str, Array]]]:
         raise InputError(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(content, dict) or not isinstance(instances := content.get("instances", []), list):
         raise InputError(f'{path} must look like {{"name": ..., "category": ..., "instances": [...]}}.')
-    name = str(content.get("name") or path.stem)
+    name = str(content.get("name") or "").strip() or path.stem
     placements = [_placement(entry, f"{name}_{number}", path) for number, entry in enumerate(instances, 1)]
-    return name, str(content.get("category") or ""), placements
+    return name, str(content.get("category") or "").strip(), placements
 
 
 def _placement(entry: Any, default_path: str, file: Path) -> tuple[str, Array]:

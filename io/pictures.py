@@ -23,4 +23,4 @@ def encode_png(pixels: Array) -> bytes:
 
 def encode_rle(mask: Array) -> dict[str, object]:
     code = coco_mask.encode(np.asfortranarray(mask))
-    return {"size": [int(side) for side in code["size"]], "counts": code["counts"].decode()}  # type: ignore[union-attr]
+    return {"size": [int(side) for side in code["size"]], "counts": code["counts"].decode()}

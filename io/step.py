@@ -86,14 +86,17 @@ class _Tree:
         if referred.Tag() not in self._definitions:
             self._definitions[referred.Tag()] = self._define(referred, depth)
         definition = self._definitions[referred.Tag()]
+        if definition is None:
+            return None
         is_use = XCAFDoc_ShapeTool.IsReference_s(label)
-        return definition and (definition, matrix_m(XCAFDoc_ShapeTool.GetLocation_s(label)) if is_use else np.eye(4))
+        return definition, matrix_m(XCAFDoc_ShapeTool.GetLocation_s(label)) if is_use else np.eye(4)
 
     def _define(self, label: Any, depth: int) -> _Definition | None:
         name = _name(label) or self._path.stem
         children = Sequence_TDF_Label()
         XCAFDoc_ShapeTool.GetComponents_s(label, children)
-        pieces, products = [], []
+        pieces: list[Any] = []
+        products: list[Any] = []
         for child in children:
             is_piece = _name(child).startswith("=>") and _PIECE.fullmatch(_name(_referred(child)))
             (pieces if is_piece else products).append(child)
@@ -101,7 +104,8 @@ class _Tree:
             mesh = self._mesh(name, [label])
             if mesh is None:
                 self.notes.append(f"'{name}' has no surface and is left out.")
-            return mesh and _Definition(Product(name, mesh))
+                return None
+            return _Definition(Product(name, mesh))
         uses = [use for child in products if (use := self.use(child, depth + 1))]
         if own := self._mesh(name, pieces):  # bodies drafted in the assembly itself
             uses.append((_Definition(Product(f"{name} body", own)), np.eye(4)))

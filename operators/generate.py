@@ -15,10 +15,10 @@ class PARTSYNTH_OT_generate(bpy.types.Operator):
     bl_idname = "partsynth.generate"
     bl_label = "Generate Dataset"
 
-    recipe: StringProperty(name="Recipe", description="The recipe, a YAML file", subtype="FILE_PATH")  # type: ignore[valid-type]
+    recipe: StringProperty(name="Recipe", description="The recipe, a YAML file", subtype="FILE_PATH")
     output: StringProperty(
         name="Output", description="The dataset's folder. Empty: beside the recipe", subtype="DIR_PATH"
-    )  # type: ignore[valid-type]
+    )
 
     def invoke(self, context: Any, event: Any) -> set[Any]:
         return context.window_manager.invoke_props_dialog(self, width=500)

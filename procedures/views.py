@@ -9,6 +9,7 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.frame import Labels, Target
 from ..core.geometry import Array, apply, random_directions, unit
+from ..core.parts import Part
 from ..core.seeds import Random
 from ..labels.bodies import Bodies
 from ..labels.sight import is_inside, visible_shares
@@ -86,15 +87,18 @@ class _Search:
         if self._recipe.camera.distance_m:
             distances = near + (far - near) * shares
         else:
-            distances = near * (far / near) ** (shares ** self._nearness(body.part.size_m))
+            distances = near * (far / near) ** (shares ** self._nearness(body.part))
         eyes = body.centre_m + distances * self._directions(rng, subject, attempt)
         return eyes[np.argmin(self._off_band(visible_shares(self._bodies, subject.body, eyes), subject))]
 
-    def _nearness(self, size_m: float) -> float:
-        """Large parts are seen more from near and small ones from afar, so that one view is of use for both."""
-        ratios = size_m / self._target_sizes_m
+    def _nearness(self, part: Part) -> float:
+        """Large parts are seen more from near and small ones from afar, so that one view is of use for both.
+
+        Spindly parts are seen from near too, or their bars would be a pixel wide.
+        """
+        ratios = part.size_m / self._target_sizes_m
         alike = ratios[np.abs(np.log(ratios)) <= np.log(SIZE_RATIO_IN_CLUSTER)]
-        return float(np.exp(0.8 * np.log(alike).mean()))
+        return float(np.exp(0.8 * np.log(alike).mean()) * np.clip(0.3 / part.fullness, 1, 3))
 
     def _directions(self, rng: Random, subject: Subject, attempt: int) -> Array:
         if subject.outlooks is None:

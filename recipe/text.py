@@ -53,6 +53,8 @@ def read_yaml(content: bytes | str, origin: str) -> Raw:
         hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
         if "escape" in str(error.problem) or "alias" in str(error.context):
             hint = " Put Windows paths and globs in 'single quotes'."
+        if "mapping values" in str(error.problem):
+            hint = " Check the indentation, and that an ordinary space follows each colon, here and in the line above."
         line = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{origin}{line}: this is not valid YAML ({error.problem}).{hint}") from None
     except yaml.YAMLError:

@@ -14,7 +14,7 @@ from ..core.geometry import Array
 from ..core.plan import AssetFile
 from ..io.assets import FLOAT_SUFFIXES, HDRI_WIDTH_PX, TEXTURE_SIDE_PX, read_bytes, read_texture
 
-_HAZE = 0.06  # of the mean light: lifts a night or studio HDRI, in which whole views would be black
+_HAZE = 0.03  # of the mean light: lifts a night or studio HDRI, in which whole views would be black
 
 
 def read_float_image(path: Path, widest_px: int | None = None) -> Array | None:
@@ -77,7 +77,8 @@ def _float_asset(asset: AssetFile, widest_px: int) -> Array:
 
 
 def _shipped_hdri(name: str) -> AssetFile:
-    path = Path(bpy.utils.system_resource("DATAFILES", path="studiolights/world"), f"{name}.exr")
+    folder = bpy.utils.system_resource("DATAFILES", path="studiolights/world")  # type: ignore[attr-defined]
+    path = Path(folder, f"{name}.exr")
     if not path.is_file():
         raise PartSynthError(f"This Blender lacks its HDRI {path.name}. Set assets.hdris to a folder of your own.")
     return AssetFile(path)

@@ -11,8 +11,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
-from mathutils.bvhtree import BVHTree
+from mathutils import Matrix, bvhtree
 
 from ..core.geometry import UNIT_BOX_CORNERS, Array, apply, even_directions, inverse, pose
 from ..core.parts import Part, Placed
@@ -27,6 +26,7 @@ _CONTACT = 0.009
 _FLOOR_GAP = 0.0004  # a sheet without thickness must not lie in the floor's own plane
 _STILL = 0.0015
 _STILL_FRAMES, _FRAMES_PER_RELEASE, _RELEASES = 8, 48, 4
+_BVH_TREE: Any = bvhtree.BVHTree  # its published stubs are wrong
 _HULL_DIRECTIONS = even_directions(500)
 
 
@@ -35,7 +35,7 @@ class Physics:
         self._scene: Any = bpy.data.scenes.new("PartSynth physics")
         with bpy.context.temp_override(scene=self._scene):
             bpy.ops.rigidbody.world_add()
-        world = self._scene.rigidbody_world
+        world: Any = self._scene.rigidbody_world
         world.collection = bpy.data.collections.new("PartSynth bodies")
         world.substeps_per_frame, world.solver_iterations = 30, 10
         self._add_body("PASSIVE", "BOX", UNIT_BOX_CORNERS * [4 * _REACH, 4 * _REACH, 1], pose(translation=(0, 0, -1)))
@@ -144,9 +144,9 @@ def _intersect(one: Placed, other: Placed, hulls: bool = False) -> bool:
         # In the part's own units, for which BVHTree's fixed tolerances are made.
         return (apply(body.world_from_model, vertices) - one.centre_m) / one.part.size_m, faces
 
-    def tree(vertices: Array, faces: Array, within: Array) -> BVHTree:
+    def tree(vertices: Array, faces: Array, within: Array) -> Any:
         used, near = np.unique(faces[_boxes_meet(vertices[faces], within)], return_inverse=True)
-        return BVHTree.FromPolygons(vertices[used].tolist(), near.reshape(-1, 3).tolist(), all_triangles=True)
+        return _BVH_TREE.FromPolygons(vertices[used].tolist(), near.reshape(-1, 3).tolist(), all_triangles=True)
 
     first, second = shape(one), shape(other)
     return bool(_boxes_meet(first[0], second[0]) and tree(*first, second[0]).overlap(tree(*second, first[0])))

@@ -17,7 +17,7 @@ def _empty_tree(owner: Any) -> Any:
     return owner.node_tree
 
 
-def _node(tree: Any, kind: str, inputs: dict[str | int, Any] | None = None, **properties: Any) -> Any:
+def _node(tree: Any, kind: str, inputs: dict[Any, Any] | None = None, **properties: Any) -> Any:
     node = tree.nodes.new(f"ShaderNode{kind}")
     node.location.x = 250 * len(tree.nodes)
     for name, value in properties.items():
@@ -37,7 +37,7 @@ def part_material() -> Any:
     finish = _node(tree, "Attribute", attribute_type="OBJECT", attribute_name=_FINISH_PROPERTY).outputs["Vector"]
     roughness, specular, metalness = _node(tree, "SeparateXYZ", {0: finish}).outputs
     sockets = {"Base Color": colour, "Roughness": roughness, "Specular IOR Level": specular, "Metallic": metalness}
-    _node(tree, "OutputMaterial", {0: _node(tree, "BsdfPrincipled", {**sockets}).outputs[0]})
+    _node(tree, "OutputMaterial", {0: _node(tree, "BsdfPrincipled", sockets).outputs[0]})
     return material
 
 
@@ -67,15 +67,16 @@ class WorldShader:
         self._background = _node(tree, "Background")
         _node(tree, "OutputWorld", {0: self._background.outputs[0]})
         # The automatic size is the HDRI's own, and costs seconds for each scene.
-        self.world.cycles.sample_map_resolution = 512
+        self._sampling: Any = self.world.cycles
+        self._sampling.sample_map_resolution = 512
 
     def show_hdri(self, rotation_rad: tuple[float, float, float]) -> None:
         self._turn.inputs["Rotation"].default_value = rotation_rad
         self._tree.links.new(self.texture.outputs[0], self._background.inputs[0])
-        self.world.cycles.sampling_method = "MANUAL"
+        self._sampling.sampling_method = "MANUAL"
 
     def show_sky(self, colour: tuple[float, float, float]) -> None:
         for link in self._background.inputs[0].links:
             self._tree.links.remove(link)
         self._background.inputs[0].default_value = (*colour, 1)
-        self.world.cycles.sampling_method = "NONE"
+        self._sampling.sampling_method = "NONE"

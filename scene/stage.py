@@ -15,6 +15,7 @@ from .meshes import new_mesh
 from .shaders import BackdropShader, WorldShader, apply_finish, part_material
 
 _OPENCV_FROM_BLENDER = np.diag([1.0, -1, -1, 1])
+_LIGHT_TYPES: dict[str, Any] = {"sun": "SUN", "point": "POINT", "plane": "AREA"}
 _SENSOR_WIDTH_MM = 36.0
 _AMBIENT_IRRADIANCE = np.pi  # from surroundings whose mean radiance is 1
 
@@ -45,7 +46,7 @@ class Stage:
         if isinstance(plan.backdrop, Room):
             self._add_room(plan.backdrop)
         else:
-            pixels = hdri_pixels(plan.backdrop.hdri) * np.float32(plan.backdrop.tint)
+            pixels = hdri_pixels(plan.backdrop.hdri) * np.array(plan.backdrop.tint, np.float32)
             self._world.texture.image = self._keep(new_image("HDRI", pixels))
             self._world.show_hdri(plan.backdrop.rotation_rad)
         bpy.data.batch_remove(outdated)
@@ -75,9 +76,7 @@ class Stage:
             self._add("Room", self._keep(new_mesh("Room", surface.mesh, shader.material, uv)))
 
     def _add_lamp(self, lamp: Lamp) -> None:
-        light: Any = self._keep(
-            bpy.data.lights.new("Lamp", {"sun": "SUN", "point": "POINT", "plane": "AREA"}[lamp.kind])
-        )
+        light: Any = self._keep(bpy.data.lights.new("Lamp", _LIGHT_TYPES[lamp.kind]))
         distance = float(np.linalg.norm(lamp.aim_m - lamp.position_m))
         irradiance = lamp.strength * _AMBIENT_IRRADIANCE
         light.color = lamp.colour
