@@ -1,30 +1,43 @@
 """What the add-on adds to Blender, and takes away again."""
 
 import atexit
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 
+from .addon import activity, preferences, settings
 from .cli import main
-from .operators.generate import PARTSYNTH_OT_generate
-from .panels.sidebar import PARTSYNTH_PT_sidebar
+from .operators import generate, parts, recipes, samples
+from .panels import generate as generate_panels
+from .panels import parts as parts_panels
+from .panels import procedures as procedures_panels
+from .panels import settings as settings_panels
 
-_CLASSES: tuple[Any, ...] = (PARTSYNTH_OT_generate, PARTSYNTH_PT_sidebar)
-_commands: list[Any] = []
+_MODULES: tuple[Any, ...] = (settings, generate, parts, recipes, samples)
+_MODULES += (parts_panels, procedures_panels, generate_panels, settings_panels)
+_CLASSES = (preferences.Preferences, *(item for module in _MODULES for item in module.CLASSES))
+_types: Any = bpy.types
+_undo = ExitStack()
 
 
 def register_all() -> None:
-    for item in _CLASSES:
-        bpy.utils.register_class(item)
-    _commands.append(bpy.utils.register_cli_command("partsynth", main))
-    if not bpy.app.binary_path:  # the bpy module crashes at exit while classes stay registered
-        atexit.register(unregister_all)
+    """A failure midway takes back what was done so far."""
+    with ExitStack() as undo:
+        for item in _CLASSES:
+            bpy.utils.register_class(item)
+            undo.callback(bpy.utils.unregister_class, item)
+        _types.Scene.partsynth = bpy.props.PointerProperty(type=settings.Settings)
+        undo.callback(delattr, _types.Scene, "partsynth")
+        _types.TOPBAR_MT_file_import.append(parts.import_menu_entry)
+        undo.callback(_types.TOPBAR_MT_file_import.remove, parts.import_menu_entry)
+        undo.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("partsynth", main))
+        undo.callback(activity.shut_down)
+        if not bpy.app.binary_path:  # the bpy module crashes at exit while classes stay registered
+            atexit.register(unregister_all)
+            undo.callback(atexit.unregister, unregister_all)
+        _undo.push(undo.pop_all())
 
 
 def unregister_all() -> None:
-    atexit.unregister(unregister_all)
-    while _commands:
-        bpy.utils.unregister_cli_command(_commands.pop())
-    for item in reversed(_CLASSES):
-        if item.is_registered:
-            bpy.utils.unregister_class(item)
+    _undo.close()

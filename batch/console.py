@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +10,22 @@ from tqdm import tqdm
 
 from ..core.geometry import MM_PER_M
 from ..core.parts import Library
+from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
 from .generate import generate
 from .job import Job
 
 
-def generate_with_console(recipe: Recipe, out: Path, workers: int = 1) -> None:
+def generate_with_console(
+    recipe: Recipe, out: Path, workers: int = 1, own_procedures: Sequence[Procedure] = ()
+) -> dict[str, Any]:
     start, progress = time.perf_counter(), _Bar()
     try:
-        description = generate(recipe, out, progress, workers)
+        description = generate(recipe, out, progress, workers, own_procedures)
     finally:
         progress.close()
     print(_summary(out, recipe, description["counts"], progress.made, time.perf_counter() - start), flush=True)
+    return description
 
 
 class _Bar:

@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from ..core.plan import SceneTask
+from ..core.errors import InputError
+from ..core.task import SceneTask
 from ..io.dataset import count_contents, record_path, write_shared_files
+from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
+from .crew import Crew, started_crew
 from .job import Job, prepare_job
 from .output_folder import claimed, earlier_description, write_description
-from .workers import Crew, started_crew
+
+MAX_WORKERS = 256
 
 
 class Progress(Protocol):
@@ -20,12 +24,21 @@ class Progress(Protocol):
     def image_done(self, image_id: int) -> None: ...
 
 
-def generate(recipe: Recipe, out: Path, progress: Progress, workers: int = 1) -> dict[str, Any]:
+def generate(
+    recipe: Recipe,
+    out: Path,
+    progress: Progress,
+    workers: int = 1,
+    own_procedures: Sequence[Procedure] = (),
+    latest_picture: Path | None = None,
+) -> dict[str, Any]:
     """Makes the scenes that `out` lacks, and returns what dataset.json then says."""
+    if not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"The number of workers must be from 1 to {MAX_WORKERS}.")
     start, out = time.perf_counter(), out.absolute()
     earlier_description(out)  # refuses a foreign folder before the slow steps
     with started_crew(workers, recipe.render.device) as crew:
-        job = prepare_job(recipe)
+        job = prepare_job(recipe, own_procedures)
         ready, *_ = (crew.next_report()[1] for _ in crew.workers)
         with claimed(out, job, ready["blender"], ready["device"]) as description:
             missing = [task for task in job.tasks if not record_path(out, task).exists()]
@@ -33,7 +46,7 @@ def generate(recipe: Recipe, out: Path, progress: Progress, workers: int = 1) ->
             seconds = Counter(description["timings"])
             seconds.update({"start_up_s": time.perf_counter() - start})
             try:
-                _render(crew, job, out, missing, progress, seconds)
+                _render(crew, (job.inputs, out, latest_picture), missing, progress, seconds)
                 write_shared_files(out, job.inputs.recipe, job.inputs.library, job.tasks)
                 description |= {"complete": True, "counts": count_contents(out, job.inputs.library, job.tasks)}
             finally:
@@ -43,10 +56,13 @@ def generate(recipe: Recipe, out: Path, progress: Progress, workers: int = 1) ->
     return description
 
 
-def _render(crew: Crew, job: Job, out: Path, tasks: Sequence[SceneTask], progress: Progress, seconds: Any) -> None:
+def _render(
+    crew: Crew, briefing: tuple[Any, ...], tasks: Sequence[SceneTask], progress: Progress, seconds: Any
+) -> None:
     waiting, unfinished = deque(tasks), len(tasks)
     for worker in crew.workers[: len(tasks)]:
-        worker.send((job.inputs, out))
+        worker.send(briefing)
+        briefing = (*briefing[:2], None)  # one worker keeps the latest picture
         worker.send(waiting.popleft())
     while unfinished:
         worker, report = crew.next_report()

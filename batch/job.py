@@ -10,14 +10,15 @@ from ..core.classes import build_library
 from ..core.errors import InputError
 from ..core.geometry import MM_PER_M
 from ..core.parts import Library
-from ..core.plan import AssetFile, SceneTask
+from ..core.plan import AssetFile
 from ..core.source import Source
+from ..core.task import SceneTask
 from ..io.assets import find_assets
 from ..io.category_list import read_category_list
 from ..io.sources import read_source
 from ..procedures.assembly import exposed_targets
-from ..procedures.catalogue import default_mix
-from ..procedures.context import Inputs, Subject
+from ..procedures.context import Inputs, Procedure, Subject
+from ..procedures.mix import default_mix
 from ..procedures.schedule import scene_tasks
 from ..recipe.settings import Recipe
 
@@ -34,15 +35,15 @@ class Job:
     notes: tuple[str, ...]
 
 
-def prepare_job(recipe: Recipe) -> Job:
+def prepare_job(recipe: Recipe, own_procedures: Sequence[Procedure] = ()) -> Job:
     assets = find_assets(recipe.assets)
     selectors = read_category_list(recipe.classes) if isinstance(recipe.classes, Path) else recipe.classes
-    source = read_source(recipe.source)
+    source = read_source(recipe.source, recipe.meshes)
     library = build_library(source, selectors, recipe.class_ids)
     _check_distance(recipe, library)
     wants_assembly = "assembly" in recipe.procedures if recipe.procedures else len(library.assembly) > 1
     exposed = exposed_targets(library) if wants_assembly else ()
-    procedures = recipe.procedures or default_mix(library, with_assembly=bool(exposed))
+    procedures = recipe.procedures or default_mix(library.flat_share, with_assembly=bool(exposed))
     notes = [*source.notes, *(_assembly_notes(library, exposed, procedures) if wants_assembly else [])]
     camera = replace(recipe.camera, **vars(recipe.camera.pinhole))
     class_ids = {name: number for number, name in library.class_names.items()}
@@ -52,8 +53,10 @@ def prepare_job(recipe: Recipe) -> Job:
         "assets.textures": _listing_hash(assets.textures),
         "assets.hdris": _listing_hash(assets.hdris),
     }
+    for own in own_procedures:
+        hashes[f"procedure {own.name}"] = hashlib.sha256(own.fingerprint.encode()).hexdigest()
     tasks = tuple(scene_tasks(procedures, recipe.split, recipe.images, recipe.views_per_scene))
-    return Job(Inputs(recipe, library, assets, exposed), tasks, hashes, tuple(notes))
+    return Job(Inputs(recipe, library, assets, exposed, tuple(own_procedures)), tasks, hashes, tuple(notes))
 
 
 def _check_distance(recipe: Recipe, library: Library) -> None:

@@ -14,7 +14,7 @@ from ..io.dataset import STATE_FOLDER
 from ..io.files import read_json, write_json, write_text
 from ..recipe.schema import plain, settings_of
 from ..recipe.settings import Recipe
-from ..recipe.text import dump_yaml, load_recipe
+from ..recipe.text import dump_yaml
 from .job import Job
 
 # What file managers leave behind, and what a run that was killed at its very start does.
@@ -73,6 +73,7 @@ def claimed(out: Path, job: Job, blender: str, device: str) -> Iterator[dict[str
             "timings": earlier["timings"] if earlier else {},
         }
         write_description(out, description)
+        write_json(out / STATE_FOLDER / "settings.json", _fixed_settings(job.inputs.recipe))
         write_text(out / "recipe.yaml", dump_yaml(job.inputs.recipe))
         yield description
     finally:
@@ -85,13 +86,14 @@ def write_description(out: Path, description: Mapping[str, Any]) -> None:
 
 def _check_same_dataset(out: Path, job: Job, earlier: Mapping[str, Any]) -> None:
     recipe = job.inputs.recipe
-    before, now = _by_key(load_recipe(out / "recipe.yaml")), _by_key(recipe)
-    changes = [
-        f"{key} was {before[key]} and is now {now[key]}" for key in now.keys() - _MAY_CHANGE if before[key] != now[key]
-    ]
-    changes += [
-        f"the files of {key} differ" for key, value in job.input_hashes.items() if earlier["input_hashes"][key] != value
-    ]
+    stored = out / STATE_FOLDER / "settings.json"
+    if not stored.exists():
+        raise InputError(f"{out} has lost its {STATE_FOLDER} folder, so it cannot be resumed. {_ELSEWHERE}.")
+    now = _fixed_settings(recipe)
+    before = _fixed_settings(Recipe(recipe.source)) | read_json(stored)  # a newer setting was at its default
+    changes = [f"{key} was {before[key]} and is now {value}" for key, value in now.items() if before[key] != value]
+    hashes = earlier["input_hashes"]
+    changes += [f"the contents of {key} differ" for key, value in job.input_hashes.items() if hashes.get(key) != value]
     if changes:
         raise InputError(f"{out} holds another dataset: {'; '.join(sorted(changes))}. {_ELSEWHERE}.")
     started = 1 + max(
@@ -102,5 +104,6 @@ def _check_same_dataset(out: Path, job: Job, earlier: Mapping[str, Any]) -> None
         raise InputError(f"{out} already reaches {started} images, more than {recipe.images}. {_ELSEWHERE}.")
 
 
-def _by_key(recipe: Recipe) -> dict[str, Any]:
-    return {item.key: plain(attrgetter(item.key)(recipe)) for item in settings_of(Recipe)}
+def _fixed_settings(recipe: Recipe) -> dict[str, Any]:
+    keys = (item.key for item in settings_of(Recipe) if item.key not in _MAY_CHANGE)
+    return {key: plain(attrgetter(key)(recipe)) for key in keys}

@@ -8,13 +8,14 @@ import bpy
 
 from ..core.frame import Frame
 from ..core.geometry import Array
-from ..core.plan import SceneTask
 from ..core.seeds import stream
+from ..core.task import SceneTask
 from ..io.dataset import SceneWriter
 from ..labels.trace import surface_normals
-from ..procedures.catalogue import plan_scene
+from ..procedures.catalogue import PlannedScene, plan_scene
 from ..procedures.context import Inputs
 from ..procedures.views import View
+from ..recipe.settings import Recipe
 from ..scene.devices import Device
 from ..scene.physics import Physics
 from ..scene.renderer import Renderer
@@ -23,13 +24,23 @@ from ..sensor.exposure import metered_gain
 from .stopwatch import Stopwatch
 
 
+def exposure_gain(renderer: Renderer, view: View) -> float:
+    return metered_gain(renderer.thumbnail(view.labels, view.render_seed), view.labels) * 2**view.exposure_ev
+
+
+def make_frame(recipe: Recipe, task: SceneTask, scene: PlannedScene, view: View, linear: Array, gain: float) -> Frame:
+    noise = stream(recipe.seed, task.index, "sensor", view.image_id - task.image_ids.start)
+    normals = surface_normals(scene.bodies, view.labels) if recipe.files.normals else None
+    return Frame(view.image_id, view.labels, develop(linear, gain, recipe.sensor, noise), normals)
+
+
 class SceneMaker:
     def __init__(self, inputs: Inputs, out: Path, device: Device, scratch: Path) -> None:
         self._inputs, self._out = inputs, out
         self._renderer = Renderer(bpy.context.scene, device, scratch)
         self._physics = Physics()
 
-    def make(self, task: SceneTask, on_image: Callable[[int], None]) -> dict[str, float]:
+    def make(self, task: SceneTask, on_image: Callable[[Frame], None]) -> dict[str, float]:
         """Returns the seconds spent by stage. Each image is written while the next one renders."""
         recipe, clock = self._inputs.recipe, Stopwatch()
         with clock.stage("layout"):
@@ -44,11 +55,9 @@ class SceneMaker:
 
         def finish_image(view: View, linear: Array, gain: float) -> None:
             with clock.stage("write"):
-                noise = stream(recipe.seed, task.index, "sensor", view.image_id - task.image_ids.start)
-                colours = develop(linear, gain, recipe.sensor, noise)
-                normals = surface_normals(scene.bodies, view.labels) if recipe.files.normals else None
-                writer.add(Frame(view.image_id, view.labels, colours, normals))
-            on_image(view.image_id)
+                frame = make_frame(recipe, task, scene, view, linear, gain)
+                writer.add(frame)
+            on_image(frame)
 
         with ThreadPoolExecutor(max_workers=1) as helper:
             upcoming = helper.submit(next_view)
@@ -58,12 +67,12 @@ class SceneMaker:
                 if image_id != task.image_ids[-1]:
                     upcoming = helper.submit(next_view)
                 with clock.stage("meter"):
-                    gain = metered_gain(self._renderer.thumbnail(view.labels, view.render_seed), view.labels)
+                    gain = exposure_gain(self._renderer, view)
                 with clock.stage("render"):
                     linear = self._renderer.picture(view.labels, view.render_seed, recipe.render.quality)
                 if written:
                     written.pop().result()
-                written.append(helper.submit(finish_image, view, linear, gain * 2**view.exposure_ev))
+                written.append(helper.submit(finish_image, view, linear, gain))
             written.pop().result()
         writer.finish()
         return dict(clock.seconds)

@@ -1,7 +1,4 @@
-"""The worker process: pickled orders come in on standard input, and JSON reports go out on standard output.
-
-The orders are a greeting (device, threads, scratch folder), the job's inputs, and then one task at a time.
-"""
+"""Inside a child process: pickled orders come in on standard input, and JSON reports go out on standard output."""
 
 import json
 import os
@@ -15,68 +12,56 @@ import traceback
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
-from ..core.errors import PartSynthError, importing
+from ..core.errors import PartSynthError
 
 REPORT_PREFIX = b"partsynth-report "
-_BPY_REMEDY = "Rendering needs Python 3.11 (Blender 4.5) or 3.13 (Blender 5.2); install PartSynth with one of those."
+
+
+class Parent:
+    """The process that started this one."""
+
+    def __init__(self) -> None:
+        self._channel, self._lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
+        os.dup2(2, 1)  # Blender's log must not mix with the reports
+        # Nor may a library find the pipe as its input: on Windows, loading one blocks while the pipe is being read.
+        pipe = os.fdopen(os.dup(0), "rb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        self.role, self.scratch = pickle.load(pipe)
+        self._orders: queue.Queue[bytes] = queue.Queue()
+        threading.Thread(target=self._listen, args=(pipe, self.scratch), daemon=True).start()
+
+    def next_order(self) -> Any:
+        return pickle.loads(self._orders.get())
+
+    def report(self, kind: str, **details: Any) -> None:
+        with self._lock:
+            self._channel.write(b"\n" + REPORT_PREFIX + json.dumps({"kind": kind, **details}).encode() + b"\n")
+            self._channel.flush()
+
+    def _listen(self, pipe: BinaryIO, scratch: Path) -> NoReturn:
+        """The pipe closes when the parent ends, however it ends, and then so does this process."""
+        try:
+            while True:
+                self._orders.put(pickle.load(pipe))  # unpacked by the main thread, for unpacking imports modules
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            os._exit(0)
 
 
 def serve() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    channel = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Blender's log must not mix with the reports
-    lock = threading.Lock()
-
-    def report(**message: Any) -> None:
-        with lock:
-            channel.write(b"\n" + REPORT_PREFIX + json.dumps(message).encode() + b"\n")
-            channel.flush()
-
+    parent = Parent()
     try:
-        _work(os.fdopen(0, "rb"), report)
+        from . import roles
+
+        getattr(roles, parent.role)(parent, *parent.next_order())
     except PartSynthError as error:
-        report(kind="error", message=str(error), exit_status=error.exit_status)
+        parent.report("error", message=str(error), exit_status=error.exit_status)
     except OSError as error:
-        report(
-            kind="error", message=f"Cannot write {error.filename or 'the dataset'}: {error.strerror}.", exit_status=1
-        )
+        message = f"Cannot write {error.filename or 'the dataset'}: {error.strerror or error}."
+        parent.report("error", message=message, exit_status=1)
     except BaseException:
         traceback.print_exc()
         sys.stderr.flush()
     finally:
         os._exit(1)  # bpy can crash or hang while Python shuts down
-
-
-def _work(pipe: BinaryIO, report: Any) -> NoReturn:
-    requested_device, threads, scratch = pickle.load(pipe)
-    with importing("Blender (bpy)", _BPY_REMEDY):
-        import bpy
-    from ..scene.devices import activate_device
-    from .scene_maker import SceneMaker
-
-    orders: queue.Queue[Any] = queue.Queue()
-    threading.Thread(target=_listen, args=(pipe, orders, scratch), daemon=True).start()
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    if threads:
-        bpy.context.scene.render.threads_mode, bpy.context.scene.render.threads = "FIXED", threads
-    device = activate_device(requested_device)
-    report(kind="ready", device=str(device), blender=bpy.app.version_string)
-    inputs, out = orders.get()
-    maker = SceneMaker(inputs, out, device, scratch)
-    while True:
-        seconds = maker.make(orders.get(), lambda image_id: report(kind="image", image_id=image_id))
-        report(kind="scene", seconds=seconds)
-
-
-def _listen(pipe: BinaryIO, orders: queue.Queue[Any], scratch: Path) -> NoReturn:
-    """The pipe closes when the parent ends, however it ends, and then so does the worker."""
-    try:
-        while True:
-            orders.put(pickle.load(pipe))
-    except EOFError:
-        pass
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        os._exit(0)

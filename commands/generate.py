@@ -4,10 +4,6 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError
-
-MAX_WORKERS = 256
-
 
 def add_to(commands: Any) -> None:
     summary = "Make the dataset that a recipe describes. The same command resumes or extends it."
@@ -22,8 +18,6 @@ def add_to(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ..recipe.text import default_output, load_recipe
 
-    if not 1 <= arguments.workers <= MAX_WORKERS:
-        raise InputError(f"--workers must be from 1 to {MAX_WORKERS}.")
     recipe = load_recipe(arguments.recipe, arguments.set)
 
     from ..batch.console import generate_with_console

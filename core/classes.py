@@ -1,13 +1,13 @@
 """Choose classes in a source, and build the part library from the choice."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import translate
 
 import numpy as np
 
+from ..freecad.partsynth_tables import folded
 from .errors import InputError, suggestion
 from .geometry import Array, pose
 from .mesh import Mesh, join
@@ -19,7 +19,7 @@ Selectors = Mapping[str, Sequence[str]]
 
 def build_library(source: Source, selectors: Selectors | None, stated_ids: Mapping[str, int]) -> Library:
     """Every use of a chosen product is a target, so no twin of a target is left as an unlabelled distractor."""
-    chosen = _choose(source, selectors)
+    chosen = chosen_products(source, selectors)
     ids = _number(list(chosen), stated_ids)
     category_of = _categories(source, chosen)
     parts: dict[tuple[Product, float], Part] = {}
@@ -65,10 +65,6 @@ def _rigid_units(components: Sequence[Component], chosen: Mapping[Product, str])
             yield from _rigid_units(component.children, chosen)
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip().casefold()
-
-
 class _Finder:
     """Looks a selector up as a name or path, then as a class of the source, then loosely, then as a glob."""
 
@@ -79,11 +75,11 @@ class _Finder:
         for component in source.walk():
             for text in (component.product.name, component.path):
                 self._exact[text].append(component.product)
-                self._loose[_folded(text)].append(component.product)
+                self._loose[folded(text)].append(component.product)
 
     def find(self, selector: str) -> Sequence[Product]:
         stated = self._source.stated_classes
-        found = self._exact.get(selector) or stated.get(selector) or self._loose.get(_folded(selector))
+        found = self._exact.get(selector) or stated.get(selector) or self._loose.get(folded(selector))
         found = found or self._by_glob(selector)
         if not found:
             paths = [component.path for component in self._source.walk()]
@@ -93,15 +89,15 @@ class _Finder:
         return found
 
     def _by_glob(self, selector: str) -> list[Product]:
-        pattern = re.compile(translate(_folded(selector)))
+        pattern = re.compile(translate(folded(selector)))
         return [
             component.product
             for component in self._source.walk()
-            if pattern.match(_folded(component.path if "/" in selector else component.product.name))
+            if pattern.match(folded(component.path if "/" in selector else component.product.name))
         ]
 
 
-def _choose(source: Source, selectors: Selectors | None) -> Mapping[str, Sequence[Product]]:
+def chosen_products(source: Source, selectors: Selectors | None) -> Mapping[str, Sequence[Product]]:
     if selectors:
         finder = _Finder(source)
         return {name: [found for text in texts for found in finder.find(text)] for name, texts in selectors.items()}

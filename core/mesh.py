@@ -3,12 +3,39 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from .geometry import Array, apply, unit
 
 UNCOLOURED = 0.5
+_MOST_CAD_COLOURS = 64
+
+
+@dataclass(frozen=True)
+class BlendMesh:
+    """A mesh with its materials, in a .blend file."""
+
+    path: Path
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class TexturedMesh:
+    """`pixels` are sRGB bytes, top row first."""
+
+    mesh: "Mesh"
+    uv: Array
+    pixels: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """What is drawn for a piece of a mesh when it keeps its own look. It has that piece's surface exactly."""
+
+    content: "BlendMesh | TexturedMesh | Mesh"
+    mesh_from_content: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +46,13 @@ class Mesh:
     faces: Array
     normals: Array
     colours: Array | None = None
+    skins: tuple[Skin, ...] = ()
+
+    @cached_property
+    def has_own_look(self) -> bool:
+        """Textures, materials or a scan's colours, as against the few flat colours of a CAD file."""
+        sample = None if self.colours is None else self.colours[:: 1 + len(self.colours) // 5000]
+        return bool(self.skins) or (sample is not None and len(np.unique(sample, axis=0)) > _MOST_CAD_COLOURS)
 
     @cached_property
     def bounds_m(self) -> Array:
@@ -29,10 +63,12 @@ class Mesh:
         return self.vertices_m[self.faces]
 
     def transformed(self, matrix: Array) -> "Mesh":
-        """Moved by a similarity; a mirror image keeps its faces pointing outwards."""
+        """Moved, turned or scaled; a mirror image keeps its faces pointing outwards."""
         linear = matrix[:3, :3]
         faces = self.faces if np.linalg.det(linear) > 0 else self.faces[:, ::-1].copy()
-        return Mesh(apply(matrix, self.vertices_m), faces, unit(self.normals @ linear.T), self.colours)
+        skins = tuple(Skin(skin.content, matrix @ skin.mesh_from_content) for skin in self.skins)
+        normals = unit(self.normals @ np.linalg.inv(linear))
+        return Mesh(apply(matrix, self.vertices_m), faces, normals, self.colours, skins)
 
 
 def area_vectors(triangles: Array) -> Array:
@@ -47,9 +83,11 @@ def join(meshes: Sequence[Mesh]) -> Mesh:
         colours = np.concatenate(
             [np.full(mesh.vertices_m.shape, UNCOLOURED) if mesh.colours is None else mesh.colours for mesh in meshes]
         )
+    skins = [skin for mesh in meshes for skin in mesh.skins or [Skin(mesh, np.eye(4))]]
     return Mesh(
         np.concatenate([mesh.vertices_m for mesh in meshes]),
         np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]),
         np.concatenate([mesh.normals for mesh in meshes]),
         colours,
+        tuple(skins) if any(mesh.skins for mesh in meshes) else (),
     )

@@ -139,5 +139,10 @@ class Library:
     def passive(self) -> list[Part]:
         return [part for part in self.parts if not part.is_target]
 
+    @property
+    def flat_share(self) -> float:
+        """Of the classes."""
+        return float(np.mean([all(part.is_flat for part in self.shapes_of(number)) for number in self.class_names]))
+
     def shapes_of(self, category_id: int) -> list[Part]:
         return [part for part in self.parts if part.category_id == category_id]

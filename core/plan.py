@@ -13,16 +13,6 @@ LampKind = Literal["sun", "point", "plane"]
 
 
 @dataclass(frozen=True)
-class SceneTask:
-    """The unit of work: one scene and the images that come from it."""
-
-    index: int
-    procedure: str
-    split: str
-    image_ids: range
-
-
-@dataclass(frozen=True)
 class AssetFile:
     """A texture or HDRI on disk; `member` is its name inside a zip archive."""
 

@@ -10,7 +10,7 @@ from ..core.camera import Camera
 from ..core.frame import Box, Frame, Labels, Target
 from ..core.geometry import MM_PER_M, Array
 from ..core.parts import Library
-from ..core.plan import SceneTask
+from ..core.task import SceneTask
 from .coco import Entry, image_entry, write_coco
 from .files import write_bytes, write_json
 from .pictures import encode_png

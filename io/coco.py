@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ..core.frame import Frame, Target
-from ..core.plan import SceneTask
+from ..core.task import SceneTask
 from .files import replacing
 from .pictures import encode_rle
 

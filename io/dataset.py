@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.frame import Frame
 from ..core.parts import Library
-from ..core.plan import SceneTask
+from ..core.task import SceneTask
 from ..recipe.settings import SPLITS, Recipe
 from . import bop, coco
 from .bop_models import write_bop_models

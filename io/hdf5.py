@@ -1,47 +1,66 @@
 """One HDF5 file for each image, under BlenderProc's keys."""
 
 import json
+import pickle
+import subprocess
+import sys
+from collections.abc import Mapping
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-import h5py
 import numpy as np
 
+from ..core.errors import PartSynthError
 from ..core.frame import Frame
-from ..core.geometry import Array
 from .files import replacing
 
 
-def write_hdf5(out: Path, frame: Frame, class_names: dict[int, str]) -> None:
+def write_hdf5(out: Path, frame: Frame, class_names: Mapping[int, str]) -> None:
+    path, saver = out / f"hdf5/{frame.image_id:06d}.hdf5", _saver()
+    with replacing(path) as temporary:
+        try:
+            pickle.dump(
+                (str(temporary), _arrays(frame, class_names), {"category_id_segmaps": "class_segmaps"}), saver.stdin
+            )
+            saver.stdin.flush()
+            problem = pickle.load(saver.stdout)
+        except (EOFError, BrokenPipeError):
+            problem = "h5py stopped: " + saver.stderr.read().decode(errors="replace").strip()[-500:]
+        if problem:
+            raise PartSynthError(f"Cannot write {path}: {problem}.")
+
+
+def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
     labels = frame.labels
     attributes = [
         {"idx": number, "category_id": part.category_id, "name": class_names.get(part.category_id, part.name)}
         for number, part in labels.instances.items()
     ]
     poses = [target.camera_from_model @ target.part.model_from_drafting for target in labels.targets]
-    with (
-        replacing(out / f"hdf5/{frame.image_id:06d}.hdf5") as temporary,
-        h5py.File(temporary, "w", locking=False) as file,
-    ):
-        _add_image(file, "colors", frame.colours)
-        _add_image(file, "depth", labels.depth_m, shuffle=True)
-        _add_image(file, "instance_segmaps", labels.instance_map)
-        _add_image(file, "class_segmaps", labels.class_map)
-        file["category_id_segmaps"] = file["class_segmaps"]
-        if frame.normals is not None:  # BlenderProc's encoding: Blender's camera axes, mapped to 0..1
-            _add_image(file, "normals", frame.normals * np.array([0.5, -0.5, -0.5], np.float32) + 0.5, shuffle=True)
-        small = {
-            "instance_attribute_maps": np.bytes_(json.dumps(attributes)),
-            "cam_K": labels.camera.matrix,
-            "distortion": np.zeros(5),
-            "poses": np.reshape(poses, (-1, 4, 4)),
-            "pose_instance_ids": np.array([target.instance_id for target in labels.targets], np.int32),
-        }
-        for key, value in small.items():
-            file.create_dataset(key, data=value, track_times=False)
+    arrays = {
+        "colors": frame.colours,
+        "depth": labels.depth_m,
+        "instance_segmaps": labels.instance_map,
+        "class_segmaps": labels.class_map,
+        "instance_attribute_maps": np.bytes_(json.dumps(attributes)),
+        "cam_K": labels.camera.matrix,
+        "distortion": np.zeros(5),
+        "poses": np.reshape(poses, (-1, 4, 4)),
+        "pose_instance_ids": np.array([target.instance_id for target in labels.targets], np.int32),
+    }
+    if frame.normals is not None:  # BlenderProc's encoding: Blender's camera axes, mapped to 0..1
+        arrays["normals"] = frame.normals * np.array([0.5, -0.5, -0.5], np.float32) + 0.5
+    return arrays
 
 
-def _add_image(file: h5py.File, key: str, pixels: Array, shuffle: bool = False) -> None:
-    chunks = (min(len(pixels), 128), *pixels.shape[1:])
-    file.create_dataset(
-        key, data=pixels, chunks=chunks, compression="gzip", compression_opts=1, shuffle=shuffle, track_times=False
-    )
+@cache
+def _saver() -> Any:
+    """It ends when this process does, for its input closes."""
+    spec, pipe = find_spec("h5py"), subprocess.PIPE
+    if not spec:
+        raise PartSynthError("h5py is not installed. Install it, or leave hdf5 out of the outputs.")
+    command = [sys.executable, "-P", Path(__file__).with_name("hdf5_saver.py"), Path(str(spec.origin)).parents[1]]
+    no_window = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    return subprocess.Popen(list(map(str, command)), stdin=pipe, stdout=pipe, stderr=pipe, creationflags=no_window)

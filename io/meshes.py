@@ -11,11 +11,12 @@ from ..core.geometry import MM_PER_M
 from ..core.mesh import Mesh, area_vectors, join
 from ..core.shading import shaded_mesh
 
-# glTF states metres. The others state nothing, and CAD systems write millimetres.
-METRES_PER_UNIT = {".ply": 0.001, ".stl": 0.001, ".obj": 0.001, ".glb": 1.0, ".gltf": 1.0}
+METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01, "m": 1.0, "inch": 0.0254}
 
 
-def read_mesh(path: Path) -> Mesh:
+def read_mesh(path: Path, unit: str = "auto") -> Mesh:
+    if unit == "auto":  # glTF states metres. The others state nothing, and CAD systems write millimetres.
+        unit = "m" if path.suffix.lower() in (".glb", ".gltf") else "mm"
     try:
         scene = trimesh.load_scene(path, process=False)
     except Exception as error:  # its parsers raise whatever the damage happens to cause
@@ -26,7 +27,7 @@ def read_mesh(path: Path) -> Mesh:
         piece = scene.geometry[name]
         if not isinstance(piece, trimesh.Trimesh) or not len(piece.faces):
             continue
-        vertices, faces = np.asarray(piece.vertices) * METRES_PER_UNIT[path.suffix.lower()], np.asarray(piece.faces)
+        vertices, faces = np.asarray(piece.vertices) * METRES_PER_UNIT[unit], np.asarray(piece.faces)
         if not np.isfinite(vertices).all() or not 0 <= faces.min() <= faces.max() < len(vertices):
             raise InputError(f"{path} is damaged: it has vertices that are missing or not numbers.")
         if area_vectors(vertices[faces]).any():

@@ -1,7 +1,6 @@
 """STEP assemblies, through OpenCASCADE: the product tree, its instances and their placements."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +21,7 @@ from ..core.errors import InputError
 from ..core.geometry import Array
 from ..core.mesh import Mesh, join
 from ..core.source import Component, Product, Source
+from ..freecad.partsynth_tables import numbered
 from .tessellation import matrix_m, tessellate
 
 MAX_BYTES = 4 << 30
@@ -125,15 +125,9 @@ class _Tree:
 def _components(
     uses: Sequence[tuple[_Definition, Array]], parent: str, assembly_from_parent: Array
 ) -> tuple[Component, ...]:
-    """Siblings that share a name are numbered, so that every path is unique."""
-    totals = Counter(definition.product.name for definition, _ in uses)
-    numbers: Counter[str] = Counter()
     components = []
-    for definition, parent_from_product in uses:
-        step = name = definition.product.name
-        while totals[name] > 1 and step in totals:
-            numbers[name] += 1
-            step = f"{name}_{numbers[name]}"
+    steps = numbered([definition.product.name for definition, _ in uses])
+    for step, (definition, parent_from_product) in zip(steps, uses, strict=True):
         path, placement = parent + step, assembly_from_parent @ parent_from_product
         components.append(
             Component(path, definition.product, placement, _components(definition.uses, f"{path}/", placement))

@@ -1,4 +1,4 @@
-"""`bpy.ops.partsynth.generate`."""
+"""Making the dataset: in the background from a button, and to the end from a script."""
 
 from pathlib import Path
 from typing import Any
@@ -6,35 +6,105 @@ from typing import Any
 import bpy
 from bpy.props import StringProperty
 
-from ..core.errors import InputError, PartSynthError
+from ..addon import activity, recipes
+from ..core.errors import InputError
+from ..recipe.settings import Recipe
+from .base import Reporting
 
 
-class PARTSYNTH_OT_generate(bpy.types.Operator):
-    """Render the dataset that a recipe describes. The open file is not touched"""
+def _start(settings: Any, recipe: Recipe, out: Path) -> None:
+    work = activity.dataset.prepare()
+    settings.last_output = str(out)
+    work.start("run_job", recipe, out, work.folder / activity.PICTURE)
+    activity.dataset.watch()
+
+
+class PARTSYNTH_OT_generate(Reporting, bpy.types.Operator):
+    """Render the dataset in other processes. Your file is not touched, and you can go on working"""
 
     bl_idname = "partsynth.generate"
-    bl_label = "Generate Dataset"
+    bl_label = "Generate"
 
-    recipe: StringProperty(name="Recipe", description="The recipe, a YAML file", subtype="FILE_PATH")
-    output: StringProperty(
-        name="Output", description="The dataset's folder. Empty: beside the recipe", subtype="DIR_PATH"
-    )
+    recipe: StringProperty(name="Recipe", description="A YAML file. Empty: the panel's settings", options={"SKIP_SAVE"})
+    output: StringProperty(name="Output", description="The dataset's folder. Empty: the panel's", options={"SKIP_SAVE"})
 
-    def invoke(self, context: Any, event: Any) -> set[Any]:
-        return context.window_manager.invoke_props_dialog(self, width=500)
+    @staticmethod
+    def missing(context: Any, settings: Any) -> str:
+        return "A dataset is being made" if activity.dataset.running else ""
 
-    def execute(self, context: Any) -> set[Any]:
+    def invoke(self, context: Any, event: Any) -> Any:
+        if bpy.app.background:
+            return self.execute(context)
+        return self.reporting(context, lambda _, settings: _start(settings, *self._job(settings, fresh_folder=True)))
+
+    def run(self, context: Any, settings: Any) -> None:
         from ..batch.console import generate_with_console
-        from ..recipe.text import default_output, load_recipe
 
-        try:
-            if not self.recipe:
-                raise InputError("Name a recipe: a YAML file such as `partsynth init` writes.")
-            path = Path(bpy.path.abspath(self.recipe))
-            out = Path(bpy.path.abspath(self.output)) if self.output else default_output(path)
-            generate_with_console(load_recipe(path), out)
-        except (PartSynthError, OSError) as error:
-            self.report({"ERROR"}, str(error))  # which makes a scripted call raise
-            return {"CANCELLED"}
+        recipe, out = self._job(settings, fresh_folder=False)
+        generate_with_console(recipe, out)
         self.report({"INFO"}, f"The dataset is in {out}")
-        return {"FINISHED"}
+
+    def _job(self, settings: Any, fresh_folder: bool) -> tuple[Recipe, Path]:
+        """A script that names no folder resumes the default one; a click starts a new one."""
+        from ..recipe.text import default_output
+
+        named = self.output or ("" if self.recipe else settings.output)
+        if named.startswith("//") and not bpy.data.filepath:
+            raise InputError(
+                "The output folder is relative to a .blend that is not saved yet. Save it, or name the whole path."
+            )
+        out = Path(bpy.path.abspath(named)).expanduser().absolute() if named else None
+        if self.recipe:
+            path = Path(bpy.path.abspath(self.recipe))
+            return recipes.with_preferences(recipes.load_recipe(path)), out or default_output(path)
+        if problem := recipes.what_is_missing(settings):
+            raise InputError(f"{problem}, or name a recipe.")
+        out = out or recipes.default_output(settings)
+        out = recipes.free_path(out) if fresh_folder and not named else out
+        return recipes.recipe_for_dataset(settings, out), out
+
+
+class PARTSYNTH_OT_resume(Reporting, bpy.types.Operator):
+    """Carry on with the last dataset, with the settings that it began with"""
+
+    bl_idname = "partsynth.resume"
+    bl_label = "Resume"
+
+    @staticmethod
+    def missing(context: Any, settings: Any) -> str:
+        return PARTSYNTH_OT_generate.missing(context, settings) or (
+            "" if settings.last_output else "No dataset was begun"
+        )
+
+    def run(self, context: Any, settings: Any) -> None:
+        out = Path(settings.last_output)
+        _start(settings, recipes.load_recipe(out / "recipe.yaml"), out)
+
+
+class PARTSYNTH_OT_cancel(Reporting, bpy.types.Operator):
+    """Stop. The finished scenes are kept, and Resume carries on"""
+
+    bl_idname = "partsynth.cancel"
+    bl_label = "Cancel"
+
+    @staticmethod
+    def missing(context: Any, settings: Any) -> str:
+        return "" if activity.dataset.running else "No dataset is being made"
+
+    def run(self, context: Any, settings: Any) -> None:
+        assert activity.dataset.work
+        activity.dataset.work.stop()
+
+
+class PARTSYNTH_OT_dismiss(Reporting, bpy.types.Operator):
+    """Hide this message"""
+
+    bl_idname = "partsynth.dismiss"
+    bl_label = "Dismiss"
+    bl_options = {"INTERNAL"}
+
+    def run(self, context: Any, settings: Any) -> None:
+        activity.errors.clear()
+
+
+CLASSES = (PARTSYNTH_OT_generate, PARTSYNTH_OT_resume, PARTSYNTH_OT_cancel, PARTSYNTH_OT_dismiss)

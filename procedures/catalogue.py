@@ -1,15 +1,15 @@
 """The five procedures, and the way from one of them to a scene's plan and views."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..core.parts import Library, Part
-from ..core.plan import Finish, ScenePlan, SceneTask
+from ..core.parts import Part
+from ..core.plan import Finish, ScenePlan
+from ..core.task import SceneTask
 from ..labels.bodies import Bodies
-from ..recipe.settings import Range
 from .assembly import rebuild_assembly
 from .backdrops import random_lamp, random_panorama, random_room
-from .context import Context, Drop, Inputs, Layout
+from .context import Context, Drop, Inputs, Layout, Procedure
 from .dropping import drop_parts
 from .finishes import random_finish
 from .floating import float_parts
@@ -18,21 +18,13 @@ from .views import View, choose_views
 LOWEST_IN_A_ROOM_DEG = 2.0
 
 
-@dataclass(frozen=True)
-class Procedure:
-    arrange: Callable[[Context], Layout]
-    in_room: bool
-    elevation_deg: Range
-    one_finish_per_part: bool = False
-
-
-CATALOGUE = {
-    "room_drop": Procedure(drop_parts, True, (12, 88)),
-    "room_float": Procedure(float_parts, True, (12, 88)),
-    "hdri_drop": Procedure(drop_parts, False, (12, 88)),
-    "hdri_float": Procedure(float_parts, False, (-30, 70)),
-    "assembly": Procedure(rebuild_assembly, False, (-90, 90), one_finish_per_part=True),
-}
+BUILT_IN = (
+    Procedure("room_drop", drop_parts, in_room=True, elevation_deg=(12, 88)),
+    Procedure("room_float", float_parts, in_room=True, elevation_deg=(12, 88)),
+    Procedure("hdri_drop", drop_parts, in_room=False, elevation_deg=(12, 88)),
+    Procedure("hdri_float", float_parts, in_room=False, elevation_deg=(-30, 70)),
+    Procedure("assembly", rebuild_assembly, in_room=False, elevation_deg=(-90, 90), one_finish_per_part=True),
+)
 
 
 @dataclass(frozen=True)
@@ -44,16 +36,9 @@ class PlannedScene:
     views: Iterator[View]
 
 
-def default_mix(library: Library, with_assembly: bool) -> dict[str, float]:
-    """Led by floating parts on HDRIs, with more drops the more classes are flat: those train best lying down."""
-    flat = sum(all(part.is_flat for part in library.shapes_of(number)) for number in library.class_names)
-    shift = round(10 * flat / len(library.class_names))
-    mix = {"room_drop": 20.0 + shift, "room_float": 10.0, "hdri_drop": 10.0 + shift, "hdri_float": 45.0 - shift}
-    return {**mix, "assembly": 15.0} if with_assembly else mix
-
-
 def plan_scene(inputs: Inputs, task: SceneTask, drop: Drop) -> PlannedScene:
-    procedure, context = CATALOGUE[task.procedure], Context(inputs, task.index, drop)
+    procedure = next(item for item in (*BUILT_IN, *inputs.own_procedures) if item.name == task.procedure)
+    context = Context(inputs, task.index, drop)
     layout = procedure.arrange(context)
     plan = ScenePlan(
         layout.bodies,

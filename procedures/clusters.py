@@ -59,6 +59,12 @@ def arrange_clusters(
     return Layout(tuple(bodies), subjects, tuple(Zone(cluster.size_m, cluster.reach_m) for cluster in clusters))
 
 
+def drawn_parts(context: Context) -> list[Part]:
+    """The scene's targets and distractors, largest first."""
+    clusters = _with_distractors(context, _grouped(_targets(context)))
+    return sorted((part for cluster in clusters for part in cluster.parts), key=lambda part: -part.size_m)
+
+
 def _targets(context: Context) -> list[Part]:
     rng, settings = context.stream("targets"), context.recipe.parts
     targets: list[Part] = []

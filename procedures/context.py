@@ -9,7 +9,7 @@ from ..core.geometry import Array
 from ..core.parts import Library, Placed
 from ..core.plan import Assets
 from ..core.seeds import Random, stream
-from ..recipe.settings import Recipe
+from ..recipe.settings import Range, Recipe
 
 # Lets a part fall from above its position onto the floor at z = 0 and the parts at rest; None if it finds no rest.
 Drop = Callable[[Placed, Sequence[Placed]], Placed | None]
@@ -32,6 +32,7 @@ class Inputs:
     library: Library
     assets: Assets
     exposed: tuple[Subject, ...]
+    own_procedures: tuple["Procedure", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,3 +79,15 @@ class Layout:
         for subject in self.subjects:
             by_class.setdefault(self.bodies[subject.body].part.category_id, []).append(subject)
         return by_class
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """`fingerprint` tells one version of a user's procedure from another."""
+
+    name: str
+    arrange: Callable[[Context], Layout]
+    in_room: bool
+    elevation_deg: Range
+    one_finish_per_part: bool = False
+    fingerprint: str = ""

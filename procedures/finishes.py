@@ -17,7 +17,9 @@ def random_finish(rng: Random, settings: MaterialSettings, part: Part) -> Finish
     brightness = _within(settings.brightness, least + (1 - least) * rng.random() ** 1.5)
     saturation = _within(settings.saturation, rng.beta(0.45, 0.7 + metalness))
     colour = colorsys.hsv_to_rgb(rng.random(), saturation, brightness)
-    own_colours = bool(rng.random() < settings.own_colour_share and part.mesh.colours is not None)
+    own_colours = bool(rng.random() < settings.own_colour_share and (part.mesh.colours is not None or part.mesh.skins))
+    if settings.keep_own_look and part.mesh.has_own_look:
+        own_colours, metalness = True, 0.0  # a scan's colours are those of a lit surface, not of a mirror
     return Finish(colour, rng.uniform(*settings.roughness), rng.uniform(*settings.specular), metalness, own_colours)
 
 

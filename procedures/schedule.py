@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from ..core.plan import SceneTask
+from ..core.task import SceneTask
 
 _ROUNDING = 1e-9
 

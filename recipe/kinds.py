@@ -19,13 +19,14 @@ UNSET = ("", "~", "null", "Null", "NULL")
 
 @dataclass(frozen=True)
 class Place:
-    """Where a value stands: its dotted key, and the folder that its paths are relative to."""
+    """Where a value stands: its dotted key, the folder of its relative paths, and the user's own procedures."""
 
     key: str
     folder: Path
+    own_names: tuple[str, ...] = ()
 
     def child(self, name: str) -> "Place":
-        return Place(f"{self.key}.{name}" if self.key else name, self.folder)
+        return Place(f"{self.key}.{name}" if self.key else name, self.folder, self.own_names)
 
     def refuse(self, raw: Raw, wanted: str) -> InputError:
         shown = repr(raw)
@@ -127,8 +128,11 @@ class Weights:
 
     options: tuple[str, ...]
     presets: Mapping[str, Mapping[str, float] | None] = field(default_factory=dict)
+    extensible: bool = False
 
     def parse(self, raw: Raw, place: Place) -> Mapping[str, float] | None:
+        if self.extensible and place.own_names:
+            return Weights((*self.options, *place.own_names), self.presets).parse(raw, place)
         if isinstance(raw, str) and Choice((*self.options, *self.presets)).parse(raw, place) in self.presets:
             preset = self.presets[raw.lower()]
             return preset and dict(preset)
@@ -175,13 +179,24 @@ class ClassChoice:
         return {name: (name,) for name in names}
 
     def _names(self, raw: Raw, place: Place) -> tuple[str, ...]:
+        if isinstance(raw, dict) or not raw:
+            raise place.refuse(raw, self.describe())
+        return Names().parse(raw, place)
+
+    def describe(self) -> str:
+        return "a list of part names, a .csv file, or {class name: [part names, paths or globs]}"
+
+
+@dataclass(frozen=True)
+class Names:
+    def parse(self, raw: Raw, place: Place) -> tuple[str, ...]:
         items = [raw] if isinstance(raw, str) else raw
-        if not isinstance(items, list) or not items or not all(isinstance(item, str) and item for item in items):
+        if not isinstance(items, list) or not all(isinstance(item, str) and item for item in items):
             raise place.refuse(raw, self.describe())
         return tuple(map(str, items))
 
     def describe(self) -> str:
-        return "a list of part names, a .csv file, or {class name: [part names, paths or globs]}"
+        return "[name, name, ...]"
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,12 @@ class Setting:
     default: Any
     help: str
     advanced: bool
+    example: Any
 
 
-def setting(default: Any, kind: Kind, help: str, *, advanced: bool = False) -> Any:
-    """A default of None means that the value is derived, or not used."""
-    metadata = {"declaration": (kind, default, help, advanced)}
+def setting(default: Any, kind: Kind, help: str, *, advanced: bool = False, example: Any = None) -> Any:
+    """A default of None means that the value is derived, or not used; `example` is then a value to start from."""
+    metadata = {"declaration": (kind, default, help, advanced, example)}
     if isinstance(default, dict):
         return field(default_factory=default.copy, metadata=metadata)
     return field(default=default, metadata=metadata)

@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..core.camera import Camera
 from ..core.version import RECIPE_FORMAT
-from .kinds import Choice, Choices, ClassChoice, Flag, Location, Number, NumberByName, Span, Weights
+from .kinds import Choice, Choices, ClassChoice, Flag, Location, Names, Number, NumberByName, Span, Weights
 from .schema import REQUIRED, group, setting
 
+if TYPE_CHECKING:
+    from ..core.camera import Camera
+
+MAX_IMAGES = 1_000_000  # ids have six digits
 PROCEDURES = ("room_drop", "room_float", "hdri_drop", "hdri_float", "assembly")
 PRESETS: Mapping[str, Mapping[str, float] | None] = {
     "default": None,
@@ -30,6 +34,16 @@ DEFAULT_FOCAL_PER_SIDE = 0.9
 
 Range = tuple[float, float]
 Counts = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class MeshSettings:
+    """How mesh files are read. STEP files, Classes/Structure folders and BOP models state their own units."""
+
+    unit: str = setting(
+        "auto", Choice(("auto", "mm", "cm", "m", "inch")), "Unit of loose meshes. auto: m for glTF, mm for the others."
+    )
+    files: tuple[str, ...] = setting((), Names(), "Use only these files of a folder of meshes.", advanced=True)
 
 
 @dataclass(frozen=True)
@@ -56,12 +70,17 @@ class CameraSettings:
 
     width: int = setting(640, SIDE, "Picture width.")
     height: int = setting(480, SIDE, "Picture height.")
-    fx: float | None = setting(None, FOCAL_LENGTH, "Focal length along x. Unset: fy, or 0.9 of the longer side.")
-    fy: float | None = setting(None, FOCAL_LENGTH, "Focal length along y. Unset: fx.")
-    cx: float | None = setting(None, PRINCIPAL_POINT, "Principal point, x. Unset: (width - 1) / 2.")
-    cy: float | None = setting(None, PRINCIPAL_POINT, "Principal point, y. Unset: (height - 1) / 2.")
+    fx: float | None = setting(
+        None, FOCAL_LENGTH, "Focal length along x. Unset: fy, or 0.9 of the longer side.", example=576
+    )
+    fy: float | None = setting(None, FOCAL_LENGTH, "Focal length along y. Unset: fx.", example=576)
+    cx: float | None = setting(None, PRINCIPAL_POINT, "Principal point, x. Unset: (width - 1) / 2.", example=319.5)
+    cy: float | None = setting(None, PRINCIPAL_POINT, "Principal point, y. Unset: (height - 1) / 2.", example=239.5)
     distance_m: Range | None = setting(
-        None, Span(Number(1e-4, 1e4, "m")), "Distance to the subject's centre. Unset: follows from subject_size."
+        None,
+        Span(Number(1e-4, 1e4, "m")),
+        "Distance to the subject's centre. Unset: follows from subject_size.",
+        example=(0.5, 1.5),
     )
     subject_size: Range = setting(
         (0.18, 0.62), Span(Number(0.01, 2)), "The subject's diameter, as a share of the picture's shorter side."
@@ -70,6 +89,7 @@ class CameraSettings:
         None,
         Span(Number(-90, 90, "degrees")),
         "Camera's angle above the horizon. Unset: 12 to 88 over a floor, -30 to 70 in hdri_float, any in assembly.",
+        example=(12, 88),
         advanced=True,
     )
     roll_deg: Range = setting(
@@ -77,7 +97,9 @@ class CameraSettings:
     )
 
     @property
-    def pinhole(self) -> Camera:
+    def pinhole(self) -> "Camera":
+        from ..core.camera import Camera  # here, so that enabling the add-on does not load numpy
+
         fx = self.fx or self.fy or DEFAULT_FOCAL_PER_SIDE * max(self.width, self.height)
         cx = (self.width - 1) / 2 if self.cx is None else self.cx
         cy = (self.height - 1) / 2 if self.cy is None else self.cy
@@ -101,7 +123,10 @@ class MaterialSettings:
     roughness: Range = setting((0.15, 0.85), Span(SHARE), "0 is a mirror and 1 is matt.")
     specular: Range = setting((0.2, 1.0), Span(SHARE), "Strength of the highlights on non-metals.")
     metalness: Range = setting((0.0, 1.0), Span(SHARE), "0 is plastic or paint and 1 is metal; the ends are common.")
-    own_colour_share: float = setting(0.2, SHARE, "How often a part that has CAD or vertex colours wears them.")
+    own_colour_share: float = setting(0.2, SHARE, "How often a part that has CAD colours wears them.")
+    keep_own_look: bool = setting(
+        True, Flag(), "Scans, textured meshes and objects with materials always keep their look."
+    )
 
 
 @dataclass(frozen=True)
@@ -166,10 +191,10 @@ class FileSettings:
 class SliverSettings:
     """Instances too slight to learn from: `iscrowd` in COCO, and left out of YOLO."""
 
-    pixels: int = setting(25, Number(0, 1e6, "px", whole=True), "Fewer visible pixels make a sliver.", advanced=True)
-    visible: float = setting(0.1, SHARE, "A smaller visible fraction makes a sliver too.", advanced=True)
+    pixels: int = setting(25, Number(0, 1e6, "px", whole=True), "Fewer visible pixels make a sliver.")
+    visible: float = setting(0.1, SHARE, "A smaller visible fraction makes a sliver too.")
     unless_covering: float = setting(
-        0.01, SHARE, "From this share of the picture, the visible fraction does not matter.", advanced=True
+        0.01, SHARE, "From this share of the picture, the visible fraction does not matter."
     )
 
 
@@ -181,10 +206,12 @@ class Recipe:
     classes: Path | Mapping[str, tuple[str, ...]] | None = setting(
         None, ClassChoice(), "The parts or sub-assemblies to label. Unset: those that the source names."
     )
-    images: int = setting(1000, Number(1, 1_000_000, whole=True), "Exactly this many images are made.")
+    images: int = setting(1000, Number(1, MAX_IMAGES, whole=True), "Exactly this many images are made.")
     seed: int = setting(0, Number(0, 2**31 - 1, whole=True), "The same seed gives the same dataset.")
     procedures: Mapping[str, float] | None = setting(
-        None, Weights(PROCEDURES, PRESETS), "The mix of scene kinds. Unset: a broad mix that suits the parts."
+        None,
+        Weights(PROCEDURES, PRESETS, extensible=True),
+        "The mix of scene kinds. Unset: a broad mix that suits the parts.",
     )
     split: Mapping[str, float] = setting({"train": 0.8, "val": 0.2}, Weights(SPLITS), "Shares of the scenes.")
     views_per_scene: int = setting(5, Number(1, 1000, whole=True), "Images of each scene.")
@@ -205,4 +232,5 @@ class Recipe:
     sensor: SensorSettings = group(SensorSettings)
     render: RenderSettings = group(RenderSettings)
     files: FileSettings = group(FileSettings)
+    meshes: MeshSettings = group(MeshSettings)
     slivers: SliverSettings = group(SliverSettings)

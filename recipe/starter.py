@@ -6,10 +6,10 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from ..core.geometry import MM_PER_M
 from ..core.source import Source
+from .text import dump_yaml
 
 _LISTED = 40
 _OPTIONS = """\
@@ -59,4 +59,4 @@ def _scalar(text: str) -> str:
     """On one line and quoted where needed, so that no name can add to the recipe."""
     if not text.isprintable():
         return json.dumps(text)
-    return yaml.safe_dump([text], default_flow_style=True, allow_unicode=True, width=2**30).strip()[1:-1]
+    return dump_yaml([text], one_line=True)[1:-1]

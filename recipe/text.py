@@ -1,6 +1,7 @@
 """Recipes as YAML, and `key.path=value` overrides."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import yaml
 
 from ..core.errors import InputError
 from .kinds import Place, Raw
-from .schema import parse, plain
+from .schema import parse, plain, settings_of
 from .settings import Recipe
 
 MAX_BYTES = 1 << 20
@@ -16,7 +17,7 @@ MAX_DEPTH = 16
 MAX_VALUES = 200_000
 
 
-def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
+def load_recipe(path: Path, overrides: Sequence[str] = (), own_procedures: tuple[str, ...] = ()) -> Recipe:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -30,16 +31,40 @@ def load_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
         if not equals or not key.strip():
             raise InputError(f"--set needs key.path=value, not '{override}'.")
         if isinstance(raw, dict):
-            raw = _with_value(raw, key.strip().split(".")[:MAX_DEPTH], read_yaml(value, f"--set {key}"))
-    return parse(Recipe, raw, Place("", path.absolute().parent))
+            raw = with_value(raw, key.strip().split(".")[:MAX_DEPTH], read_yaml(value, f"--set {key}"))
+    return parse_recipe(raw, path.absolute().parent, own_procedures)
+
+
+def parse_recipe(raw: Raw, folder: Path, own_procedures: tuple[str, ...] = ()) -> Recipe:
+    return parse(Recipe, raw, Place("", folder, own_procedures))
+
+
+def recipe_as_raw(value: Any) -> Raw:
+    """Python values as a typed recipe would hold them, so that they pass the same checks."""
+    if isinstance(value, Mapping):
+        return {str(key): recipe_as_raw(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [recipe_as_raw(item) for item in value]
+    return "" if value is None else str(value)
 
 
 def default_output(recipe_path: Path) -> Path:
     return recipe_path.with_name(f"{recipe_path.stem}_dataset")
 
 
-def dump_yaml(data: Any) -> str:
-    return yaml.safe_dump(plain(data), sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
+def dump_yaml(data: Any, one_line: bool = False) -> str:
+    style, width = (True, 2**30) if one_line else (None, 120)
+    text = yaml.safe_dump(plain(data), sort_keys=False, allow_unicode=True, default_flow_style=style, width=width)
+    return text.strip() if one_line else text
+
+
+def portable_yaml(recipe: Recipe, folder: Path) -> str:
+    """With paths inside the recipe's folder written relative to it, so that the folder can be moved."""
+    data: Any = plain(recipe)
+    for item in settings_of(Recipe):
+        if isinstance(path := attrgetter(item.key)(recipe), Path) and path.is_relative_to(folder):
+            data = with_value(data, item.key.split("."), path.relative_to(folder).as_posix())
+    return dump_yaml(data)
 
 
 def read_yaml(content: bytes | str, origin: str) -> Raw:
@@ -114,8 +139,8 @@ class _Reader:
         return InputError(f"{self._origin}, line {event.start_mark.line + 1}: {problem}.")
 
 
-def _with_value(raw: Raw, keys: Sequence[str], value: Raw) -> Raw:
+def with_value(raw: Raw, keys: Sequence[str], value: Raw) -> Raw:
     if not keys:
         return value
     mapping = raw if isinstance(raw, dict) else {}
-    return {**mapping, keys[0]: _with_value(mapping.get(keys[0], ""), keys[1:], value)}
+    return {**mapping, keys[0]: with_value(mapping.get(keys[0], ""), keys[1:], value)}

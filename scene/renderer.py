@@ -1,5 +1,6 @@
 """Linear pictures of a plan's views, from Cycles."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,18 @@ class Renderer:
     def picture(self, labels: Labels, seed: int, quality: str) -> Array:
         self.stage.look(labels)
         return self._render(QUALITIES[quality], seed)
+
+    def save(self, path: Path, labels: Labels, seed: int, gain: float) -> None:
+        """The scene as a .blend of its own, which renders this view much as the dataset has it."""
+        scene = self.stage.scene
+        self.stage.look(labels)
+        apply_quality(scene, QUALITIES["high"], self._device, self._in_room, seed)
+        scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", math.log2(gain)
+        scene.render.filepath, scene.render.image_settings.file_format = "//", "PNG"
+        for image in bpy.data.images:
+            if image.is_dirty:
+                image.pack()
+        bpy.data.libraries.write(str(path), {scene}, path_remap="ABSOLUTE")
 
     def _render(self, quality: Quality, seed: int) -> Array:
         apply_quality(self.stage.scene, quality, self._device, self._in_room, seed)

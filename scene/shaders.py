@@ -1,4 +1,4 @@
-"""The three node trees that every scene uses. They are made once: new materials in each scene leak memory."""
+"""The node trees of parts, backdrops and the world. They are reused: new materials in each scene leak memory."""
 
 from typing import Any
 
@@ -27,12 +27,15 @@ def _node(tree: Any, kind: str, inputs: dict[Any, Any] | None = None, **properti
     return node
 
 
-def part_material() -> Any:
-    """One material for all parts; it reads each object's finish from the object."""
+def part_material(texture: Any = None) -> Any:
+    """One material for all parts without a texture; it reads each object's finish from the object."""
     material = bpy.data.materials.new("PartSynth part")
     tree = _empty_tree(material)
     info = _node(tree, "ObjectInfo").outputs
-    own = _node(tree, "VertexColor", layer_name=COLOUR_ATTRIBUTE).outputs["Color"]
+    source = (
+        _node(tree, "TexImage", image=texture) if texture else _node(tree, "VertexColor", layer_name=COLOUR_ATTRIBUTE)
+    )
+    own = source.outputs["Color"]
     colour = _node(tree, "MixRGB", {0: info["Alpha"], 1: own, 2: info["Color"]}).outputs[0]
     finish = _node(tree, "Attribute", attribute_type="OBJECT", attribute_name=_FINISH_PROPERTY).outputs["Vector"]
     roughness, specular, metalness = _node(tree, "SeparateXYZ", {0: finish}).outputs

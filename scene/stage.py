@@ -8,11 +8,12 @@ from mathutils import Matrix
 
 from ..core.frame import Labels
 from ..core.geometry import Array, inverse, looking_along, pose
-from ..core.parts import Part
-from ..core.plan import AssetFile, Lamp, Room, ScenePlan
+from ..core.mesh import Mesh, Skin
+from ..core.plan import AssetFile, Finish, Lamp, Room, ScenePlan
 from .images import hdri_pixels, new_image, texture_pixels
 from .meshes import new_mesh
 from .shaders import BackdropShader, WorldShader, apply_finish, part_material
+from .skins import skin_data
 
 _OPENCV_FROM_BLENDER = np.diag([1.0, -1, -1, 1])
 _LIGHT_TYPES: dict[str, Any] = {"sun": "SUN", "point": "POINT", "plane": "AREA"}
@@ -26,7 +27,7 @@ class Stage:
         self._part_material = part_material()
         self._backdrop_shaders: list[BackdropShader] = []
         self._world = WorldShader()
-        self._meshes: dict[Part, Any] = {}
+        self._meshes: dict[object, list[Any]] = {}
         self._transient: list[Any] = []
         scene.world = self._world.world
         scene.camera = self._link("Camera", bpy.data.cameras.new("PartSynth camera"))
@@ -34,14 +35,17 @@ class Stage:
     def show(self, plan: ScenePlan) -> None:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
         outdated, self._transient = self._transient, []
-        outdated += [self._meshes.pop(part) for part in self._meshes.keys() - {body.part for body in plan.bodies}]
-        for number, (body, finish) in enumerate(zip(plan.bodies, plan.finishes, strict=True), 1):
-            if body.part not in self._meshes:
-                self._meshes[body.part] = new_mesh(body.part.name, body.part.mesh, self._part_material)
-            instance = self._add(f"{number:04d} {body.part.name}", self._meshes[body.part])
-            instance.matrix_world = Matrix(body.world_from_model.tolist())
-            instance.pass_index = number
-            apply_finish(instance, finish)
+        drawn = [_skins(body.part.mesh, finish) for body, finish in zip(plan.bodies, plan.finishes, strict=True)]
+        for unused in self._meshes.keys() - {skin.content for skins in drawn for skin in skins}:
+            outdated += self._meshes.pop(unused)
+        for number, (body, finish, skins) in enumerate(zip(plan.bodies, plan.finishes, drawn, strict=True), 1):
+            for skin in skins:
+                if skin.content not in self._meshes:
+                    self._meshes[skin.content] = skin_data(skin.content, self._part_material)
+                instance = self._add(f"{number:04d} {body.part.name}", self._meshes[skin.content][0])
+                instance.matrix_world = Matrix((body.world_from_model @ skin.mesh_from_content).tolist())
+                instance.pass_index = number
+                apply_finish(instance, finish)
         self._add_lamp(plan.lamp)
         if isinstance(plan.backdrop, Room):
             self._add_room(plan.backdrop)
@@ -102,6 +106,10 @@ class Stage:
         instance = bpy.data.objects.new(name, data)
         self.scene.collection.objects.link(instance)
         return instance
+
+
+def _skins(mesh: Mesh, finish: Finish) -> tuple[Skin, ...]:
+    return mesh.skins if finish.own_colours and mesh.skins else (Skin(mesh, np.eye(4)),)
 
 
 def _blender_pose(world_from_opencv: Array) -> Matrix:

@@ -9,6 +9,13 @@ sys.path.insert(0, str(Path(__file__).parent))  # `python -P` leaves it out
 from support import ROOT, SHARED, SMALL_CAMERA, generate, write_recipe
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PARTSYNTH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
@@ -58,7 +65,7 @@ def blender():
     return bpy
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def physics(blender):
     from partsynth.scene.physics import Physics
 

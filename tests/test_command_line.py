@@ -102,12 +102,14 @@ def test_another_dataset_is_never_mixed_in(demo_recipe, demo_step, demo_dataset,
     for override, message in [
         ("seed=5", "seed was 0 and is now 5"),
         ("images=3", "already reaches 14 images"),
-        (f"source={tmp_path / 'edited.step'}", "the files of source differ"),
+        (f"source={tmp_path / 'edited.step'}", "the contents of source differ"),
     ]:
         refused(run("generate", demo_recipe, "-o", out, "--set", override), message)
     with FileLock(out / ".partsynth/lock"):
         refused(run("generate", demo_recipe, "-o", out), "Another PartSynth run")
     assert differing(contents(out), contents(demo_dataset)) == []
+    (out / "recipe.yaml").write_text((out / "recipe.yaml").read_text().replace("seed: 0", "seed: 1"))
+    refused(run("generate", out / "recipe.yaml", "-o", out), "seed was 0")
 
 
 def test_a_missing_system_library_is_named(demo_recipe, tmp_path):

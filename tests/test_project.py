@@ -8,7 +8,21 @@ from support import ROOT
 
 from partsynth.core.version import VERSION
 
-LAYERS = ["core", "recipe", "labels", "procedures", "sensor", "io", "scene", "batch", "commands", "operators", "panels"]
+LAYERS = [
+    "freecad",
+    "core",
+    "recipe",
+    "labels",
+    "procedures",
+    "sensor",
+    "io",
+    "scene",
+    "batch",
+    "commands",
+    "addon",
+    "operators",
+    "panels",
+]
 WITHOUT_BLENDER = LAYERS[: LAYERS.index("scene")]
 
 

@@ -6,30 +6,12 @@ Usage: python tools/contact_sheet.py OUT sheet.jpg [--procedure NAME] [--columns
 import argparse
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from pycocotools import mask as coco_mask
-from scipy.ndimage import binary_erosion
 
-COLOURS = [(255, 214, 10), (0, 230, 255), (255, 80, 200), (110, 255, 90), (255, 130, 40), (170, 140, 255)]
-
-
-def labelled(picture: Image.Image, annotations: list[Any], names: dict[int, str], caption: str) -> Image.Image:
-    pixels = np.array(picture)
-    for entry in annotations:
-        mask = coco_mask.decode(entry["segmentation"]) > 0
-        pixels[mask & ~binary_erosion(mask, border_value=1)] = COLOURS[(entry["category_id"] - 1) % len(COLOURS)]
-    picture = Image.fromarray(pixels)
-    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(picture.width // 36)
-    for entry in annotations:
-        x, y, width, height = entry["bbox"]
-        colour = COLOURS[(entry["category_id"] - 1) % len(COLOURS)]
-        pen.rectangle((x - 1, y - 1, x + width, y + height), outline=colour, width=2)
-        pen.text((x + 3, y + 1), names[entry["category_id"]], colour, font, stroke_width=2, stroke_fill="black")
-    pen.text((6, picture.height - 6), caption, "white", font, "ld", stroke_width=2, stroke_fill="black")
-    return picture
+from partsynth.io.overlays import with_labels
 
 
 def main() -> None:
@@ -54,8 +36,12 @@ def main() -> None:
     height = width * images[0]["height"] // images[0]["width"]
     sheet = Image.new("RGB", (arguments.width, height * -(-len(images) // arguments.columns)))
     for index, image in enumerate(images):
-        own = [entry for entry in drawn if entry["image_id"] == image["id"]]
-        tile = labelled(Image.open(arguments.dataset / image["file_name"]), own, names, image["procedure"])
+        own = [(e["category_id"], coco_mask.decode(e["segmentation"])) for e in drawn if e["image_id"] == image["id"]]
+        tile = Image.fromarray(with_labels(np.asarray(Image.open(arguments.dataset / image["file_name"])), own, names))
+        font = ImageFont.load_default(tile.width // 28)
+        ImageDraw.Draw(tile).text(
+            (6, tile.height - 6), image["procedure"], "white", font, "ld", stroke_width=2, stroke_fill="black"
+        )
         row, column = divmod(index, arguments.columns)
         sheet.paste(tile.resize((width, height), Image.Resampling.LANCZOS), (column * width, row * height))
     sheet.save(arguments.sheet, quality=85)

@@ -3,6 +3,7 @@
     python tools/run.py demo [generate's options]    the demo dataset, in out/demo
     python tools/run.py test [pytest's options]      the tests
     python tools/run.py lint                         ruff and mypy
+    python tools/run.py zips                         the Blender extension's zips, in dist/
 
 It needs only Python and pip, and installs once.
 """
@@ -59,6 +60,10 @@ def test(options: list[str]) -> None:
     run(environment("[dev]"), "-P", "-m", "pytest", *options)
 
 
+def zips(options: list[str]) -> None:
+    run(environment("[dev]"), "tools/build_extension.py", *options)
+
+
 def lint(_: list[str]) -> None:
     python = environment("[dev]")
     run(python, "-P", "-m", "ruff", "check")
@@ -70,7 +75,7 @@ def lint(_: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    actions = {"demo": demo, "test": test, "lint": lint}
+    actions = {"demo": demo, "test": test, "lint": lint, "zips": zips}
     if len(sys.argv) < 2 or sys.argv[1] not in actions:
         sys.exit(__doc__)
     actions[sys.argv[1]](sys.argv[2:])

@@ -1,0 +1,38 @@
+"""Settings of this computer, for every file."""
+
+from typing import Any
+
+import bpy
+from bpy.props import EnumProperty, StringProperty
+
+from .fields import FIELDS, title
+
+PACKAGE = __name__.rsplit(".", 2)[0]
+_WHEN = "Used where a recipe names none"
+
+
+class Preferences(bpy.types.AddonPreferences):
+    bl_idname = PACKAGE
+
+    textures: StringProperty(
+        name="Textures", description=f"ambientCG or Poly Haven textures. {_WHEN}", subtype="DIR_PATH"
+    )
+    hdris: StringProperty(name="HDRIs", description=f"ambientCG or Poly Haven HDRIs. {_WHEN}", subtype="DIR_PATH")
+    device: EnumProperty(
+        name="Device",
+        description=f"What Cycles renders datasets on. {_WHEN}",
+        items=[(option, title(option), "") for option in FIELDS["render.device"].kind.options],
+    )
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        layout.use_property_split = True
+        for name in ("textures", "hdris", "device"):
+            layout.prop(self, name)
+
+
+def preferences() -> Any:
+    """None where PartSynth was registered from Python, not enabled as an add-on."""
+    context: Any = bpy.context
+    entry = context.preferences.addons.get(PACKAGE)
+    return entry and entry.preferences

@@ -1,0 +1,70 @@
+"""PartSynth from Python: make a dataset, with procedures of your own if you like. See docs/python.md."""
+
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from .batch.console import generate_with_console
+from .core.errors import InputError, PartSynthError
+from .core.parts import Part, Placed
+from .procedures.context import Procedure
+from .procedures.own import OwnArrangement, Scene
+from .recipe.settings import PRESETS, PROCEDURES
+from .recipe.text import load_recipe, parse_recipe, recipe_as_raw
+
+__all__ = ["InputError", "Part", "PartSynthError", "Placed", "Procedure", "Scene", "generate", "procedure"]
+
+
+def procedure(
+    *, room: bool, elevation_deg: tuple[float, float] = (12, 88)
+) -> Callable[[Callable[[Scene], None]], Procedure]:
+    """Turns a function that arranges a `Scene` into a procedure with that function's name.
+
+    With `room`, the backdrop is a textured floor and walls; without, an HDRI.
+    """
+
+    def decorate(function: Callable[[Scene], None]) -> Procedure:
+        name = function.__name__
+        if not re.fullmatch("[a-z][a-z0-9_]*", name) or name in (*PROCEDURES, *PRESETS):
+            raise InputError(f"'{name}' cannot name a procedure: use lower case, and no built-in name.")
+        if module := sys.modules.get(function.__module__):  # the workers cannot import the user's module
+            cloudpickle.register_pickle_by_value(module)
+        code = function.__code__
+        constants = [
+            value for value in code.co_consts if not inspect.iscode(value) and not isinstance(value, frozenset)
+        ]
+        enclosed = [
+            cell.cell_contents
+            for cell in function.__closure__ or ()
+            if isinstance(cell.cell_contents, int | float | str)
+        ]
+        fingerprint = repr((code.co_code, code.co_names, constants, enclosed, room, elevation_deg))
+        return Procedure(name, OwnArrangement(function), room, elevation_deg, fingerprint=fingerprint)
+
+    return decorate
+
+
+def generate(
+    recipe: str | os.PathLike[str] | Mapping[str, Any],
+    output: str | os.PathLike[str],
+    *,
+    procedures: Sequence[Procedure] = (),
+    workers: int = 1,
+) -> dict[str, Any]:
+    """Make, resume or extend a dataset, and return what its dataset.json holds.
+
+    `recipe` is a YAML file, or the same keys as a dict, whose paths are relative to the current folder. Its
+    `procedures` may name those that are passed here.
+    """
+    names = tuple(item.name for item in procedures)
+    if isinstance(recipe, Mapping):
+        settings = parse_recipe(recipe_as_raw(recipe), Path.cwd(), names)
+    else:
+        settings = load_recipe(Path(recipe), own_procedures=names)
+    return generate_with_console(settings, Path(output), workers, procedures)

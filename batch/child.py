@@ -1,0 +1,94 @@
+"""A PartSynth process of our own: starting it, giving it orders, and hearing its reports."""
+
+import json
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import deque
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, Any
+
+import cloudpickle
+
+from ..core.errors import InputError, PartSynthError
+from .worker import REPORT_PREFIX
+
+Report = dict[str, Any]
+Reports = queue.Queue[tuple["Child", Report]]
+PACKAGE = __name__.rsplit(".", 2)[0]
+_GRACE_S = 2
+
+
+def worker_command() -> list[str]:
+    blender = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
+    # -P keeps the current folder, where any name may shadow a library, off the import path.
+    if not blender and PACKAGE == "partsynth":
+        return [sys.executable, "-P", "-m", PACKAGE, "worker"]
+    script, spec = str(Path(__file__).with_name("bootstrap.py")), find_spec("cloudpickle")
+    libraries = str(Path(str(spec and spec.origin)).parents[1])
+    start = (
+        [blender, "-b", "--factory-startup", "--python-exit-code", "1", "--python"]
+        if blender
+        else [sys.executable, "-P"]
+    )
+    return [*start, script, "--", PACKAGE, libraries]
+
+
+def raise_if_error(report: Report) -> None:
+    if report["kind"] == "error":
+        raise (InputError if report["exit_status"] == InputError.exit_status else PartSynthError)(report["message"])
+
+
+class Child:
+    """`role` names a function of batch/roles.py, and `arguments` are passed to it."""
+
+    def __init__(self, reports: Reports, role: str, *arguments: object) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="partsynth-", ignore_cleanup_errors=True)
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("BLENDER_USER_")}
+        environment |= dict.fromkeys(["BLENDER_USER_RESOURCES", "TMPDIR"], self._scratch.name)
+        environment["OPENBLAS_NUM_THREADS"] = "1"  # its pool would only compete with Cycles'
+        pipe, no_window = subprocess.PIPE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
+        self._process = subprocess.Popen(
+            worker_command(), stdin=pipe, stdout=pipe, stderr=pipe, env=environment, creationflags=no_window
+        )
+        self._log: deque[bytes] = deque(maxlen=25)
+        self._log_reader = threading.Thread(target=self._log.extend, args=(self._process.stderr,), daemon=True)
+        self._report_reader = threading.Thread(target=self._relay, args=(self._process.stdout, reports), daemon=True)
+        self._log_reader.start()
+        self._report_reader.start()
+        self._write((role, Path(self._scratch.name)))
+        self.send(arguments)
+
+    def send(self, order: object) -> None:
+        """With cloudpickle, which also carries the procedures that users write in a script or a notebook."""
+        self._write(cloudpickle.dumps(order))
+
+    def _write(self, message: object) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # a child that has died says why through its reports
+            pickle.dump(message, self._process.stdin)
+            self._process.stdin.flush()
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._report_reader.join()
+        with suppress(OSError), self._process:
+            pass
+        self._scratch.cleanup()
+
+    def _relay(self, output: IO[bytes], reports: Reports) -> None:
+        for line in output:
+            if line.startswith(REPORT_PREFIX) and line.endswith(b"\n"):
+                reports.put((self, json.loads(line.removeprefix(REPORT_PREFIX))))
+        status = self._process.wait()
+        self._log_reader.join(_GRACE_S)
+        cause = "was killed, perhaps for lack of memory" if status == -9 else f"stopped with status {status}"
+        log = b"".join(self._log.copy()).decode(errors="replace")
+        message = f"The render process {cause}. Start it again to carry on. Its last output:\n{log}"
+        reports.put((self, {"kind": "error", "message": message, "exit_status": 1}))

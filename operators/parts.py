@@ -1,0 +1,190 @@
+"""Getting parts into the list, and giving them classes."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
+from bpy_extras.io_utils import ExportHelper, ImportHelper
+
+from ..addon import part_rows
+from ..addon.fields import FIELDS
+from ..addon.recipes import mesh_settings
+from ..core.errors import InputError, suggestion
+from ..core.suffixes import MESH_SUFFIXES, STEP_SUFFIXES
+from .base import Reporting, needs_own_scene
+
+_HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
+
+
+class PARTSYNTH_OT_import_parts(Reporting, bpy.types.Operator):
+    """Import a STEP assembly or meshes. Choose no file to import the folder: Classes/Structure, meshes or BOP models"""
+
+    bl_idname = "partsynth.import_parts"
+    bl_label = "Import Parts"
+    bl_options = {"UNDO"}
+
+    filepath: StringProperty(subtype="FILE_PATH", options=_HIDDEN)
+    directory: StringProperty(subtype="DIR_PATH", options=_HIDDEN)
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_HIDDEN)
+    filter_glob: StringProperty(
+        default=";".join(f"*{end}" for end in (*STEP_SUFFIXES, *MESH_SUFFIXES)), options=_HIDDEN
+    )
+    missing = staticmethod(needs_own_scene)
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        if self.filepath or self.directory:  # dropped on the viewport
+            return self.execute(context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run(self, context: Any, settings: Any) -> None:
+        from ..addon.importing import import_source
+
+        names = tuple(item.name for item in self.files if item.name)
+        if len(names) > 1 and any(name.lower().endswith(STEP_SUFFIXES) for name in names):
+            raise InputError("Choose one STEP file: the top assembly. It brings in the files that it refers to.")
+        if not (self.filepath or self.directory):
+            raise InputError("Choose a STEP file, meshes or a folder.")
+        path = Path(bpy.path.abspath(self.directory if names else self.filepath or self.directory)).resolve()
+        path, names = (path / names[0], ()) if len(names) == 1 else (path, names)
+        import_source(settings, path, replace(mesh_settings(settings), files=names))
+        _frame_import(context, settings)
+
+
+def _frame_import(context: Any, settings: Any) -> None:
+    area = context.area if context.area and context.area.type == "VIEW_3D" else None
+    if area and not bpy.app.background:
+        from ..addon.importing import look_at
+
+        look_at(area.spaces.active, settings.imported)
+
+
+class PARTSYNTH_FH_parts(bpy.types.FileHandler):
+    bl_idname = "PARTSYNTH_FH_parts"
+    bl_label = "PartSynth Parts"
+    bl_import_operator = PARTSYNTH_OT_import_parts.bl_idname
+    bl_file_extensions = ";".join(STEP_SUFFIXES)  # meshes are left to Blender's own importers
+
+    @classmethod
+    def poll_drop(cls, context: Any) -> bool:
+        return bool(context.area and context.area.type in ("VIEW_3D", "OUTLINER"))
+
+
+def import_menu_entry(menu: Any, context: Any) -> None:
+    menu.layout.operator(PARTSYNTH_OT_import_parts.bl_idname, text="PartSynth Parts (.step, meshes)")
+
+
+class PARTSYNTH_OT_use_selected(Reporting, bpy.types.Operator):
+    """Use the selected objects as the parts, with their modifiers and materials"""
+
+    bl_idname = "partsynth.use_selected"
+    bl_label = "Use Selected"
+    bl_options = {"UNDO"}
+
+    @staticmethod
+    def missing(context: Any, settings: Any) -> str:
+        selected = next(iter(context.view_layer.objects.selected), None)
+        return needs_own_scene(context, settings) or ("" if selected else "Select the objects to use")
+
+    def run(self, context: Any, settings: Any) -> None:
+        from ..addon.importing import use_objects
+
+        use_objects(settings, list(context.view_layer.objects.selected))
+
+
+class _OnRows(Reporting):
+    @staticmethod
+    def missing(context: Any, settings: Any) -> str:
+        return "" if settings.rows else "Import parts first"
+
+
+class PARTSYNTH_OT_assign_class(_OnRows, bpy.types.Operator):
+    bl_idname = "partsynth.assign_class"
+    bl_label = "Assign Class"
+    bl_options = {"UNDO"}
+
+    rows: EnumProperty(
+        items=[("SELECTED", "Selected", "selected in the viewport"), ("LISTED", "Listed", "in the list")]
+    )
+    clear: BoolProperty(options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        which = "selected in the viewport" if properties.rows == "SELECTED" else "that the search shows"
+        return f"Make the parts {which} distractors" if properties.clear else f"Give the class to the parts {which}"
+
+    def run(self, context: Any, settings: Any) -> None:
+        rows = list(settings.rows)
+        if self.rows == "LISTED":  # of a sub-assembly and its parts only one can be a class
+            chosen = [i for i, found in enumerate(part_rows.matching(settings)) if found]
+            chosen = chosen if self.clear else [i for i in chosen if rows[i].kind == "part"] or chosen
+        else:
+            by_object, selected = part_rows.row_by_object(settings), set(context.view_layer.objects.selected)
+            known = {item for item in selected if item.session_uid in by_object}
+            outermost = (i for i in known if self.clear or settings.from_objects or i.parent not in known)
+            chosen = sorted({by_object[item.session_uid] for item in outermost})
+        if not chosen:
+            raise InputError(
+                "No part of the list is selected." if self.rows == "SELECTED" else "The search shows no part."
+            )
+        part_rows.assign(
+            settings, {i: "" if self.clear else settings.class_name.strip() or rows[i].name for i in chosen}
+        )
+
+
+class PARTSYNTH_OT_load_categories(_OnRows, bpy.types.Operator, ImportHelper):
+    """Take the classes from a CategoryList.csv"""
+
+    bl_idname = "partsynth.load_categories"
+    bl_label = "Load Category List"
+    bl_options = {"UNDO"}
+
+    filter_glob: StringProperty(default="*.csv;*.tsv", options=_HIDDEN)
+
+    def run(self, context: Any, settings: Any) -> None:
+        from ..addon.importing import show_classes
+        from ..io.category_list import read_category_list
+        from ..io.sources import read_source
+
+        selectors = read_category_list(Path(bpy.path.abspath(self.filepath)))
+        if not settings.from_objects:
+            source = read_source(Path(FIELDS["source"].read(settings)), mesh_settings(settings))
+            show_classes(settings, source, selectors)
+            return
+        by_name = {text: name for name, texts in selectors.items() for text in texts}
+        names = [row.name for row in settings.rows]
+        for unknown in by_name.keys() - set(names):
+            raise InputError(f"The list names '{unknown}', which is not among the parts. {suggestion(unknown, names)}")
+        part_rows.assign(settings, {index: by_name.get(name, "") for index, name in enumerate(names)}, selectors)
+
+
+class PARTSYNTH_OT_save_categories(_OnRows, bpy.types.Operator, ExportHelper):
+    """Save the parts and their classes as CategoryList.csv"""
+
+    bl_idname = "partsynth.save_categories"
+    bl_label = "Save Category List"
+    filename_ext = ".csv"
+
+    filepath: StringProperty(default="CategoryList.csv", subtype="FILE_PATH")
+    filter_glob: StringProperty(default="*.csv", options=_HIDDEN)
+
+    def run(self, context: Any, settings: Any) -> None:
+        from ..freecad.partsynth_tables import part_list_bytes
+        from ..io.files import write_bytes
+
+        rank = {name: index for index, name in enumerate(part_rows.class_names(settings))}
+        rows = sorted(settings.rows, key=lambda row: rank.get(row.category.strip(), len(rank)))  # order gives the ids
+        table = [(row.path, row.name, row.kind, row.instances, row.category) for row in rows]
+        write_bytes(Path(bpy.path.abspath(self.filepath)), part_list_bytes(table))
+
+
+CLASSES = (
+    PARTSYNTH_OT_import_parts,
+    PARTSYNTH_FH_parts,
+    PARTSYNTH_OT_use_selected,
+    PARTSYNTH_OT_assign_class,
+    PARTSYNTH_OT_load_categories,
+    PARTSYNTH_OT_save_categories,
+)

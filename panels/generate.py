@@ -1,0 +1,78 @@
+"""The Generate panel: starting, progress and the result. Errors appear above all panels."""
+
+import json
+from datetime import timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..addon import activity
+from ..addon.fields import FIELDS
+from ..addon.recipes import what_is_missing
+from .base import SidebarPanel, paragraph, picture
+
+
+class PARTSYNTH_PT_errors(SidebarPanel, bpy.types.Panel):
+    bl_label = "Problem"
+    bl_options = {"HIDE_HEADER"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(activity.errors)
+
+    def fill(self, layout: Any, context: Any, settings: Any) -> None:
+        box = layout.box()
+        paragraph(box, context, "\n".join(activity.errors), "ERROR", 16)
+        box.operator("partsynth.dismiss")
+
+
+@lru_cache(maxsize=1)
+def _is_complete(description: Path, changed_ns: int) -> bool:
+    return json.loads(description.read_bytes())["complete"]
+
+
+def _state_of(out: str) -> str:
+    description = Path(out, "dataset.json")
+    try:
+        return "complete" if out and _is_complete(description, description.stat().st_mtime_ns) else "begun" * bool(out)
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
+
+
+class PARTSYNTH_PT_generate(SidebarPanel, bpy.types.Panel):
+    bl_label = "Generate"
+
+    def fill(self, layout: Any, context: Any, settings: Any) -> None:
+        work, state = activity.dataset.work, _state_of(settings.last_output)
+        column = layout.column()
+        column.use_property_split, column.enabled = True, not activity.dataset.running
+        FIELDS["images"].draw(column, settings)
+        column.prop(settings, "output", placeholder="Beside the parts")
+        row = layout.row(align=True)
+        row.scale_y = 1.5
+        if work and work.running:
+            left = "" if work.seconds_left is None else f", {timedelta(seconds=round(work.seconds_left))} left"
+            split = row.split(factor=0.74, align=True)
+            text = f"{work.done} / {work.total}{left}" if work.total else "Starting..."
+            split.progress(factor=work.done / max(work.total, 1), text=text)
+            split.operator("partsynth.cancel")
+        else:
+            start = row.row(align=True)
+            start.enabled = not what_is_missing(settings)
+            start.operator("partsynth.generate", icon="RENDER_ANIMATION")
+            if state == "begun":
+                row.operator("partsynth.resume", icon="PLAY")
+        if work and work.result:
+            counts = work.result["counts"]
+            instances = ", ".join(f"{name} {count}" for name, count in counts["instances"].items())
+            paragraph(layout, context, f"Done: {counts['images']} images. Labels: {instances}", "CHECKMARK", 4)
+        if state:
+            layout.operator("wm.path_open", text="Open Folder", icon="FILE_FOLDER").filepath = settings.last_output
+        picture(layout, context, activity.dataset, "dataset")
+        if work and work.device:
+            paragraph(layout, context, "\n".join([work.device, *work.notes]), "INFO", 6)
+
+
+CLASSES = (PARTSYNTH_PT_errors, PARTSYNTH_PT_generate)

@@ -1,0 +1,59 @@
+"""The Procedures panel: the mix, what it comes to, and sample scenes."""
+
+from collections import Counter
+from functools import lru_cache
+from typing import Any
+
+import bpy
+
+from ..addon import activity
+from ..addon.fields import FIELDS, title
+from ..procedures.schedule import scene_tasks
+from .base import SidebarPanel, paragraph, picture
+
+_MOST_SCENES_TO_DEAL = 2000
+
+
+@lru_cache(maxsize=4)
+def image_counts(weights: tuple[tuple[str, float], ...], images: int, views: int) -> dict[str, str]:
+    """Exact while dealing the scenes is quick enough for a slider; beyond that, right to within a scene."""
+    if images > _MOST_SCENES_TO_DEAL * views:
+        return {name: f"~{round(images * weight / sum(dict(weights).values()))}" for name, weight in weights}
+    counts: Counter[str] = Counter()
+    for task in scene_tasks(dict(weights), {"train": 1}, images, views) if weights else ():
+        counts[task.procedure] += len(task.image_ids)
+    return {name: str(count) for name, count in counts.items()}
+
+
+class PARTSYNTH_PT_procedures(SidebarPanel, bpy.types.Panel):
+    bl_label = "Procedures"
+
+    def fill(self, layout: Any, context: Any, settings: Any) -> None:
+        field = FIELDS["procedures"]
+        layout.prop(settings, field.name)
+        counts = image_counts(tuple(field.shown(settings).items()), settings.images, settings.views_per_scene)
+        column = layout.column(align=True)
+        for name in field.kind.options:
+            split = column.split(factor=0.56, align=True)
+            split.prop(settings, field.weight_name(name))
+            row = split.row(align=True)
+            number = row.row()
+            number.alignment = "RIGHT"
+            number.label(text=counts.get(name, "0"))
+            row.operator("partsynth.build_scene", text="Build").procedure = name
+        if activity.sample.running:
+            layout.label(text="Building the scene...", icon="SORTTIME")
+        if (built := context.scene.partsynth).home:
+            self._built_scene(layout.box(), context, built)
+
+    def _built_scene(self, layout: Any, context: Any, built: Any) -> None:
+        paragraph(layout, context, title(context.scene.name.partition(": ")[2]), "SCENE_DATA")
+        row = layout.row(align=True)
+        row.operator("partsynth.close_scene")
+        for label, step in (("Next", 1), ("Preview", 0)):
+            button = row.operator("partsynth.build_scene", text=label)
+            button.procedure, button.turn, button.preview = built.built_procedure, built.built_turn + step, not step
+        picture(layout, context, activity.sample, "sample")
+
+
+CLASSES = (PARTSYNTH_PT_procedures,)

@@ -1,0 +1,102 @@
+"""Build the extension's zips, each with the wheels for one platform and one Python, and validate them.
+
+Usage: python tools/run.py zips [--platform linux-x64 ...] [--python 3.11 ...] [--dist FOLDER]
+"""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from importlib.util import find_spec
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+ROOT = Path(__file__).resolve().parents[1]
+LIGHT_ABOVE_BYTES = 100_000_000
+STEP_PACKAGES = ("cadquery_ocp",)
+# Blender has bpy and numpy. tqdm colours Windows consoles through colorama.
+NOT_BUNDLED, ALSO_BUNDLED = ("bpy", "numpy"), {"windows-x64": ["colorama"]}
+PIP_PLATFORMS = {
+    "linux-x64": [*(f"manylinux_2_{minor}_x86_64" for minor in range(17, 32)), "manylinux2014_x86_64"],
+    "windows-x64": ["win_amd64"],
+    "macos-arm64": ["macosx_14_0_arm64"],
+    "macos-x64": ["macosx_14_0_x86_64"],
+}
+# The first Blender that no longer runs each Python. Debian's 4.3 runs 3.13.
+BLENDER_ENDS = {"3.11": "5.1.0", "3.13": "5.3.0"}
+NO_SUCH_BLENDER = {("macos-x64", "3.13")}
+
+
+def pinned_requirements(platform: str, python: str) -> list[str]:
+    """Pip judges markers by the Python that it runs on, so they are settled here."""
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    wanted = {Requirement(line).name.lower() for line in [*declared, *ALSO_BUNDLED.get(platform, [])]} - {*NOT_BUNDLED}
+    pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text().splitlines() if line[:1].isalpha()]
+    fitting = {p.name: p for p in pins if not p.marker or p.marker.evaluate({"python_version": python})}
+    return [f"{name}{fitting[name].specifier}" for name in sorted(wanted)]
+
+
+def download_wheels(platform: str, python: str, folder: Path) -> list[Path]:
+    options = ["--quiet", "--no-deps", "--only-binary=:all:", "--python-version", python, "--dest", str(folder)]
+    options += [f"--platform={tag}" for tag in PIP_PLATFORMS[platform]]
+    subprocess.run(
+        [sys.executable, "-m", "pip", "download", *options, *pinned_requirements(platform, python)], check=True
+    )
+    return sorted(folder.glob("*.whl"))
+
+
+def blender_tool(*arguments: object) -> None:
+    spec = find_spec("bpy")
+    assert spec and spec.origin, "bpy holds Blender's builder and validator"
+    tool = next(Path(spec.origin).parent.glob("*/scripts/addons_core/bl_pkg/cli/blender_ext.py"))
+    subprocess.run([sys.executable, str(tool), *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+
+
+def build_zip(wheels: list[Path], platform: str, python: str, archive: Path) -> None:
+    packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    with tempfile.TemporaryDirectory() as name:
+        stage = Path(name)
+        for path in (*ROOT.glob("*.py"), ROOT / "LICENSE", ROOT / "README.md"):
+            shutil.copy(path, stage)
+        for folder in (package.partition(".")[2] for package in packages if "." in package):
+            shutil.copytree(ROOT / folder, stage / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        (stage / "wheels").mkdir()
+        for wheel in wheels:
+            shutil.copy(wheel, stage / "wheels")
+        own = {
+            "platforms": [platform],
+            "blender_version_max": BLENDER_ENDS[python],
+            "wheels": [f"./wheels/{w.name}" for w in wheels],
+        }
+        lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in own.items())
+        (stage / "blender_manifest.toml").write_text(lines + (ROOT / "blender_manifest.toml").read_text())
+        archive.parent.mkdir(parents=True, exist_ok=True)
+        blender_tool("build", "--source-dir", stage, "--output-filepath", archive)
+    blender_tool("validate", archive)
+    print(f"{archive} ({archive.stat().st_size / 1e6:.0f} MB)", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--platform", nargs="+", choices=PIP_PLATFORMS, default=list(PIP_PLATFORMS))
+    parser.add_argument("--python", nargs="+", choices=BLENDER_ENDS, default=list(BLENDER_ENDS))
+    parser.add_argument("--dist", type=Path, default=ROOT / "dist")
+    arguments = parser.parse_args()
+    version = tomllib.loads((ROOT / "blender_manifest.toml").read_text())["version"]
+    for platform in arguments.platform:
+        for python in (python for python in arguments.python if (platform, python) not in NO_SUCH_BLENDER):
+            name = f"partsynth-{version}-{platform}-py{python.replace('.', '')}.zip"
+            with tempfile.TemporaryDirectory() as folder:
+                wheels = download_wheels(platform, python, Path(folder))
+                build_zip(wheels, platform, python, arguments.dist / name)
+                if (arguments.dist / name).stat().st_size > LIGHT_ABOVE_BYTES:
+                    light = [wheel for wheel in wheels if not wheel.name.startswith(STEP_PACKAGES)]
+                    build_zip(light, platform, python, arguments.dist / "light" / name)
+
+
+if __name__ == "__main__":
+    main()
