@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from .commands import generate, init, worker
+from .commands import export, generate, init, parts, worker
 from .core.errors import PartSynthError
 from .core.version import VERSION
 
@@ -14,7 +14,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="partsynth", description="Render labelled datasets from CAD assemblies.")
     parser.add_argument("--version", action="version", version=f"partsynth {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (init, generate, worker):
+    for command in (parts, export, init, generate, worker):
         command.add_to(commands)
     return parser
 

@@ -300,6 +300,7 @@ _FIELD_TYPES: dict[type, type[Field]] = {
     kinds.Weights: WeightsField,
     kinds.NumberByName: TextField,
     kinds.Names: TextField,
+    kinds.SymmetryByName: TextField,
 }
 # The part list stands for the classes, and the format is not the user's to choose.
 FIELDS: dict[str, Any] = {

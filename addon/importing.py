@@ -33,13 +33,17 @@ def import_source(settings: Any, path: Path, meshes: MeshSettings) -> Source:
 
     part_rows.clear(settings)
     for product, listed in listed_products(source).items():
-        extents = np.ptp(drafted_mesh(listed.first).bounds_m, axis=0)
-        texts = {"name": product.name, "path": listed.first.path, "selector": listed.selector, "kind": listed.kind}
-        part_rows.add(settings, objects[product], extents, instances=listed.instances, **texts)
+        texts = {
+            "name": product.name,
+            "path": listed.first.path,
+            "selector": listed.selector,
+            "kind": listed.first.kind,
+        }
+        part_rows.add(settings, objects[product], listed.first.extents_m, instances=listed.instances, **texts)
     FIELDS["source"].write(settings, path)
     FIELDS["meshes.files"].write(settings, meshes.files)
     settings.from_objects, settings.notes = False, "\n".join(source.notes)
-    settings.has_assembly = sum(c.assembly_from_product is not None and not c.children for c in source.walk()) > 1
+    settings.has_assembly = sum(c.assembly_from_product is not None and bool(c.product.mesh) for c in source.walk()) > 1
     show_classes(settings, source, None)
     return source
 

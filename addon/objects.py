@@ -78,7 +78,7 @@ class _Evaluated:
                 copy.name = f"PartSynth {digest.hex()[:16]}"
                 for slot, material in enumerate(materials[: len(copy.materials)]):
                     copy.materials[slot] = material
-                mesh = replace(mesh, skins=(Skin(BlendMesh(self._blend, copy.name), np.eye(4)),))
+                mesh = replace(mesh, skins=(Skin(BlendMesh(self._blend, copy.name, names.decode()), np.eye(4)),))
             self._by_digest[digest] = _Piece(digest, mesh)
         return self._by_digest[digest]
 

@@ -27,9 +27,11 @@ def clear(settings: Any) -> None:
     settings.class_names, settings.stated_classes, settings.notes = "[]", "", ""
 
 
-def add(settings: Any, objects: Iterable[Any], extents_m: Iterable[float], **values: Any) -> None:
+def add(settings: Any, objects: Iterable[Any], extents_m: Any, **values: Any) -> None:
     row = settings.rows.add()
-    row.size = " \N{MULTIPLICATION SIGN} ".join(f"{float(f'{1000 * side:.3g}'):g}" for side in extents_m) + " mm"
+    from ..core.source import size_text
+
+    row.size = size_text(extents_m).replace("x", "\N{MULTIPLICATION SIGN}")
     for name, value in values.items():
         setattr(row, name, value)
     for item in objects:

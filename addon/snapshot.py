@@ -9,6 +9,7 @@ import bpy
 from ..core.errors import InputError
 from ..io.part_export import ExportedPart, write_part_folder
 from ..io.part_folders import MATERIALS_FILE
+from . import part_rows
 from .objects import evaluated_shapes
 
 
@@ -27,7 +28,7 @@ def write_snapshot(settings: Any, folder: Path) -> None:
                 )
             instances = [(item.name, matrix) for item, matrix in shape.placements]
             parts.append(ExportedPart(own[0].selector, classes.pop(), shape.mesh, instances))
-        write_part_folder(folder, parts)
+        write_part_folder(folder, part_rows.class_names(settings), parts)
         if meshes:
             bpy.data.libraries.write(str(folder / MATERIALS_FILE), set(meshes), path_remap="ABSOLUTE")
 

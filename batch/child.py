@@ -10,13 +10,13 @@ import tempfile
 import threading
 from collections import deque
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
 import cloudpickle
 
 from ..core.errors import InputError, PartSynthError
+from ..io.scripts import NO_WINDOW, library_folder
 from .worker import REPORT_PREFIX
 
 Report = dict[str, Any]
@@ -30,8 +30,7 @@ def worker_command() -> list[str]:
     # -P keeps the current folder, where any name may shadow a library, off the import path.
     if not blender and PACKAGE == "partsynth":
         return [sys.executable, "-P", "-m", PACKAGE, "worker"]
-    script, spec = str(Path(__file__).with_name("bootstrap.py")), find_spec("cloudpickle")
-    libraries = str(Path(str(spec and spec.origin)).parents[1])
+    script, libraries = str(Path(__file__).with_name("bootstrap.py")), library_folder("cloudpickle")
     start = (
         [blender, "-b", "--factory-startup", "--python-exit-code", "1", "--python"]
         if blender
@@ -53,9 +52,9 @@ class Child:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("BLENDER_USER_")}
         environment |= dict.fromkeys(["BLENDER_USER_RESOURCES", "TMPDIR"], self._scratch.name)
         environment["OPENBLAS_NUM_THREADS"] = "1"  # its pool would only compete with Cycles'
-        pipe, no_window = subprocess.PIPE, getattr(subprocess, "CREATE_NO_WINDOW", 0)
+        pipe = subprocess.PIPE
         self._process = subprocess.Popen(
-            worker_command(), stdin=pipe, stdout=pipe, stderr=pipe, env=environment, creationflags=no_window
+            worker_command(), stdin=pipe, stdout=pipe, stderr=pipe, env=environment, creationflags=NO_WINDOW
         )
         self._log: deque[bytes] = deque(maxlen=25)
         self._log_reader = threading.Thread(target=self._log.extend, args=(self._process.stderr,), daemon=True)

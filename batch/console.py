@@ -8,8 +8,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..core.geometry import MM_PER_M
 from ..core.parts import Library
+from ..core.source import size_text
 from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
 from .generate import generate
@@ -60,9 +60,9 @@ def _class_lines(library: Library) -> list[str]:
     lines = []
     for number, name in library.class_names.items():
         shapes = library.shapes_of(number)
-        sizes = [" x ".join(f"{side:.4g}" for side in 2 * MM_PER_M * part.mesh.bounds_m[1]) for part in shapes[:3]]
+        sizes = [size_text(2 * part.mesh.bounds_m[1]) for part in shapes[:3]]
         more = f" and {len(shapes) - 3} more shapes" if len(shapes) > 3 else ""
-        lines.append(f"Class {number}: {name} ({', '.join(sizes)} mm{more})")
+        lines.append(f"Class {number}: {name} ({', '.join(sizes)}{more})")
     return [*lines, f"Passive parts: {len(library.passive)}"]
 
 

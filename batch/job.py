@@ -6,21 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..core.classes import build_library
-from ..core.errors import InputError
+from ..core.errors import InputError, suggestion
 from ..core.geometry import MM_PER_M
 from ..core.parts import Library
 from ..core.plan import AssetFile
-from ..core.source import Source
 from ..core.task import SceneTask
 from ..io.assets import find_assets
 from ..io.category_list import read_category_list
+from ..io.files import file_hash
 from ..io.sources import read_source
 from ..procedures.assembly import exposed_targets
 from ..procedures.context import Inputs, Procedure, Subject
 from ..procedures.mix import default_mix
 from ..procedures.schedule import scene_tasks
 from ..recipe.settings import Recipe
+from ..shapes.library import library_for
+from ..shapes.symmetry import stated_symmetries
 
 _LEAST_USEFUL_PX = 3
 
@@ -39,17 +40,18 @@ def prepare_job(recipe: Recipe, own_procedures: Sequence[Procedure] = ()) -> Job
     assets = find_assets(recipe.assets)
     selectors = read_category_list(recipe.classes) if isinstance(recipe.classes, Path) else recipe.classes
     source = read_source(recipe.source, recipe.meshes)
-    library = build_library(source, selectors, recipe.class_ids)
+    library = library_for(source, selectors, recipe.class_ids, recipe.materials.keep_own_look)
+    _check_symmetries(recipe, library)
     _check_distance(recipe, library)
     wants_assembly = "assembly" in recipe.procedures if recipe.procedures else len(library.assembly) > 1
     exposed = exposed_targets(library) if wants_assembly else ()
     procedures = recipe.procedures or default_mix(library.flat_share, with_assembly=bool(exposed))
-    notes = [*source.notes, *(_assembly_notes(library, exposed, procedures) if wants_assembly else [])]
+    notes = [*source.notes, *library.notes, *(_assembly_notes(library, exposed, procedures) if wants_assembly else [])]
     camera = replace(recipe.camera, **vars(recipe.camera.pinhole))
     class_ids = {name: number for number, name in library.class_names.items()}
     recipe = replace(recipe, classes=selectors, class_ids=class_ids, procedures=procedures, camera=camera)
     hashes = {
-        "source": _content_hash(source),
+        "source": hashlib.sha256(b"".join(map(file_hash, source.files))).hexdigest(),
         "assets.textures": _listing_hash(assets.textures),
         "assets.hdris": _listing_hash(assets.hdris),
     }
@@ -57,6 +59,14 @@ def prepare_job(recipe: Recipe, own_procedures: Sequence[Procedure] = ()) -> Job
         hashes[f"procedure {own.name}"] = hashlib.sha256(own.fingerprint.encode()).hexdigest()
     tasks = tuple(scene_tasks(procedures, recipe.split, recipe.images, recipe.views_per_scene))
     return Job(Inputs(recipe, library, assets, exposed, tuple(own_procedures)), tasks, hashes, tuple(notes))
+
+
+def _check_symmetries(recipe: Recipe, library: Library) -> None:
+    ids = {name: number for number, name in library.class_names.items()}
+    for name, entries in recipe.symmetry.overrides.items():
+        if name not in ids:
+            raise InputError(f"symmetry.overrides: there is no class '{name}'. {suggestion(name, ids)}")
+        stated_symmetries(name, library.shapes_of(ids[name])[0].mesh, entries)
 
 
 def _check_distance(recipe: Recipe, library: Library) -> None:
@@ -81,14 +91,6 @@ def _assembly_notes(library: Library, exposed: Sequence[Subject], procedures: Ma
             "Use other procedures for these classes."
         )
     return [f"The assembly does not show {missing}; only the other procedures do."] if missing else []
-
-
-def _content_hash(source: Source) -> str:
-    digest = hashlib.sha256()
-    for path in source.files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
 
 
 def _listing_hash(files: Sequence[AssetFile]) -> str:

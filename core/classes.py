@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import translate
 
 import numpy as np
@@ -15,54 +16,86 @@ from .parts import Library, Part, Placed
 from .source import Component, Product, Source
 
 Selectors = Mapping[str, Sequence[str]]
+Chosen = Mapping[str, Sequence[Product]]
 
 
-def build_library(source: Source, selectors: Selectors | None, stated_ids: Mapping[str, int]) -> Library:
-    """Every use of a chosen product is a target, so no twin of a target is left as an unlabelled distractor."""
-    chosen = chosen_products(source, selectors)
-    ids = _number(list(chosen), stated_ids)
-    category_of = _categories(source, chosen)
+@dataclass(frozen=True)
+class Twin:
+    """A product's shape is that of `original`, moved."""
+
+    original: Component
+    copy_from_original: Array
+
+
+def build_library(
+    source: Source, chosen: Chosen, stated_ids: Mapping[str, int], twins: Mapping[Product, Twin]
+) -> Library:
+    """Every use and every copy of a chosen product is a target, so that none is left as an unlabelled distractor."""
+    ids = _number(chosen, stated_ids)
+    category_of = _categories(source, chosen, twins)
+    model_ids = _ModelIds(ids.values(), [product.bop.model_id for product in category_of if product.bop])
     parts: dict[tuple[Product, float], Part] = {}
     assembly = []
-    numbered: set[int] = set()
-    last_model_id = max(ids.values())
-    for component in _rigid_units(source.roots, category_of):
-        product, placement = component.product, component.assembly_from_product
+    for use in _rigid_units(source.roots, category_of.keys() | twins.keys()):
+        twin, placement = twins.get(use.product), use.assembly_from_product
+        shape = twin.original if twin else use
+        product = shape.product
         stretch = 1.0 if placement is None else round(float(np.cbrt(np.linalg.det(placement[:3, :3]))), 6)
         baked = pose(np.diag([stretch, abs(stretch), abs(stretch)]))  # a pose cannot hold a mirror or a scale
         if (product, stretch) not in parts:
-            model_id = category_id = ids[category_of[product]] if product in category_of else 0
-            if category_id and category_id in numbered:
-                model_id = last_model_id = last_model_id + 1
-            numbered.add(category_id)
-            mesh = drafted_mesh(component).transformed(baked)
-            parts[product, stretch] = Part.centred(product.name, mesh, category_id, model_id)
+            category_id = ids[category_of[product]] if product in category_of else 0
+            model_id = category_id and model_ids.next_for(category_id, product)
+            mesh = drafted_mesh(shape).transformed(baked)
+            parts[product, stretch] = Part.centred(product.name, mesh, category_id, model_id, product.bop)
         if placement is not None:
-            part = parts[product, stretch]
-            assembly.append(Placed(part, placement @ np.linalg.inv(part.model_from_drafting @ baked)))
-    return Library({ids[name]: name for name in sorted(ids, key=ids.__getitem__)}, (*parts.values(),), (*assembly,))
+            part, placement = parts[product, stretch], placement @ twin.copy_from_original if twin else placement
+            assembly.append(Placed(part, placement @ np.linalg.inv(part.model_from_drafting @ baked), use.path))
+    names = {ids[name]: name for name in sorted(ids, key=ids.__getitem__)}
+    return Library(names, (*parts.values(),), (*assembly,), _twin_notes(source, chosen, category_of, twins))
 
 
 def drafted_mesh(component: Component) -> Mesh:
     """A part's mesh, or all of a sub-assembly's parts as one mesh in its own frame."""
-    if component.product.mesh is not None:
-        return component.product.mesh
-    own_from_assembly: Array = np.linalg.inv(np.asarray(component.assembly_from_product))
-    return join(
-        [
-            leaf.product.mesh.transformed(own_from_assembly @ leaf.assembly_from_product)
-            for leaf in component.walk()
-            if leaf.product.mesh is not None and leaf.assembly_from_product is not None
-        ]
+    return component.product.mesh or join([mesh.transformed(matrix) for mesh, matrix in component.meshes()])
+
+
+class _ModelIds:
+    """A class's first shape has the class's id. Further shapes keep a BOP id that is free, or count on from the top."""
+
+    def __init__(self, class_ids: Iterable[int], bop_ids: Iterable[int]) -> None:
+        self._class_ids, self._given = set(class_ids), set[int]()
+        self._last = max(*self._class_ids, *bop_ids, 0)
+
+    def next_for(self, category_id: int, product: Product) -> int:
+        if category_id not in self._given:
+            self._given.add(category_id)
+            return category_id
+        if product.bop and product.bop.model_id not in self._class_ids:
+            return product.bop.model_id
+        self._last += 1
+        return self._last
+
+
+def _twin_notes(
+    source: Source, chosen: Chosen, category_of: Mapping[Product, str], twins: Mapping[Product, Twin]
+) -> tuple[str, ...]:
+    named, copies = {product for products in chosen.values() for product in products}, defaultdict(list)
+    for component in source.walk():
+        if component.product in twins and component.product in category_of and component.product not in named:
+            copies[category_of[component.product]].append(component.path)
+    return tuple(
+        f"The same shape as '{name}', and so labelled as it: {', '.join(paths[:3])}"
+        + (f" and {len(paths) - 3} more." if len(paths) > 3 else ".")
+        for name, paths in copies.items()
     )
 
 
-def _rigid_units(components: Sequence[Component], chosen: Mapping[Product, str]) -> Iterator[Component]:
+def _rigid_units(components: Sequence[Component], whole: Container[Product]) -> Iterator[Component]:
     for component in components:
-        if component.product in chosen or component.product.mesh is not None:
+        if component.product in whole or component.product.mesh is not None:
             yield component
         else:
-            yield from _rigid_units(component.children, chosen)
+            yield from _rigid_units(component.children, whole)
 
 
 class _Finder:
@@ -70,10 +103,12 @@ class _Finder:
 
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._with_surface = {component.product for component in source.walk() if component.has_surface}
         self._exact: dict[str, list[Product]] = defaultdict(list)
         self._loose: dict[str, list[Product]] = defaultdict(list)
         for component in source.walk():
-            for text in (component.product.name, component.path):
+            bop = component.product.bop
+            for text in (component.product.name, component.path, *([str(bop.model_id)] if bop else [])):
                 self._exact[text].append(component.product)
                 self._loose[folded(text)].append(component.product)
 
@@ -86,7 +121,10 @@ class _Finder:
             names = [*stated, *(component.product.name for component in self._source.walk())]
             hint = suggestion(selector, paths if "/" in selector else names)
             raise InputError(f"classes: the source has no part or sub-assembly '{selector}'. {hint}")
-        return found
+        solid = [product for product in dict.fromkeys(found) if product in self._with_surface]
+        if not solid:
+            raise InputError(f"classes: '{selector}' has no surface, so it cannot be seen or labelled.")
+        return solid
 
     def _by_glob(self, selector: str) -> list[Product]:
         pattern = re.compile(translate(folded(selector)))
@@ -97,7 +135,7 @@ class _Finder:
         ]
 
 
-def chosen_products(source: Source, selectors: Selectors | None) -> Mapping[str, Sequence[Product]]:
+def chosen_products(source: Source, selectors: Selectors | None) -> Chosen:
     if selectors:
         finder = _Finder(source)
         return {name: [found for text in texts for found in finder.find(text)] for name, texts in selectors.items()}
@@ -107,7 +145,7 @@ def chosen_products(source: Source, selectors: Selectors | None) -> Mapping[str,
     raise InputError(f"classes: name the parts to label, such as `classes: [{', '.join(list(names)[:3])}]`.")
 
 
-def _categories(source: Source, chosen: Mapping[str, Sequence[Product]]) -> dict[Product, str]:
+def _categories(source: Source, chosen: Chosen, twins: Mapping[Product, Twin]) -> dict[Product, str]:
     category_of: dict[Product, str] = {}
     for name, products in chosen.items():
         for product in products:
@@ -116,6 +154,13 @@ def _categories(source: Source, chosen: Mapping[str, Sequence[Product]]) -> dict
                     f"classes: '{product.name}' is in both '{category_of[product]}' and '{name}'. "
                     "Copies of one part look alike, so they can only have one class."
                 )
+    for product, twin in twins.items():
+        original = twin.original
+        if (name := category_of.get(original.product, "")) and category_of.setdefault(product, name) != name:
+            raise InputError(
+                f"classes: '{category_of[product]}' and '{name}' have the same shape ('{product.name}' and "
+                f"{original.path}), so no picture can tell them apart. Make them one class, or leave one out."
+            )
     for outer in _rigid_units(source.roots, category_of):
         name = category_of.get(outer.product, "")
         for inner in outer.walk():
@@ -127,12 +172,18 @@ def _categories(source: Source, chosen: Mapping[str, Sequence[Product]]) -> dict
     return category_of
 
 
-def _number(names: Sequence[str], stated: Mapping[str, int]) -> dict[str, int]:
+def _number(chosen: Chosen, stated: Mapping[str, int]) -> dict[str, int]:
+    names = list(chosen)
     for name in stated:
         if name not in names:
             raise InputError(f"class_ids: there is no class '{name}'. {suggestion(name, names)}")
     taken = set(stated.values())
     if len(taken) < len(stated):
         raise InputError("class_ids: two classes have the same id.")
+    stated = dict(stated)
+    for name, (first, *_) in chosen.items():
+        if first.bop and name not in stated and first.bop.category_id not in taken:
+            stated[name] = first.bop.category_id
+            taken.add(stated[name])
     free = (number for number in range(1, len(names) + 1) if number not in taken)
     return {name: stated[name] if name in stated else next(free) for name in names}

@@ -1,10 +1,11 @@
 """Failures that a user is told about in one plain message."""
 
-import difflib
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+
+from ..freecad.partsynth_tables import suggestion as suggestion
 
 DEBIAN_LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libxext6 libsm6 libice6 libgl1"
 
@@ -19,18 +20,6 @@ class InputError(PartSynthError):
     """A recipe, source, asset or output folder that cannot be used as it is."""
 
     exit_status = 2
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that names the nearest known word, or lists some if none is near."""
-    by_folded = {name.casefold(): name for name in known}
-    folded = word.casefold()
-    near = difflib.get_close_matches(folded, by_folded, n=1) or [name for name in by_folded if folded in name]
-    if near:
-        return f"Did you mean '{by_folded[near[0]]}'?"
-    names = list(by_folded.values())
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"Choose from: {', '.join(names[:20])}{more}."
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Triangle meshes, in metres."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,7 @@ class BlendMesh:
 
     path: Path
     name: str
+    materials: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,20 @@ class Mesh:
         """Textures, materials or a scan's colours, as against the few flat colours of a CAD file."""
         sample = None if self.colours is None else self.colours[:: 1 + len(self.colours) // 5000]
         return bool(self.skins) or (sample is not None and len(np.unique(sample, axis=0)) > _MOST_CAD_COLOURS)
+
+    @cached_property
+    def look(self) -> object:
+        """Equal for meshes that wear the same textures, materials or scanned colours, or none."""
+        if not self.skins:
+            return self.has_own_look and tuple(np.mean(np.asarray(self.colours), axis=0).round(2))
+        return {
+            content.materials
+            if isinstance(content, BlendMesh)
+            else zlib.crc32(content.pixels.tobytes())
+            if isinstance(content, TexturedMesh)
+            else content.look
+            for content in (skin.content for skin in self.skins)
+        }
 
     @cached_property
     def bounds_m(self) -> Array:

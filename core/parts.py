@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from .geometry import Array, even_directions, pose, unit
 from .mesh import Mesh, area_vectors
+from .source import BopModel
 
 SURFACE_SAMPLES = 48
 
@@ -23,11 +24,14 @@ class Part:
     centre_in_drafting_m: Array
     category_id: int = 0
     model_id: int = 0
+    bop: BopModel | None = None
 
     @classmethod
-    def centred(cls, name: str, drafted: Mesh, category_id: int = 0, model_id: int = 0) -> "Part":
+    def centred(
+        cls, name: str, drafted: Mesh, category_id: int = 0, model_id: int = 0, bop: BopModel | None = None
+    ) -> "Part":
         centre = drafted.bounds_m.mean(axis=0)
-        return cls(name, drafted.transformed(pose(translation=-centre)), centre, category_id, model_id)
+        return cls(name, drafted.transformed(pose(translation=-centre)), centre, category_id, model_id, bop)
 
     @property
     def is_target(self) -> bool:
@@ -36,6 +40,11 @@ class Part:
     @property
     def model_from_drafting(self) -> Array:
         return pose(translation=-self.centre_in_drafting_m)
+
+    @property
+    def bop_from_model(self) -> Array:
+        """BOP's model is the centred one, unless it came from a BOP source with a frame of its own."""
+        return pose(translation=self.centre_in_drafting_m) if self.bop else np.eye(4)
 
     @cached_property
     def hull(self) -> tuple[Array, Array]:
@@ -116,13 +125,14 @@ class Placed:
 
     part: Part
     world_from_model: Array
+    path: str = ""
 
     @property
     def centre_m(self) -> Array:
         return self.world_from_model[:3, 3]
 
     def moved(self, matrix: Array) -> "Placed":
-        return Placed(self.part, matrix @ self.world_from_model)
+        return Placed(self.part, matrix @ self.world_from_model, self.path)
 
 
 @dataclass(frozen=True)
@@ -130,6 +140,7 @@ class Library:
     class_names: Mapping[int, str]
     parts: tuple[Part, ...]
     assembly: tuple[Placed, ...]
+    notes: tuple[str, ...] = ()
 
     @property
     def targets(self) -> list[Part]:

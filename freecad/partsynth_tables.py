@@ -1,18 +1,29 @@
-"""PartList.csv, CategoryList.csv, and the names in a Classes/Structure folder. Standard library only."""
+"""PartList.csv, CategoryList.csv and the Classes/Structure folder, for the macros and PartSynth alike.
+
+Only the standard library: FreeCAD has nothing else that we could count on.
+"""
 
 import csv
+import difflib
 import io
+import json
+import math
 import re
+import shutil
+import tempfile
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 COLUMNS = ("path", "name", "kind", "instances", "category")
+POSE_KEYS = ("x", "y", "z", "roll", "pitch", "yaw")
+MAX_NESTING = 100
 MAX_BYTES = 256 << 20
 _DELIMITERS = ",;\t"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)$", re.IGNORECASE)
+Matrix = Sequence[Sequence[float]]
 
 
 class TableError(ValueError):
@@ -24,6 +35,16 @@ def part_list_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(["'" * bool(_FORMULA.match(str(c))) + str(c) for c in row] for row in (COLUMNS, *rows))
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")  # Excel needs the mark
+
+
+def write_part_list(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    """Replaces an earlier list only while nobody has typed into it."""
+    if path.exists():
+        header, *lines = path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines() or [b""]
+        if header != ",".join(COLUMNS).encode() or not all(line.endswith(b",") for line in lines):
+            raise TableError(f"{path} exists and has been edited, so it was left as it is. Rename it first.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(part_list_bytes(rows))
 
 
 def read_category_list(path: Path) -> dict[str, tuple[str, ...]]:
@@ -49,6 +70,17 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence that names the nearest known word, or lists some if none is near."""
+    by_folded, typed = {folded(name): name for name in known}, folded(word)
+    near = difflib.get_close_matches(typed, by_folded, n=1) or [name for name in by_folded if typed in name]
+    if near:
+        return f"Did you mean '{by_folded[near[0]]}'?"
+    names = list(by_folded.values())
+    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
+    return f"Choose from: {', '.join(names[:20])}{more}."
+
+
 def numbered(names: Sequence[str]) -> list[str]:
     """Siblings' names, with those that occur twice counted from 1, so that every path is unique."""
     totals, numbers, result = Counter(names), Counter[str](), []
@@ -59,6 +91,54 @@ def numbered(names: Sequence[str]) -> list[str]:
             step = f"{name}_{numbers[name]}"
         result.append(step)
     return result
+
+
+class PartFolder:
+    """Writes Classes/ and Structure/. They appear only once they are whole, and never replace earlier ones."""
+
+    def __init__(self, folder: Path, class_names: Sequence[str]) -> None:
+        self._folder, self._names = folder, FileNames()
+        self._ids = {name: number for number, name in enumerate(class_names, 1)}
+
+    def __enter__(self) -> "PartFolder":
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if taken := [entry for entry in self._folder.iterdir() if entry.name.lower() in ("classes", "structure")]:
+            raise TableError(f"{taken[0]} already exists and was left as it is. Remove it, or choose another folder.")
+        self._stage = Path(tempfile.mkdtemp(prefix=".partsynth-", dir=self._folder))
+        for kind in ("Classes", "Structure"):
+            (self._stage / kind).mkdir()
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        for kind in () if error_type else ("Structure", "Classes"):
+            (self._stage / kind).rename(self._folder / kind)
+        shutil.rmtree(self._stage)
+
+    def add(
+        self, name: str, category: str, ply: bytes, instances: Iterable[tuple[str, Matrix]], more: Mapping[str, object]
+    ) -> None:
+        """Each instance is a path and the first three rows of a rigid placement, in millimetres."""
+        stem = self._stage / ("Classes" if category else "Structure") / self._names.stem_for(name)
+        side: dict[str, object] = {
+            "name": name,
+            "category": category,
+            "category_id": self._ids.get(category, 0),
+            **more,
+        }
+        side["instances"] = [
+            {"path": path, **dict(zip(POSE_KEYS, _pose_values(rows), strict=True))} for path, rows in instances
+        ]
+        stem.with_suffix(".ply").write_bytes(ply)
+        stem.with_suffix(".json").write_text(json.dumps(side, indent=1) + "\n")
+
+
+def _pose_values(rows: Matrix) -> list[float]:
+    """For R = Rz(yaw) Ry(pitch) Rx(roll). Roll is taken with the yaw undone, which holds at a pitch of 90 too."""
+    level = math.hypot(rows[0][0], rows[1][0])
+    yaw = math.atan2(rows[1][0], rows[0][0]) if level > 1e-9 else 0.0
+    second = [math.cos(yaw) * y - math.sin(yaw) * x for x, y in zip(rows[0], rows[1], strict=True)]
+    angles = math.atan2(-second[2], second[1]), math.atan2(-rows[2][0], level), yaw
+    return [round(value, 9) + 0.0 for value in (*(row[3] for row in rows), *map(math.degrees, angles))]
 
 
 class FileNames:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.camera import Camera
 from ..core.frame import Box, Frame, Labels, Target
-from ..core.geometry import MM_PER_M, Array
+from ..core.geometry import MM_PER_M, Array, inverse
 from ..core.parts import Library
 from ..core.task import SceneTask
 from .coco import Entry, image_entry, write_coco
@@ -46,7 +46,9 @@ class BopScene:
         camera = {"cam_K": labels.camera.matrix.ravel().tolist(), "depth_scale": scale_mm}
         self._by_image["scene_camera"][frame.image_id] = camera | _pose("w2c", labels.camera_from_world)
         self._by_image["scene_gt"][frame.image_id] = [
-            _pose("m2c", target.camera_from_model) | {"obj_id": target.part.model_id} for target in labels.targets
+            _pose("m2c", target.camera_from_model @ inverse(target.part.bop_from_model))
+            | {"obj_id": target.part.model_id}
+            for target in labels.targets
         ]
         self._by_image["scene_gt_info"][frame.image_id] = [_info(target, labels) for target in labels.targets]
         self._images.append(image_entry(frame, f"rgb/{picture_name}"))

@@ -17,10 +17,6 @@ class ListedProduct:
     instances: int
     selector: str
 
-    @property
-    def kind(self) -> str:
-        return "part" if self.first.product.mesh else "assembly"
-
 
 def listed_products(source: Source) -> dict[Product, ListedProduct]:
     first: dict[Product, Component] = {}
@@ -36,5 +32,15 @@ def listed_products(source: Source) -> dict[Product, ListedProduct]:
 def read_category_list(path: Path) -> dict[str, tuple[str, ...]]:
     try:
         return tables.read_category_list(path)
+    except tables.TableError as error:
+        raise InputError(str(error)) from None
+
+
+def write_part_list(path: Path, source: Source) -> None:
+    listed = listed_products(source).values()
+    try:
+        tables.write_part_list(
+            path, [(e.first.path, e.first.product.name, e.first.kind, e.instances, "") for e in listed]
+        )
     except tables.TableError as error:
         raise InputError(str(error)) from None

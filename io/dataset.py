@@ -80,7 +80,7 @@ def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Seque
     if "yolo" in recipe.outputs:
         write_data_yaml(out, splits, library.class_names)
     if "bop" in recipe.outputs:
-        write_bop_models(out, library)
+        write_bop_models(out, recipe, library)
         coarsest = max(_listed(out, tasks, "depth_scales"))
         bop.write_bop_root(out, recipe.camera.pinhole, coarsest, splits[-1], listed("bop_targets", splits[-1]))
 

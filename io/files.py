@@ -1,5 +1,6 @@
 """Writing files so that a reader, or a run that was killed, never meets half of one."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -46,3 +47,8 @@ def link(existing: Path, path: Path) -> None:
             os.link(existing, temporary)
         except OSError:  # FAT and some network drives have no hard links
             shutil.copyfile(existing, temporary)
+
+
+def file_hash(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

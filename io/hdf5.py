@@ -2,11 +2,8 @@
 
 import json
 import pickle
-import subprocess
-import sys
 from collections.abc import Mapping
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +12,7 @@ import numpy as np
 from ..core.errors import PartSynthError
 from ..core.frame import Frame
 from .files import replacing
+from .scripts import library_folder, start_script
 
 
 def write_hdf5(out: Path, frame: Frame, class_names: Mapping[int, str]) -> None:
@@ -58,9 +56,4 @@ def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
 @cache
 def _saver() -> Any:
     """It ends when this process does, for its input closes."""
-    spec, pipe = find_spec("h5py"), subprocess.PIPE
-    if not spec:
-        raise PartSynthError("h5py is not installed. Install it, or leave hdf5 out of the outputs.")
-    command = [sys.executable, "-P", Path(__file__).with_name("hdf5_saver.py"), Path(str(spec.origin)).parents[1]]
-    no_window = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-    return subprocess.Popen(list(map(str, command)), stdin=pipe, stdout=pipe, stderr=pipe, creationflags=no_window)
+    return start_script("hdf5_saver.py", library_folder("h5py"))

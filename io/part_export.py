@@ -1,18 +1,15 @@
 """Write a Classes/Structure folder."""
 
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scipy.spatial.transform import Rotation
-
-from ..core.geometry import MM_PER_M, Array
+from ..core.errors import InputError
+from ..core.geometry import MM_PER_M, Array, pose
 from ..core.mesh import BlendMesh, Mesh
-from ..freecad.partsynth_tables import FileNames
-from .files import write_bytes, write_json
+from ..core.parts import Library, Part
+from ..freecad.partsynth_tables import PartFolder, TableError
 from .meshes import encode_ply
-from .part_folders import POSE_KEYS
 
 
 @dataclass(frozen=True)
@@ -25,24 +22,31 @@ class ExportedPart:
     instances: Sequence[tuple[str, Array]]
 
 
-def write_part_folder(folder: Path, parts: Iterable[ExportedPart]) -> None:
-    names = FileNames()
-    for kind in ("Classes", "Structure"):
-        (folder / kind).mkdir(parents=True, exist_ok=True)
-    for part in parts:
-        stem = f"{'Classes' if part.category else 'Structure'}/{names.stem_for(part.name)}"
-        side = {
-            "name": part.name,
-            "category": part.category,
-            "instances": [{"path": path, **_pose_fields(matrix)} for path, matrix in part.instances],
-        }
-        if skins := [skin for skin in part.mesh.skins if isinstance(skin.content, BlendMesh)]:
-            side["skins"] = [{"mesh": s.content.name, "matrix": s.mesh_from_content.tolist()} for s in skins]  # type: ignore[union-attr]
-        write_bytes(folder / f"{stem}.ply", encode_ply(part.mesh))
-        write_json(folder / f"{stem}.json", side, indent=1)
+def parts_of(library: Library) -> Iterator[ExportedPart]:
+    instances: dict[Part, list[tuple[str, Array]]] = {part: [] for part in library.parts}
+    for placed in library.assembly:
+        instances[placed.part].append((placed.path, placed.world_from_model @ placed.part.model_from_drafting))
+    for part, own in instances.items():
+        drafted = part.mesh.transformed(pose(translation=part.centre_in_drafting_m))
+        yield ExportedPart(part.name, library.class_names.get(part.category_id, ""), drafted, own)
 
 
-def _pose_fields(matrix: Array) -> dict[str, float]:
-    with warnings.catch_warnings(action="ignore"):  # at a pitch of 90 degrees, any of the equal answers will do
-        angles = Rotation.from_matrix(matrix[:3, :3]).as_euler("xyz", degrees=True)
-    return dict(zip(POSE_KEYS, map(float, [*matrix[:3, 3] * MM_PER_M, *angles]), strict=True))
+def write_part_folder(folder: Path, class_names: Sequence[str], parts: Iterable[ExportedPart]) -> None:
+    try:
+        with PartFolder(folder, class_names) as target:
+            for part in parts:
+                instances = [(path, (matrix * [1, 1, 1, MM_PER_M])[:3].tolist()) for path, matrix in part.instances]
+                skins = [
+                    {
+                        "mesh": skin.content.name,
+                        "materials": skin.content.materials,
+                        "matrix": skin.mesh_from_content.tolist(),
+                    }
+                    for skin in part.mesh.skins
+                    if isinstance(skin.content, BlendMesh)
+                ]
+                target.add(
+                    part.name, part.category, encode_ply(part.mesh), instances, {"skins": skins} if skins else {}
+                )
+    except TableError as error:
+        raise InputError(str(error)) from None

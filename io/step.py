@@ -1,125 +1,143 @@
-"""STEP assemblies, through OpenCASCADE: the product tree, its instances and their placements."""
+"""STEP assemblies: the product tree, its instances and their placements. step_reader.py does the reading."""
 
-import re
+import hashlib
+import json
+import tempfile
+import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from OCP.collections import Sequence_TDF_Label
-from OCP.IFSelect import IFSelect_RetDone
-from OCP.Message import Message
-from OCP.STEPCAFControl import STEPCAFControl_Reader
-from OCP.TCollection import TCollection_ExtendedString
-from OCP.TDataStd import TDataStd_Name
-from OCP.TDF import TDF_Label
-from OCP.TDocStd import TDocStd_Document
-from OCP.XCAFDoc import XCAFDoc_DocumentTool, XCAFDoc_ShapeTool
 
-from ..core.errors import InputError
-from ..core.geometry import Array
-from ..core.mesh import Mesh, join
+from ..core.errors import InputError, PartSynthError, importing
+from ..core.geometry import MM_PER_M, Array
+from ..core.mesh import UNCOLOURED, Mesh, area_vectors
 from ..core.source import Component, Product, Source
 from ..freecad.partsynth_tables import numbered
-from .tessellation import matrix_m, tessellate
+from . import cache, step_limits
+from .files import file_hash
+from .scripts import library_folder, start_script
 
-MAX_BYTES = 4 << 30
-MAX_NESTING = 100
-MAX_INSTANCES = 1_000_000
-# XCAF splits a part that mixes kinds of geometry into pieces that it names like this. They are not products.
-_PIECE = re.compile("COMPOUND|COMPSOLID|SOLID|SHELL|FACE|WIRE|EDGE|VERTEX|")
+_READER = "step_reader.py"
+_REMEDY = (
+    "It reads STEP files, and the light extension comes without it. Install the full PartSynth zip, or export the "
+    "assembly with the FreeCAD macros. With pip, install cadquery-ocp-novtk."
+)
 
 
 @dataclass(frozen=True)
 class _Definition:
     product: Product
-    uses: tuple[tuple["_Definition", Array], ...] = ()
-    instances: int = 1
+    uses: Sequence[tuple["_Definition", Array]]
+    depth: int
+    instances: int
 
 
 def read_step(path: Path) -> Source:
-    document = TDocStd_Document(TCollection_ExtendedString("XmlXCAF"))
-    files = _transfer(path, document)
-    labels = Sequence_TDF_Label()
-    XCAFDoc_DocumentTool.ShapeTool_s(document.Main()).GetFreeShapes(labels)
-    tree = _Tree(path)
-    roots = [use for label in labels if (use := tree.use(label, 0))]
-    if not roots:
-        raise InputError(f"{path} holds no part with a surface. Export solids or surfaces, not only sketches.")
-    return Source(_components(roots, "", np.eye(4)), files, {}, tuple(tree.notes))
+    path = path.absolute()  # references resolve only from an absolute path
+    step_limits.check_size(path)
+    stored = _from_cache(path) or _from_reader(path)
+    tree = json.loads(stored["tree"].item())
+    definitions, notes = _definitions(path, tree["products"], stored)
+    roots = _components([(definitions[number], _in_metres(matrix)) for number, matrix in tree["roots"]], "", np.eye(4))
+    if not any(root.has_surface for root in roots):
+        names = "".join(f" '{definition.product.name}'" for definition in definitions[:3])
+        raise InputError(f"{path} holds no part with a surface.{names and ' Empty:'}{names} Export solids or surfaces.")
+    return Source(roots, (path, *(path.parent / name for name in sorted(tree["references"]))), {}, tuple(notes))
 
 
-def _transfer(path: Path, document: Any) -> tuple[Path, ...]:
-    """Read the file into the document, and return it with the files that it refers to."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB. Export the sub-assembly that you need.")
-    Message.DefaultMessenger_s().ChangePrinters().Clear()  # or it prints to our standard output
-    reader = STEPCAFControl_Reader()
-    if reader.ReadFile(str(path.absolute())) != IFSelect_RetDone:  # references resolve only from an absolute path
-        raise InputError(f"{path} is not a readable STEP file: it is empty, cut short, or in another format.")
-    syntax = reader.Reader().WS().Model().GlobalCheck(True)
-    if syntax.NbFails():  # transferring a model with dangling references crashes OpenCASCADE
-        raise InputError(f"{path} is damaged ({syntax.CFail(1)}). Export it again.")
-    reader.Transfer(document)
-    files = [path]
-    for reference in reader.ExternFiles():
-        files.append(path.parent / reference.GetName().ToCString())
-        if not reference.GetTransferStatus():
-            problem = "is damaged" if files[-1].exists() else "is missing"
-            raise InputError(f"{path} refers to {files[-1]}, which {problem}.")
-    return (path, *sorted(files[1:]))
+def _key(files: Sequence[Path]) -> str:
+    """The reader's own text counts too, so a new way of meshing never meets an old result."""
+    return hashlib.sha256(b"".join(map(file_hash, (Path(__file__).with_name(_READER), *files)))).hexdigest()
 
 
-class _Tree:
-    """Reads each product once, however often it is used."""
+def _loaded(path: Path) -> dict[str, Array]:
+    with path.open("rb") as file, np.load(file) as arrays:
+        return dict(arrays)
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._definitions: dict[int, _Definition | None] = {}
-        self.notes: list[str] = []
 
-    def use(self, label: Any, depth: int) -> tuple[_Definition, Array] | None:
-        if depth > MAX_NESTING:
-            raise InputError(f"{self._path} nests sub-assemblies more than {MAX_NESTING} deep.")
-        referred = _referred(label)
-        if referred.Tag() not in self._definitions:
-            self._definitions[referred.Tag()] = self._define(referred, depth)
-        definition = self._definitions[referred.Tag()]
-        if definition is None:
-            return None
-        is_use = XCAFDoc_ShapeTool.IsReference_s(label)
-        return definition, matrix_m(XCAFDoc_ShapeTool.GetLocation_s(label)) if is_use else np.eye(4)
+def _referenced(path: Path, stored: dict[str, Array]) -> list[Path]:
+    return [path.parent / name for name in sorted(json.loads(stored["tree"].item())["references"])]
 
-    def _define(self, label: Any, depth: int) -> _Definition | None:
-        name = _name(label) or self._path.stem
-        children = Sequence_TDF_Label()
-        XCAFDoc_ShapeTool.GetComponents_s(label, children)
-        pieces: list[Any] = []
-        products: list[Any] = []
-        for child in children:
-            is_piece = _name(child).startswith("=>") and _PIECE.fullmatch(_name(_referred(child)))
-            (pieces if is_piece else products).append(child)
-        if not products:
-            mesh = self._mesh(name, [label])
-            if mesh is None:
-                self.notes.append(f"'{name}' has no surface and is left out.")
-                return None
-            return _Definition(Product(name, mesh))
-        uses = [use for child in products if (use := self.use(child, depth + 1))]
-        if own := self._mesh(name, pieces):  # bodies drafted in the assembly itself
-            uses.append((_Definition(Product(f"{name} body", own)), np.eye(4)))
-        instances = sum(definition.instances for definition, _ in uses)
-        if instances > MAX_INSTANCES:
-            raise InputError(f"{self._path} has more than {MAX_INSTANCES:,} part instances.")
-        return _Definition(Product(name), tuple(uses), instances) if uses else None
 
-    def _mesh(self, name: str, labels: Sequence[Any]) -> Mesh | None:
-        results = [tessellate(label) for label in labels]
-        if failed := sum(failed for _, failed in results):
-            self.notes.append(f"{failed} faces of '{name}' could not be meshed and are left out.")
-        meshes = [mesh for mesh, _ in results if mesh]
-        return join(meshes) if meshes else None
+def _from_cache(path: Path) -> dict[str, Array] | None:
+    """The entry under the top file's hash tells which other files there are; the one under all their hashes holds."""
+    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        stored = _loaded(cache.cached_path(_key([path])))
+        others = _referenced(path, stored)
+        return _loaded(cache.cached_path(_key([path, *others]))) if others else stored
+    return None
+
+
+def _from_reader(path: Path) -> dict[str, Array]:
+    step_limits.check_structure(path)
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "meshes.npz")
+        with start_script(_READER, library_folder("OCP", _REMEDY), path, out) as reader:
+            problem = (reader.communicate()[1].decode(errors="replace").strip().splitlines() or [""])[-1]
+        if problem.startswith("ImportError"):
+            with importing("OpenCASCADE", _REMEDY):
+                raise ImportError(problem)
+        if reader.returncode == -9:
+            raise PartSynthError(f"Reading {path} was killed, perhaps for lack of memory.")
+        if reader.returncode:
+            crash = f"could not be read: OpenCASCADE failed on it ({problem or 'it crashed'}). Export it again."
+            raise InputError(f"{path} {problem if reader.returncode == 2 else crash}")
+        stored = _loaded(out)
+        for name, was_read in json.loads(stored["tree"].item())["references"].items():
+            if not was_read:
+                state = "damaged" if (path.parent / name).exists() else "missing"
+                raise InputError(f"{path} refers to {path.parent / name}, which is {state}.")
+        for key in {_key([path]), _key([path, *_referenced(path, stored)])}:
+            cache.store(out, key)
+    return stored
+
+
+def _definitions(path: Path, listed: list[Any], stored: dict[str, Array]) -> tuple[list[_Definition], list[str]]:
+    definitions: list[_Definition] = []
+    notes, vertex, face = [], 0, 0
+    for entry in listed:
+        name, mesh = entry["name"] or path.stem, None
+        uses = [(definitions[number], _in_metres(matrix)) for number, matrix in entry["uses"]]
+        if not uses:
+            rows = slice(vertex, vertex := vertex + entry["vertices"])
+            faces = stored["faces"][face : (face := face + entry["faces"])]
+            if not np.isfinite(stored["vertices"][rows]).all():
+                raise InputError(f"{path}: the part '{name}' has points that are not numbers.")
+            mesh = _mesh(stored["vertices"][rows] / MM_PER_M, faces, stored["shading"][rows].astype(float))
+            if not mesh:
+                notes.append(f"{path.name}: '{name}' has no surface, so it is in no picture.")
+            elif entry["failed_faces"]:
+                notes.append(
+                    f"{path.name}: {entry['failed_faces']} faces of '{name}' could not be meshed and are left out."
+                )
+        depth, instances = max((use.depth + 1 for use, _ in uses), default=0), sum(use.instances for use, _ in uses)
+        step_limits.check_extent(path, depth, instances)
+        definitions.append(_Definition(Product(name, mesh), uses, depth, instances or 1))
+    return definitions, notes
+
+
+def _mesh(vertices_m: Array, faces: Array, shading: Array) -> Mesh | None:
+    faces = faces[area_vectors(vertices_m[faces]).any(axis=1)]
+    if not len(faces):
+        return None
+    used, faces = np.unique(faces, return_inverse=True)
+    normals, colours = np.hsplit(shading[used], 2)
+    known = None if (colours < 0).all() else np.where(colours < 0, UNCOLOURED, colours)
+    if not normals.any(axis=1).all():
+        from ..core.shading import shaded_mesh
+
+        return shaded_mesh(vertices_m[used], faces.reshape(-1, 3), known)
+    return Mesh(vertices_m[used], faces.reshape(-1, 3), normals, known)
+
+
+def _in_metres(matrix_mm: list[list[float]]) -> Array:
+    matrix = np.array(matrix_mm)
+    matrix[:3, 3] /= MM_PER_M
+    return matrix
 
 
 def _components(
@@ -133,13 +151,3 @@ def _components(
             Component(path, definition.product, placement, _components(definition.uses, f"{path}/", placement))
         )
     return tuple(components)
-
-
-def _referred(label: Any) -> Any:
-    referred = TDF_Label()
-    return referred if XCAFDoc_ShapeTool.GetReferredShape_s(label, referred) else label
-
-
-def _name(label: Any) -> str:
-    attribute = TDataStd_Name()
-    return attribute.Get().ToExtString().strip() if label.FindAttribute(TDataStd_Name.GetID_s(), attribute) else ""

@@ -41,3 +41,9 @@ def hit_normals(mesh: Mesh, origins: Array, directions: Array) -> Array:
     hits = _run(mesh, origins, directions, output=1)
     weights = np.stack([1 - hits["u"] - hits["v"], hits["u"], hits["v"]], axis=1) * (hits["primID"] >= 0)[:, None]
     return np.einsum("rc,rcx->rx", weights, mesh.normals[mesh.faces[hits["primID"]]])
+
+
+def first_hits(mesh: Mesh, origins: Array, directions: Array) -> tuple[Array, Array]:
+    """Like `distances`, with the number of each triangle that is hit."""
+    hits, shape = _run(mesh, origins, directions, output=1), directions.shape[:-1]
+    return np.where(hits["primID"] < 0, np.inf, hits["tfar"]).reshape(shape), hits["primID"].reshape(shape)

@@ -210,3 +210,27 @@ class NumberByName:
 
     def describe(self) -> str:
         return f"{{name: {self.each.describe()}}}"
+
+
+@dataclass(frozen=True)
+class SymmetryByName:
+    def parse(self, raw: Raw, place: Place) -> dict[str, tuple[dict[str, Any], ...]]:
+        if not isinstance(raw, dict):
+            raise place.refuse(raw, self.describe())
+        listed = {name: [] if own == "none" else own if isinstance(own, list) else [own] for name, own in raw.items()}
+        return {name: tuple(self._entry(entry, place.child(name)) for entry in own) for name, own in listed.items()}
+
+    def _entry(self, raw: Raw, place: Place) -> dict[str, Any]:
+        if not isinstance(raw, dict) or raw.keys() != {"axis", "order"} or not isinstance(raw["axis"], list):
+            raise place.refuse(raw, "none, or like {axis: [0, 0, 1], order: 6}")
+        axis = tuple(Number(-1e9, 1e9).parse(value, place.child("axis")) for value in raw["axis"])
+        if len(axis) != 3 or not any(axis):
+            raise place.child("axis").refuse(raw["axis"], "three numbers, not all 0")
+        order = raw["order"]
+        return {
+            "axis": axis,
+            "order": order if order == "continuous" else Number(2, 360, whole=True).parse(order, place.child("order")),
+        }
+
+    def describe(self) -> str:
+        return "{class: none, or [{axis: [x, y, z], order: a number or continuous}, ...]}"

@@ -3,10 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..core.version import RECIPE_FORMAT
-from .kinds import Choice, Choices, ClassChoice, Flag, Location, Names, Number, NumberByName, Span, Weights
+from .kinds import (
+    Choice,
+    Choices,
+    ClassChoice,
+    Flag,
+    Location,
+    Names,
+    Number,
+    NumberByName,
+    Span,
+    SymmetryByName,
+    Weights,
+)
 from .schema import REQUIRED, group, setting
 
 if TYPE_CHECKING:
@@ -24,6 +36,8 @@ SPLITS = ("train", "val", "test")
 OUTPUTS = ("hdf5", "coco", "bop", "yolo")
 LAMPS = ("sun", "point", "plane")
 QUALITIES = ("draft", "standard", "high", "reference")
+MESH_UNITS = ("auto", "mm", "cm", "m", "inch")
+MAX_CLASS_ID = 60_000
 GPU_KINDS = ("optix", "cuda", "hip", "metal", "oneapi")
 
 SHARE = Number(0, 1)
@@ -40,9 +54,7 @@ Counts = tuple[int, int]
 class MeshSettings:
     """How mesh files are read. STEP files, Classes/Structure folders and BOP models state their own units."""
 
-    unit: str = setting(
-        "auto", Choice(("auto", "mm", "cm", "m", "inch")), "Unit of loose meshes. auto: m for glTF, mm for the others."
-    )
+    unit: str = setting("auto", Choice(MESH_UNITS), "Unit of loose meshes. auto: m for glTF, mm for the others.")
     files: tuple[str, ...] = setting((), Names(), "Use only these files of a folder of meshes.", advanced=True)
 
 
@@ -188,6 +200,18 @@ class FileSettings:
 
 
 @dataclass(frozen=True)
+class SymmetrySettings:
+    """The turns that leave a class looking the same, for BOP's models_info.json."""
+
+    tolerance: float = setting(
+        0.002, Number(0.0002, 0.03), "Features below this share of the part's size are overlooked."
+    )
+    overrides: Mapping[str, tuple[Mapping[str, Any], ...]] = setting(
+        {}, SymmetryByName(), "Symmetries to state for a class, with axes in its drafting frame.", advanced=True
+    )
+
+
+@dataclass(frozen=True)
 class SliverSettings:
     """Instances too slight to learn from: `iscrowd` in COCO, and left out of YOLO."""
 
@@ -217,7 +241,7 @@ class Recipe:
     views_per_scene: int = setting(5, Number(1, 1000, whole=True), "Images of each scene.")
     outputs: tuple[str, ...] = setting(OUTPUTS, Choices(OUTPUTS), "The formats to write.")
     class_ids: Mapping[str, int] = setting(
-        {}, NumberByName(Number(1, 60_000, whole=True)), "Fixed ids. Other classes count from 1.", advanced=True
+        {}, NumberByName(Number(1, MAX_CLASS_ID, whole=True)), "Fixed ids. Other classes count from 1.", advanced=True
     )
     format: int = setting(
         RECIPE_FORMAT, Number(1, RECIPE_FORMAT, whole=True), "Version of the recipe format.", advanced=True
@@ -233,4 +257,5 @@ class Recipe:
     render: RenderSettings = group(RenderSettings)
     files: FileSettings = group(FileSettings)
     meshes: MeshSettings = group(MeshSettings)
+    symmetry: SymmetrySettings = group(SymmetrySettings)
     slivers: SliverSettings = group(SliverSettings)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.geometry import MM_PER_M
-from ..core.source import Source
+from ..core.source import Source, size_text
 from .text import dump_yaml
 
 _LISTED = 40
@@ -39,16 +38,10 @@ def _class_lines(source: Source) -> list[str]:
     uses = Counter(component.product.name for component in source.walk())
     extents = {c.product.name: np.ptp(c.product.mesh.bounds_m, axis=0) for c in source.walk() if c.product.mesh}
     parts = sorted(extents, key=lambda name: -float(np.linalg.norm(extents[name])))
-    groups = dict.fromkeys(
-        c.product.name for c in source.walk() if c not in source.roots and c.product.name not in extents
-    )
+    groups = dict.fromkeys(c.product.name for root in source.roots for c in root.walk() if c.children and c is not root)
     lines = ['# The parts to label; the others become distractors. Add or remove a "# " to choose.', "classes:"]
-    for rank, name in enumerate([*parts, *groups][:_LISTED]):
-        size = (
-            " x ".join(f"{side:.4g}" for side in extents[name] * MM_PER_M) + " mm"
-            if name in extents
-            else "sub-assembly"
-        )
+    for rank, name in enumerate(list(dict.fromkeys([*parts, *groups]))[:_LISTED]):
+        size = size_text(extents[name]) if name in extents else "sub-assembly"
         lines.append(f"  {'' if rank < min(2, len(parts)) else '# '}- {_scalar(name)}    # {size}, used {uses[name]}x")
     if (more := len(parts) + len(groups) - _LISTED) > 0:
         lines.append(f"  # ... and {more} more. Globs such as '*screw*' work too.")

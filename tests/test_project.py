@@ -13,6 +13,7 @@ LAYERS = [
     "core",
     "recipe",
     "labels",
+    "shapes",
     "procedures",
     "sensor",
     "io",

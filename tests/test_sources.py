@@ -8,13 +8,13 @@ import trimesh
 from scipy.spatial.transform import Rotation
 from support import SHARED, nut, read_json, write_parts
 
-from partsynth.core.classes import build_library
 from partsynth.core.colour import to_srgb
 from partsynth.core.errors import InputError
 from partsynth.core.geometry import apply, pose, unit
 from partsynth.core.mesh import area_vectors
 from partsynth.core.source import Component, Product, Source
 from partsynth.io.sources import read_source
+from partsynth.shapes.library import library_for
 
 FACTS = read_json(SHARED / "data/step/facts.json") if SHARED.is_dir() else {"absent": {}}
 
@@ -77,7 +77,7 @@ def test_a_step_file_s_unit_is_honoured(cad, tmp_path, prefix, size_mm):
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("a.step", lambda text: b"", "empty, cut short"),
+        ("a.step", lambda text: b"", "is empty"),
         ("a.step", lambda text: text[: len(text) // 2], "empty, cut short"),
         ("a.step", lambda text: text.replace(b"\n#100 =", b"\n#9999999 ="), "is damaged"),
         ("a.sldasm", lambda text: text, "Export the assembly"),
@@ -105,7 +105,7 @@ def test_a_part_folder_states_classes_and_places(tmp_path):
         content = json.dumps({"name": stem, "category": "nut", "instances": instances})
         (tmp_path / f"Classes/{stem}.json").write_text(content, encoding="utf-8-sig")
     (tmp_path / "Classes/._m8.ply").write_bytes(b"macOS litter")
-    library = build_library(read_source(tmp_path), None, {})
+    library = library_for(read_source(tmp_path), None, {})
     assert library.class_names == {1: "nut", 2: "plate"}
     assert [(p.name, p.category_id, p.model_id) for p in library.parts] == [
         ("m6", 1, 1),
@@ -129,7 +129,7 @@ def test_a_bad_side_file_is_named(tmp_path, content):
 
 
 def test_classes_by_name_path_and_glob(demo):
-    library = build_library(demo, {"B": ["demo/mount_2/BRACKET"], "bars": ["rail", "cross*"], "n": ["nut"]}, {"n": 1})
+    library = library_for(demo, {"B": ["demo/mount_2/BRACKET"], "bars": ["rail", "cross*"], "n": ["nut"]}, {"n": 1})
     assert library.class_names == {1: "n", 2: "B", 3: "bars"}
     counts = Counter(placed.part.category_id for placed in library.assembly)
     assert (counts[1], counts[2], counts[3]) == (6, 4, 5)  # one path chose all four brackets
@@ -138,7 +138,7 @@ def test_classes_by_name_path_and_glob(demo):
 
 
 def test_a_sub_assembly_is_one_instance_with_one_pose(demo):
-    library = build_library(demo, {"fastener": ["fastener"]}, {})
+    library = library_for(demo, {"fastener": ["fastener"]}, {})
     placed = [body for body in library.assembly if body.part.is_target]
     assert len(placed) == 6 and len(library.targets) == 1
     own = [c for c in leaves(demo) if c.path.startswith("demo/mount_1/fastener/")]
@@ -159,7 +159,7 @@ def test_a_sub_assembly_is_one_instance_with_one_pose(demo):
 )
 def test_a_bad_choice_of_classes_names_the_cause(demo, selectors, ids, message):
     with pytest.raises(InputError, match=message):
-        build_library(demo, selectors, ids)
+        library_for(demo, selectors, ids)
 
 
 def test_a_mirrored_placement_becomes_a_model_of_its_own(tmp_path):
@@ -167,7 +167,7 @@ def test_a_mirrored_placement_becomes_a_model_of_its_own(tmp_path):
     product = Product("hand", read_source(tmp_path / "hand.stl").roots[0].product.mesh)
     mirror = pose(np.diag([1, -1, 1]), (1, 2, 3))
     source = Source((Component("left", product, np.eye(4)), Component("right", product, mirror)), (), {})
-    left, right = build_library(source, {"hand": ["hand"]}, {}).assembly
+    left, right = library_for(source, {"hand": ["hand"]}, {}).assembly
     assert (left.part.model_id, right.part.model_id, right.part.category_id) == (1, 2, 1)
     assert np.linalg.det(right.world_from_model) == pytest.approx(1)
     assert apply(right.world_from_model, right.part.mesh.vertices_m) == pytest.approx(

@@ -1,0 +1,34 @@
+"""Results that are slow to make, kept in the user's cache folder under a hash of what they were made from."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+MAX_BYTES = 4 << 30
+
+
+def cache_folder() -> Path:
+    return Path(
+        os.environ.get("PARTSYNTH_CACHE") or platformdirs.user_cache_dir("partsynth", appauthor=False), "meshes"
+    )
+
+
+def cached_path(key: str) -> Path:
+    return cache_folder() / f"{key}.npz"
+
+
+def store(made: Path, key: str) -> None:
+    """A cache that cannot be written only makes the next run slower."""
+    with suppress(OSError):
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the user's geometry
+        with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
+            os.replace(shutil.copy(made, folder), cached_path(key))
+        total = 0
+        for path in sorted(cache_folder().glob("*.npz"), key=os.path.getmtime, reverse=True):
+            total += path.stat().st_size
+            if total > MAX_BYTES and path != cached_path(key):
+                path.unlink()

@@ -1,0 +1,44 @@
+"""Refuse a STEP file that is beyond the limits, from its text: OpenCASCADE would hang or crash on it first."""
+
+import mmap
+import re
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..freecad.partsynth_tables import MAX_NESTING
+
+MAX_BYTES = 4 << 30
+MAX_INSTANCES = 1_000_000
+_USE = re.compile(rb"NEXT_ASSEMBLY_USAGE_OCCURRENCE\s*\((?:\s*(?:(?:'[^']*+')++|\$)\s*,){3}\s*#(\d+)\s*,\s*#(\d+)")
+
+
+def check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB. Export the sub-assembly that you need.")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
+
+
+def check_structure(path: Path) -> None:
+    children = defaultdict(list)
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        for parent, child in _USE.findall(text):
+            children[parent].append(child)
+    depths: dict[bytes, int] = {}
+    leaves: dict[bytes, int] = {}
+    try:
+        for product in TopologicalSorter(children).static_order():
+            depths[product] = 1 + max((depths[child] for child in children[product]), default=-1)
+            leaves[product] = sum(leaves[child] for child in children[product]) or 1
+            check_extent(path, depths[product], leaves[product])
+    except CycleError:
+        raise InputError(f"{path} is damaged: a sub-assembly contains itself. Export it again.") from None
+
+
+def check_extent(path: Path, depth: int, instances: int) -> None:
+    if depth > MAX_NESTING:
+        raise InputError(f"{path} nests sub-assemblies more than {MAX_NESTING} deep.")
+    if instances > MAX_INSTANCES:
+        raise InputError(f"{path} has more than {MAX_INSTANCES:,} part instances.")

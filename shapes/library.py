@@ -1,0 +1,22 @@
+"""From a source and a recipe's classes to the part library."""
+
+from collections.abc import Mapping
+
+from ..core.classes import Selectors, build_library, chosen_products
+from ..core.parts import Library
+from ..core.source import Source
+from .twins import find_twins
+
+
+def library_for(
+    source: Source,
+    selectors: Selectors | None,
+    class_ids: Mapping[str, int] | None = None,
+    by_look: bool = True,
+    merge_passive: bool = False,
+) -> Library:
+    chosen = chosen_products(source, selectors)
+    twins = find_twins(
+        source, [product for products in chosen.values() for product in products], by_look, merge_passive
+    )
+    return build_library(source, chosen, class_ids or {}, twins)

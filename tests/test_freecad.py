@@ -1,0 +1,74 @@
+"""The macros in a real FreeCAD 1.x: `freecadcmd` on the PATH, or named by FREECADCMD."""
+
+import csv
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from support import ROOT, read_json, run
+
+from partsynth.core.geometry import apply
+from partsynth.io.sources import read_source
+
+FREECAD = os.environ.get("FREECADCMD") or shutil.which("freecadcmd")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not FREECAD, reason="FreeCAD is not installed")]
+
+
+def freecad(folder, *files):
+    """The macros are copied, as a user does, so they can lean on nothing else of ours."""
+    macros = shutil.copytree(ROOT / "freecad", folder / "macros", dirs_exist_ok=True)
+    paths = [macros / file if str(file).endswith(".FCMacro") else file for file in files]
+    environment = os.environ | {"PARTSYNTH_FOLDER": str(folder), "FREECAD_USER_HOME": str(macros)}
+    return subprocess.run(
+        [FREECAD, *paths], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300
+    )
+
+
+def listed(folder):
+    rows = csv.DictReader((folder / "PartList.csv").read_text().splitlines())
+    return {row["name"]: (row["kind"], int(row["instances"])) for row in rows}
+
+
+def test_the_freecad_route_places_as1_as_the_direct_route_does(shared, tmp_path):
+    step = shared / "data/step/as1-oc-214.stp"
+    freecad(tmp_path, step, "PartSynthList.FCMacro")
+    run("parts", step, "--csv", tmp_path / "direct/PartList.csv")
+    assert listed(tmp_path) == listed(tmp_path / "direct")
+    (tmp_path / "CategoryList.csv").write_text("name;category\nl-bracket;bracket\nnut;nut\n")
+    assert freecad(tmp_path, step, "PartSynthExport.FCMacro").returncode == 0
+    run("export", step, "--categories", tmp_path / "CategoryList.csv", "-o", tmp_path / "direct")
+    ours, theirs = ({c.path: c for c in read_source(folder).roots} for folder in (tmp_path / "direct", tmp_path))
+    assert ours.keys() == theirs.keys() and len(ours) == 18
+    assert list(read_source(tmp_path).stated_classes) == ["bracket", "nut"]
+    for path, direct in ours.items():
+        points = direct.product.mesh.vertices_m
+        assert (
+            np.abs(
+                apply(theirs[path].assembly_from_product, points) - apply(direct.assembly_from_product, points)
+            ).max()
+            < 1e-5
+        )
+        assert theirs[path].product.mesh.bounds_m == pytest.approx(direct.product.mesh.bounds_m, abs=1e-4)
+
+
+def test_bodies_links_arrays_and_nested_parts(tmp_path):
+    freecad(tmp_path, ROOT / "tests/freecad_document.py")
+    document = tmp_path / "machine.FCStd"
+    assert "left out: spare" in freecad(tmp_path, document, "PartSynthList.FCMacro").stdout
+    parts = {name: count for name, (kind, count) in listed(tmp_path).items() if kind == "part"}
+    assert parts == {"block": 3, "plate": 2, "pin": 7, "ball": 4}
+
+    (tmp_path / "CategoryList.csv").write_text("name,category\npinn,pin\n")
+    refused = freecad(tmp_path, document, "PartSynthExport.FCMacro")
+    assert refused.returncode == 2 and "Did you mean 'pin'" in refused.stdout and not (tmp_path / "Classes").exists()
+    (tmp_path / "CategoryList.csv").write_text("name,category\npin,pin\n")
+    freecad(tmp_path, document, "PartSynthExport.FCMacro")
+    clouds = [1000 * apply(c.assembly_from_product, c.product.mesh.vertices_m) for c in read_source(tmp_path).roots]
+    boxes, expected = (
+        np.array([[*c.min(axis=0), *c.max(axis=0)] for c in clouds]),
+        np.array(read_json(tmp_path / "boxes.json")),
+    )
+    assert len(boxes) == len(expected)
+    assert np.abs(boxes[:, None] - expected).max(axis=2).min(axis=0).max() < 0.1
