@@ -7,17 +7,21 @@ from typing import TYPE_CHECKING, Any
 import bpy
 import bpy.utils.previews
 
+from .screens import redraw_sidebars
+
 if TYPE_CHECKING:
     from ..batch.background import Background
 
 PICTURE = "picture.png"
 _POLL_S = 0.25
+_timers = bpy.app.timers  # type: ignore[attr-defined]
 
 
 class Slot:
     """Holds one piece of background work, and the latest picture that it made."""
 
-    def __init__(self) -> None:
+    def __init__(self, topic: str) -> None:
+        self._topic = topic
         self.work: Background | None = None
         self._on_done: Callable[[Background], None] | None = None
         self._previews: Any = None
@@ -44,8 +48,8 @@ class Slot:
 
     def watch(self, on_done: "Callable[[Background], None] | None" = None) -> None:
         self._on_done = on_done
-        if not bpy.app.timers.is_registered(_look_in):
-            bpy.app.timers.register(_look_in, persistent=True)
+        if not _timers.is_registered(_look_in):
+            _timers.register(_look_in, persistent=True)
 
     def update(self) -> None:
         if not self.work:
@@ -55,7 +59,7 @@ class Slot:
         self._load_picture(self.work.folder / PICTURE)
         if was_running and not self.work.running:
             if self.work.error:
-                errors.append(str(self.work.error))
+                errors[self._topic] = str(self.work.error)
             elif self._on_done:
                 self._on_done(self.work)
 
@@ -75,27 +79,20 @@ class Slot:
             self._picture_time = changed
 
 
-dataset, sample = Slot(), Slot()
-errors: list[str] = []
-
-
-def redraw() -> None:
-    for window in (window for manager in bpy.data.window_managers for window in manager.windows):
-        for region in (region for area in window.screen.areas if area.type == "VIEW_3D" for region in area.regions):
-            if region.type == "UI":
-                region.tag_redraw()
+dataset, sample = Slot("generate"), Slot("samples")
+errors: dict[str, str] = {}
 
 
 def _look_in() -> float | None:
     for slot in (dataset, sample):
         slot.update()
-    redraw()
+    redraw_sidebars()
     return _POLL_S if dataset.running or sample.running else None
 
 
 def shut_down() -> None:
-    if bpy.app.timers.is_registered(_look_in):
-        bpy.app.timers.unregister(_look_in)
+    if _timers.is_registered(_look_in):
+        _timers.unregister(_look_in)
     dataset.close()
     sample.close()
     errors.clear()

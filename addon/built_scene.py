@@ -6,6 +6,8 @@ from typing import Any
 import bpy
 from mathutils import Vector
 
+from .screens import viewports, windows
+
 _MARK = "partsynth_built"
 # In the order in which they let go of each other.
 _KINDS = ("scenes", "objects", "meshes", "lights", "cameras", "worlds", "materials", "node_groups", "images")
@@ -18,11 +20,6 @@ def _blocks(kinds: tuple[str, ...] = (*_KINDS, "libraries")) -> set[Any]:
     return {block for kind in kinds for block in getattr(bpy.data, kind)}
 
 
-def _viewports() -> list[Any]:
-    windows = [window for manager in bpy.data.window_managers for window in manager.windows]
-    return [area.spaces.active for window in windows for area in window.screen.areas if area.type == "VIEW_3D"]
-
-
 def show(home: Any, blend: Path, name: str, distance_m: float) -> Any:
     before = _blocks()
     loading: Any = bpy.data.libraries.load(str(blend))
@@ -31,7 +28,7 @@ def show(home: Any, blend: Path, name: str, distance_m: float) -> Any:
     (scene,) = wanted.scenes
     scene.partsynth.home = home
     new = _blocks() - before
-    for window in (window for manager in bpy.data.window_managers for window in manager.windows):
+    for window in windows():
         if window.scene == home or window.scene.get(_MARK):
             window.scene = scene
     _remove_marked()
@@ -41,24 +38,24 @@ def show(home: Any, blend: Path, name: str, distance_m: float) -> Any:
         else:
             block[_MARK] = True
     scene.name = f"PartSynth: {name}"
-    for space in _viewports():
+    for space in (area.spaces.active for area in viewports()):
         _look_through_camera(space, scene.camera, distance_m)
     return scene
 
 
 def close() -> None:
-    for window in (window for manager in bpy.data.window_managers for window in manager.windows):
+    for window in windows():
         if home := window.scene.partsynth.home:
             window.scene = home
     _remove_marked()
-    for space in _viewports():
+    for space in (area.spaces.active for area in viewports()):
         for owner, name, value in _views_before.pop(space.as_pointer(), []):
             setattr(getattr(space, owner), name, value)
 
 
 def _remove_marked() -> None:
     """What the user has put to use elsewhere stays, and so does a scene to which they have added objects."""
-    for scene in [scene for scene in bpy.data.scenes if scene.get(_MARK)]:
+    for scene in [scene for scene in _blocks(("scenes",)) if scene.get(_MARK)]:
         if all(item.get(_MARK) for item in scene.objects):
             bpy.data.scenes.remove(scene)
         else:

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy import props
 
+from ..procedures.mix import default_mix
 from ..recipe import kinds
 from ..recipe.schema import Setting, settings_of
 from ..recipe.settings import Recipe
 
+props: Any = bpy.props
 CUSTOM = "custom"
 _UNIT_SUFFIXES = ("_m", "_deg", "_ev")
 _SPELLINGS = {
@@ -224,13 +225,14 @@ class WeightsField(Field):
         def on_preset(holder: Any, _: Any) -> None:
             self.show_preset(holder)
 
-        default, texts = self.setting.default or {}, {"description": self.setting.help}
+        default, texts = self.setting.default or default_mix(0, True), {"description": self.setting.help}
         made = {
             self.weight_name(option): props.FloatProperty(
                 name=title(option),
                 default=default.get(option, 0),
                 min=0,
                 max=1e9,
+                precision=1 if self.kind.presets else 2,
                 options=set(),
                 update=on_weight,
                 **texts,

@@ -33,6 +33,12 @@ def _vertices(data: Any) -> Array:
     return vertices.astype(float)
 
 
+def _rough(numbers: Array) -> bytes:
+    """Equal for numbers that differ only by rounding."""
+    largest = np.abs(numbers).max()
+    return (np.round(numbers / largest, 5) + 0.0).tobytes() + f"{largest:.5g}".encode()
+
+
 def is_flat(root: Any) -> bool:
     items = [root] if root.type == "MESH" else [item for item in root.children_recursive if item.type == "MESH"]
     depsgraph = bpy.context.evaluated_depsgraph_get()
@@ -69,8 +75,8 @@ class _Evaluated:
         if not area_vectors(vertices[faces]).any():
             return None
         names = repr([material and material.name_full for material in materials]).encode()
-        area = f"{np.linalg.norm(area_vectors(vertices[faces]), axis=1).sum():.5g}".encode()
-        digest = hashlib.sha256(vertices.tobytes() + area + names).digest()  # equal meshes can order their faces apart
+        area = np.linalg.norm(area_vectors(vertices[faces]), axis=1).sum()  # equal meshes can order their faces apart
+        digest = hashlib.sha256(_rough(vertices) + _rough(np.array([area])) + names).digest()
         if digest not in self._by_digest:
             mesh = shaded_mesh(vertices, faces)
             if any(materials):
@@ -112,17 +118,9 @@ def _shapes(pieces: Mapping[Any, Sequence[tuple[_Piece, Array]]], placed: Mappin
             raise InputError(f"'{item.name}' has a scale of 0, or vertices that are not numbers.")
         rotation = polar(matrix[:3, :3])[0]
         rigid = pose(rotation @ np.diag([np.sign(np.linalg.det(rotation)), 1, 1]), matrix[:3, 3])
-        local = [
-            (piece, np.linalg.inv(rigid) @ own) for piece, own in pieces[item]
-        ]  # scale and mirror stay in the shape
-        key = tuple(
-            (
-                piece.digest,
-                (np.round(own / np.abs(own[:3]).max(), 4) + 0.0)[:3].tobytes(),
-                f"{np.abs(own[:3]).max():.4g}",
-            )
-            for piece, own in local
-        )
+        # Scale and mirror stay in the shape.
+        local = [(piece, np.linalg.inv(rigid) @ own) for piece, own in pieces[item]]
+        key = tuple((piece.digest, _rough(own[:3])) for piece, own in local)
         if key not in shapes:
             shapes[key] = Shape(join([piece.mesh.transformed(own) for piece, own in local]), [])
         shapes[key].placements.append((item, rigid))

@@ -25,7 +25,7 @@ class Preferences(bpy.types.AddonPreferences):
     )
 
     def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+        layout = self.layout  # type: ignore[attr-defined]
         layout.use_property_split = True
         for name in ("textures", "hdris", "device"):
             layout.prop(self, name)

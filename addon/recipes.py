@@ -1,4 +1,7 @@
-"""Between the panel and a recipe, in both directions."""
+"""Between the panel and a recipe, in both directions.
+
+Libraries are imported on use, so that the add-on enables quickly, and can say so if one is missing.
+"""
 
 import json
 import tempfile
@@ -14,7 +17,6 @@ from ..core.errors import InputError
 from ..recipe.kinds import Raw
 from ..recipe.schema import plain
 from ..recipe.settings import MeshSettings, Recipe
-from ..recipe.text import load_recipe, parse_recipe, recipe_as_raw, with_value
 from . import part_rows
 from .fields import FIELDS
 from .preferences import preferences
@@ -22,6 +24,8 @@ from .preferences import preferences
 
 def recipe_of(settings: Any, source: Path | None = None) -> Recipe:
     """The panel's settings, checked as a typed recipe is. `source` stands in for the panel's own."""
+    from ..recipe.text import parse_recipe, recipe_as_raw, with_value
+
     raw: Raw = {}
     for key, field in FIELDS.items():
         raw = with_value(raw, key.split("."), recipe_as_raw(field.read(settings)))
@@ -64,6 +68,7 @@ def runnable_recipe(settings: Any, snapshot_folder: Path, device: bool = True) -
 def recipe_for_dataset(settings: Any, out: Path) -> Recipe:
     """A dataset that is carried on keeps the snapshot that it began with, so its materials never change midway."""
     from ..batch.output_folder import earlier_description
+    from ..recipe.text import load_recipe
     from .snapshot import same_parts
 
     if not (earlier_description(out) and settings.from_objects and (out / "recipe.yaml").exists()):

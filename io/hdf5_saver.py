@@ -29,10 +29,12 @@ def save(path: str, arrays: dict[str, Any], links: dict[str, str]) -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.path.insert(0, sys.argv[1])
-    while sys.stdin.buffer.peek(1):
+    while True:
         try:
             save(*pickle.load(sys.stdin.buffer))
             answer = None
+        except EOFError:
+            break
         except (OSError, RuntimeError) as error:
             number = getattr(error, "errno", None)
             answer = os.strerror(number) if number else str(error)

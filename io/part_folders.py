@@ -68,7 +68,8 @@ def _source(facts: dict[Path, _Facts], origin: Path, unit: str) -> Source:
         raise InputError(f"{origin} holds no meshes ({', '.join(MESH_SUFFIXES)}), directly or in Classes/.")
     components: list[Component] = []
     classes: dict[str, list[Product]] = {}
-    files, notes = {}, []
+    files: dict[Path, None] = {}
+    notes = []
     for path, entry in sorted(facts.items(), key=lambda item: item[1].rank):
         read = read_mesh(path, unit)
         bop = entry.bop and replace(entry.bop, files=(path, *read.companions))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..addon import activity
+from ..addon.screens import redraw_sidebars
 from ..addon.settings import settings_in
 from ..core.errors import PartSynthError, importing
 
@@ -12,7 +13,7 @@ _REMEDY = f"Install the PartSynth zip for your system that ends in py{sys.versio
 
 
 class Reporting:
-    """Subclasses write `run`, and may say in `missing` why they cannot."""
+    """Subclasses write `run`, and may say in `missing` why they cannot. An error's topic is the module's name."""
 
     report: Any
     poll_message_set: Any
@@ -39,11 +40,11 @@ class Reporting:
             with importing("A library of PartSynth", _REMEDY):
                 action(context, settings_in(context))
         except (PartSynthError, OSError) as error:
-            activity.errors.append(str(error))
+            activity.errors[type(self).__module__.rpartition(".")[2]] = str(error)
             self.report({"ERROR"}, str(error))  # which makes a scripted call raise
             return {"CANCELLED"}
         finally:
-            activity.redraw()
+            redraw_sidebars()
         return {"FINISHED"}
 
 

@@ -46,7 +46,7 @@ class PARTSYNTH_OT_generate(Reporting, bpy.types.Operator):
 
     def _job(self, settings: Any, fresh_folder: bool) -> tuple[Recipe, Path]:
         """A script that names no folder resumes the default one; a click starts a new one."""
-        from ..recipe.text import default_output
+        from ..recipe.text import default_output, load_recipe
 
         named = self.output or ("" if self.recipe else settings.output)
         if named.startswith("//") and not bpy.data.filepath:
@@ -56,7 +56,7 @@ class PARTSYNTH_OT_generate(Reporting, bpy.types.Operator):
         out = Path(bpy.path.abspath(named)).expanduser().absolute() if named else None
         if self.recipe:
             path = Path(bpy.path.abspath(self.recipe))
-            return recipes.with_preferences(recipes.load_recipe(path)), out or default_output(path)
+            return recipes.with_preferences(load_recipe(path)), out or default_output(path)
         if problem := recipes.what_is_missing(settings):
             raise InputError(f"{problem}, or name a recipe.")
         out = out or recipes.default_output(settings)
@@ -77,8 +77,10 @@ class PARTSYNTH_OT_resume(Reporting, bpy.types.Operator):
         )
 
     def run(self, context: Any, settings: Any) -> None:
+        from ..recipe.text import load_recipe
+
         out = Path(settings.last_output)
-        _start(settings, recipes.load_recipe(out / "recipe.yaml"), out)
+        _start(settings, load_recipe(out / "recipe.yaml"), out)
 
 
 class PARTSYNTH_OT_cancel(Reporting, bpy.types.Operator):

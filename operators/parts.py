@@ -141,6 +141,7 @@ class PARTSYNTH_OT_load_categories(_OnRows, bpy.types.Operator, ImportHelper):
     bl_label = "Load Category List"
     bl_options = {"UNDO"}
 
+    filepath: StringProperty(subtype="FILE_PATH")
     filter_glob: StringProperty(default="*.csv;*.tsv", options=_HIDDEN)
 
     def run(self, context: Any, settings: Any) -> None:

@@ -18,11 +18,14 @@ class PARTSYNTH_OT_load_recipe(Reporting, bpy.types.Operator, ImportHelper):
     bl_label = "Load Recipe"
     bl_options = {"UNDO"}
 
+    filepath: StringProperty(subtype="FILE_PATH")
     filter_glob: StringProperty(default="*.yaml;*.yml", options={"HIDDEN"})
     missing = staticmethod(needs_own_scene)
 
     def run(self, context: Any, settings: Any) -> None:
-        recipes.show_recipe(settings, recipes.load_recipe(Path(bpy.path.abspath(self.filepath))))
+        from ..recipe.text import load_recipe
+
+        recipes.show_recipe(settings, load_recipe(Path(bpy.path.abspath(self.filepath))))
 
 
 class PARTSYNTH_OT_save_recipe(Reporting, bpy.types.Operator, ExportHelper):

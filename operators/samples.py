@@ -7,6 +7,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ..addon import activity, built_scene, recipes
 from ..addon.fields import title
+from ..addon.screens import windows
 from ..recipe.settings import MAX_IMAGES, PROCEDURES
 from .base import Reporting
 
@@ -58,7 +59,7 @@ class PARTSYNTH_OT_build_scene(Reporting, bpy.types.Operator):
                 scene = built_scene.show(home, done.folder / _BLEND, done.result["name"], done.result["distance_m"])
                 scene.partsynth.built_procedure, scene.partsynth.built_turn = procedure, turn
                 if not bpy.app.background:
-                    with bpy.context.temp_override(window=bpy.data.window_managers[0].windows[0]):
+                    with bpy.context.temp_override(window=windows()[0]):
                         bpy.ops.ed.undo_push(message="Build Scene")
 
         activity.sample.watch(show)

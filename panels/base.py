@@ -3,6 +3,7 @@
 import textwrap
 from typing import Any
 
+from ..addon import activity
 from ..addon.settings import settings_in
 
 
@@ -11,9 +12,14 @@ class SidebarPanel:
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     layout: Any
+    topic = ""  # it shows the errors of the operators with this topic
 
     def draw(self, context: Any) -> None:
         self.layout.use_property_decorate = False
+        if message := activity.errors.get(self.topic):
+            box = self.layout.box()
+            paragraph(box, context, message, "ERROR", 16)
+            box.operator("partsynth.dismiss")
         self.fill(self.layout, context, settings_in(context))
 
     def fill(self, layout: Any, context: Any, settings: Any) -> None:

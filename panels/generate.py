@@ -1,4 +1,4 @@
-"""The Generate panel: starting, progress and the result. Errors appear above all panels."""
+"""The Generate panel: starting, progress and the result."""
 
 import json
 from datetime import timedelta
@@ -12,20 +12,6 @@ from ..addon import activity
 from ..addon.fields import FIELDS
 from ..addon.recipes import what_is_missing
 from .base import SidebarPanel, paragraph, picture
-
-
-class PARTSYNTH_PT_errors(SidebarPanel, bpy.types.Panel):
-    bl_label = "Problem"
-    bl_options = {"HIDE_HEADER"}
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return bool(activity.errors)
-
-    def fill(self, layout: Any, context: Any, settings: Any) -> None:
-        box = layout.box()
-        paragraph(box, context, "\n".join(activity.errors), "ERROR", 16)
-        box.operator("partsynth.dismiss")
 
 
 @lru_cache(maxsize=1)
@@ -43,6 +29,7 @@ def _state_of(out: str) -> str:
 
 class PARTSYNTH_PT_generate(SidebarPanel, bpy.types.Panel):
     bl_label = "Generate"
+    topic = "generate"
 
     def fill(self, layout: Any, context: Any, settings: Any) -> None:
         work, state = activity.dataset.work, _state_of(settings.last_output)
@@ -75,4 +62,4 @@ class PARTSYNTH_PT_generate(SidebarPanel, bpy.types.Panel):
             paragraph(layout, context, "\n".join([work.device, *work.notes]), "INFO", 6)
 
 
-CLASSES = (PARTSYNTH_PT_errors, PARTSYNTH_PT_generate)
+CLASSES = (PARTSYNTH_PT_generate,)

@@ -1,5 +1,6 @@
 """The Parts panel: importing, and choosing classes."""
 
+import re
 from typing import Any
 
 import bpy
@@ -8,9 +9,17 @@ from ..addon import part_rows
 from .base import SidebarPanel, paragraph
 
 
+def _brief(size: str) -> str:
+    return (
+        re.sub(r"\d[\d.e+-]*", lambda side: f"{float(f'{float(side[0]):.3g}'):g}", size)
+        .replace(" ", "")
+        .removesuffix("mm")
+    )
+
+
 class PARTSYNTH_UL_parts(bpy.types.UIList):
     def draw_item(self, context: Any, layout: Any, data: Any, item: Any, icon: Any, active: Any, name: Any) -> None:  # type: ignore[override]
-        split = layout.split(factor=0.56, align=True)
+        split = layout.split(factor=0.55, align=True)
         left = split.row(align=True)
         left.prop(item, "is_target", text="")
         count = f" ({item.instances})" if item.instances > 1 else ""
@@ -19,7 +28,7 @@ class PARTSYNTH_UL_parts(bpy.types.UIList):
         )
         right = split.row()
         right.alignment, right.active = "RIGHT", item.is_target
-        right.label(text=item.size.removesuffix(" mm").replace(" ", ""), translate=False)
+        right.label(text=_brief(item.size), translate=False)
 
     def draw_filter(self, context: Any, layout: Any) -> None:
         layout.prop(self, "use_filter_sort_reverse", text="Last First")
@@ -30,6 +39,7 @@ class PARTSYNTH_UL_parts(bpy.types.UIList):
 
 class PARTSYNTH_PT_parts(SidebarPanel, bpy.types.Panel):
     bl_label = "Parts"
+    topic = "parts"
 
     def fill(self, layout: Any, context: Any, settings: Any) -> None:
         row = layout.row(align=True)

@@ -27,20 +27,23 @@ def image_counts(weights: tuple[tuple[str, float], ...], images: int, views: int
 
 class PARTSYNTH_PT_procedures(SidebarPanel, bpy.types.Panel):
     bl_label = "Procedures"
+    topic = "samples"
 
     def fill(self, layout: Any, context: Any, settings: Any) -> None:
         field = FIELDS["procedures"]
         layout.prop(settings, field.name)
         counts = image_counts(tuple(field.shown(settings).items()), settings.images, settings.views_per_scene)
         column = layout.column(align=True)
+        heading = column.split(factor=0.6, align=True)
+        heading.active = False
+        heading.label(text="Weight")
+        heading.label(text=" Images")
         for name in field.kind.options:
-            split = column.split(factor=0.56, align=True)
-            split.prop(settings, field.weight_name(name))
-            row = split.row(align=True)
-            number = row.row()
-            number.alignment = "RIGHT"
-            number.label(text=counts.get(name, "0"))
-            row.operator("partsynth.build_scene", text="Build").procedure = name
+            weight = column.split(factor=0.6, align=True)
+            weight.prop(settings, field.weight_name(name))
+            images = weight.split(factor=0.48, align=True)
+            images.label(text=f" {counts.get(name, 0)}")
+            images.operator("partsynth.build_scene", text="Build").procedure = name
         if activity.sample.running:
             layout.label(text="Building the scene...", icon="SORTTIME")
         if (built := context.scene.partsynth).home:

@@ -15,6 +15,7 @@ _MOVED = {"outputs": "files"}
 
 class PARTSYNTH_PT_settings(SidebarPanel, bpy.types.Panel):
     bl_label = "Settings"
+    topic = "recipes"
     bl_options = {"DEFAULT_CLOSED"}
 
     def fill(self, layout: Any, context: Any, settings: Any) -> None:

@@ -50,7 +50,7 @@ class Renderer:
         scene = self.stage.scene
         self.stage.look(labels)
         apply_quality(scene, QUALITIES["high"], self._device, self._in_room, seed)
-        scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", math.log2(gain)
+        scene.view_settings.view_transform, scene.view_settings.exposure = "Khronos PBR Neutral", math.log2(gain)
         scene.render.filepath, scene.render.image_settings.file_format = "//", "PNG"
         for image in bpy.data.images:
             if image.is_dirty:

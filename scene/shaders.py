@@ -1,6 +1,6 @@
 """The node trees of parts, backdrops and the world. They are reused: new materials in each scene leak memory."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
@@ -70,7 +70,7 @@ class WorldShader:
         self._background = _node(tree, "Background")
         _node(tree, "OutputWorld", {0: self._background.outputs[0]})
         # The automatic size is the HDRI's own, and costs seconds for each scene.
-        self._sampling: Any = self.world.cycles
+        self._sampling = cast(Any, self.world.cycles)
         self._sampling.sample_map_resolution = 512
 
     def show_hdri(self, rotation_rad: tuple[float, float, float]) -> None:

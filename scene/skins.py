@@ -35,7 +35,7 @@ def data_blocks(kinds: tuple[str, ...]) -> set[Any]:
 def _appended(content: BlendMesh) -> list[Any]:
     before = data_blocks(_APPENDED_KINDS)
     try:
-        loading: Any = bpy.data.libraries.load(str(content.path))
+        loading: Any = bpy.data.libraries.load(str(content.path))  # type: ignore[func-returns-value]
         with loading as (_, wanted):
             wanted.meshes = [content.name]
     except OSError as error:

@@ -71,7 +71,8 @@ def _poles(one: Surface, other: Surface, tolerance: float) -> tuple[Array, Array
     # As in a cube, no axis stands apart. But a farthest point must go to a farthest point.
     own_radii, radii = (np.linalg.norm(surface.mesh.vertices_m, axis=1) for surface in (one, other))
     order = np.argsort(-radii, kind="stable")
-    left, images = unit(other.mesh.vertices_m[order[radii[order] >= radii.max() - tolerance - 0.002]]), []
+    left = unit(other.mesh.vertices_m[order[radii[order] >= radii.max() - tolerance - 0.002]])
+    images: list[Array] = []
     while len(left) and len(images) < _MOST_POLES:
         images.append(left[0])
         left = left[left @ left[0] < np.cos(0.1)]

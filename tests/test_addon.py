@@ -248,7 +248,7 @@ def test_errors_reach_the_panel_and_change_nothing(bpy, settings, demo_step, tmp
     before = inventory(bpy)
     with pytest.raises(RuntimeError):
         bpy.ops.partsynth.load_recipe(filepath=str(write_recipe(tmp_path, source=demo_step, classes=["nutt"], seed=4)))
-    assert "Did you mean 'nut'" in activity.errors[0] and settings.seed == 0 and inventory(bpy) == before
+    assert "Did you mean 'nut'" in activity.errors["recipes"] and settings.seed == 0 and inventory(bpy) == before
 
 
 def test_enabling_is_light_and_disabling_leaves_nothing():
@@ -259,7 +259,7 @@ def state():
 before, loaded = state(), set(sys.modules)
 for _ in range(2):
     partsynth.register()
-    assert not {'numpy', 'scipy', 'trimesh', 'h5py', 'OCP'} & (set(sys.modules) - loaded)
+    assert not {'numpy', 'scipy', 'trimesh', 'h5py', 'OCP', 'yaml'} & (set(sys.modules) - loaded)
     partsynth.unregister()
 assert state() == before
 """

@@ -10,16 +10,19 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from collections.abc import Iterable
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).resolve().parents[1]
 LIGHT_ABOVE_BYTES = 100_000_000
 STEP_PACKAGES = ("cadquery_ocp",)
-# Blender has bpy and numpy. tqdm colours Windows consoles through colorama.
-NOT_BUNDLED, ALSO_BUNDLED = ("bpy", "numpy"), {"windows-x64": ["colorama"]}
+IN_BLENDER = {"bpy", "numpy"}
+SYSTEMS = {"linux": ("linux", "Linux"), "windows": ("win32", "Windows"), "macos": ("darwin", "Darwin")}
 PIP_PLATFORMS = {
     "linux-x64": [*(f"manylinux_2_{minor}_x86_64" for minor in range(17, 32)), "manylinux2014_x86_64"],
     "windows-x64": ["win_amd64"],
@@ -31,21 +34,30 @@ BLENDER_ENDS = {"3.11": "5.1.0", "3.13": "5.3.0"}
 NO_SUCH_BLENDER = {("macos-x64", "3.13")}
 
 
-def pinned_requirements(platform: str, python: str) -> list[str]:
-    """Pip judges markers by the Python that it runs on, so they are settled here."""
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    wanted = {Requirement(line).name.lower() for line in [*declared, *ALSO_BUNDLED.get(platform, [])]} - {*NOT_BUNDLED}
-    pins = [Requirement(line) for line in (ROOT / "constraints.txt").read_text().splitlines() if line[:1].isalpha()]
-    fitting = {p.name: p for p in pins if not p.marker or p.marker.evaluate({"python_version": python})}
-    return [f"{name}{fitting[name].specifier}" for name in sorted(wanted)]
-
-
 def download_wheels(platform: str, python: str, folder: Path) -> list[Path]:
+    """Our dependencies and theirs, as pinned. Markers are judged here: pip would go by the system it runs on."""
+    system = dict(zip(("sys_platform", "platform_system"), SYSTEMS[platform.partition("-")[0]], strict=True))
+    target = {"python_version": python, "python_full_version": f"{python}.0", "extra": "", **system}
+
+    def applying(lines: Iterable[str]) -> dict[str, Requirement]:
+        parsed = (Requirement(line) for line in lines if line[:1].isalpha())
+        return {
+            canonicalize_name(item.name): item for item in parsed if not item.marker or item.marker.evaluate(target)
+        }
+
+    pins = applying((ROOT / "constraints.txt").read_text().splitlines())
+    wanted = set(applying(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]))
     options = ["--quiet", "--no-deps", "--only-binary=:all:", "--python-version", python, "--dest", str(folder)]
     options += [f"--platform={tag}" for tag in PIP_PLATFORMS[platform]]
-    subprocess.run(
-        [sys.executable, "-m", "pip", "download", *options, *pinned_requirements(platform, python)], check=True
-    )
+    present = set(IN_BLENDER)
+    while missing := sorted(wanted - present):
+        if unpinned := [name for name in missing if name not in pins]:
+            sys.exit(f"Add {', '.join(unpinned)} to constraints.txt.")
+        pinned = [f"{name}{pins[name].specifier}" for name in missing]
+        subprocess.run([sys.executable, "-m", "pip", "download", *options, *pinned], check=True)
+        present.update(missing)
+        for wheel in folder.glob("*.whl"):
+            wanted.update(*(applying(found.requires or ()) for found in metadata.distributions(path=[str(wheel)])))
     return sorted(folder.glob("*.whl"))
 
 

@@ -12,6 +12,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+TIME_ENABLING = """
+import addon_utils, bpy, sys, time
+name = 'bl_ext.user_default.partsynth'
+addon_utils.disable(name, refresh_handled=True) if bpy.app.version >= (4, 4) else addon_utils.disable(name)
+for module in [module for module in sys.modules if module.startswith(name)]:
+    del sys.modules[module]
+start = time.perf_counter()
+__import__('importlib').import_module(name).register()
+print(f'Enabling: {time.perf_counter() - start:.3f} s')
+"""
 SAVE_SETTINGS = """
 import bpy
 bpy.ops.partsynth.load_recipe(filepath='recipe.yaml')
@@ -51,7 +61,7 @@ def main(blender: str, archive: str, step: str, screenshots: str) -> None:
         run("install offline", "--offline-mode", "-c", "extension", "install-file", "-r", "user_default", "-e", archive)
         print(
             run("blender -c partsynth", "-c", "partsynth", "generate", "recipe.yaml", "-o", "from_command")
-            .partition("Device")[2]
+            .partition("Device: ")[2]
             .splitlines()[0]
         )
         script(
@@ -59,7 +69,7 @@ def main(blender: str, archive: str, step: str, screenshots: str) -> None:
             "import bpy; bpy.ops.partsynth.generate(recipe='recipe.yaml', output='from_recipe')",
         )
         script("save the settings", SAVE_SETTINGS)
-        script("operator with saved settings", "import bpy; bpy.ops.partsynth.generate()", "saved.blend")
+        script("operator with saved settings", "import bpy; bpy.ops.partsynth.generate()", str(work / "saved.blend"))
         made = [
             [path.read_bytes() for path in sorted((work / folder).glob("hdf5/*.hdf5"))]
             for folder in ("from_command", "from_recipe", "from_blend")
@@ -68,6 +78,8 @@ def main(blender: str, archive: str, step: str, screenshots: str) -> None:
             sys.exit("FAILED: the three headless forms gave different HDF5 files")
         run("a bad command fails", "-c", "partsynth", "generate", "missing.yaml", status=2)
         script("a bad operator call fails", "import bpy; bpy.ops.partsynth.generate(recipe='missing.yaml')", status=1)
+
+        print(script("enable", TIME_ENABLING).partition("Enabling: ")[2].splitlines()[0])
 
         os.makedirs(screenshots, exist_ok=True)
         script("no splash", "import bpy; bpy.context.preferences.view.show_splash = False; bpy.ops.wm.save_userpref()")

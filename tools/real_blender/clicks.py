@@ -121,7 +121,7 @@ def import_and_choose() -> Steps:
 
 def build_scenes() -> Steps:
     settings().camera__width, settings().camera__height = 400, 300
-    yield from click("procedure='room_float'", 0.78)
+    yield from click("procedure='room_float'", 0.8)
     yield from until(lambda: window.scene.partsynth.home)
     first = window.scene.name
     yield 3.0
@@ -151,6 +151,11 @@ def generate_cancel_and_resume() -> Steps:
     assert json.loads(description.read_bytes())["counts"]["images"] == 24
     say("resumed to the end")
     yield from screenshot("done")
+    yield from click("partsynth.show_picture", 0.5)
+    enlarged = blender.context.window_manager.windows[-1]
+    assert tuple(enlarged.screen.areas[0].spaces.active.image.size) == (400, 300)
+    with blender.context.temp_override(window=enlarged):
+        blender.ops.wm.window_close()
 
 
 def show_an_error_and_the_settings() -> Steps:
@@ -169,8 +174,7 @@ def show_an_error_and_the_settings() -> Steps:
     yield 1.0
     region = sidebar()
     yield from press(region.x + 80, region.y + region.height - 14)
-    for row in (7, 3, 0):  # from below, so that the rows above stay in place
-        yield from press(region.x + 80, region.y + region.height - 76 - 25 * row)
+    yield from press(region.x + 80, region.y + region.height - 126)  # the Camera group
     yield from screenshot("settings")
 
 
@@ -184,11 +188,11 @@ def time_the_redraw() -> Steps:
         settings().search = search
         yield 1.0
         spent = []
-        with blender.context.temp_override(window=window, area=viewport(), region=sidebar()):
-            for _ in range(15):
-                PANEL_SECONDS.clear()
-                blender.ops.wm.redraw_timer(type="DRAW", iterations=1)
-                spent.append(sum(PANEL_SECONDS))
+        for _ in range(15):
+            PANEL_SECONDS.clear()
+            sidebar().tag_redraw()
+            yield from until(lambda: PANEL_SECONDS)
+            spent.append(sum(PANEL_SECONDS))
         say(f"the panels draw in {1000 * sorted(spent)[7]:.1f} ms with 5,000 parts, searching for '{search}'")
 
 
@@ -213,8 +217,10 @@ def everything() -> Steps:
         panel = getattr(blender.types, f"PARTSYNTH_PT_{name}")
         panel.fill = timed(panel.fill)
     yield from time_the_redraw()
-    with blender.context.temp_override(window=window):
-        blender.ops.partsynth.import_parts(filepath=os.path.abspath("demo.step"))
+    with blender.context.temp_override(window=window, area=viewport(), region=viewport().regions[-1]):
+        blender.ops.wm.drop_import_file("INVOKE_DEFAULT", directory=os.getcwd() + os.sep, files=[{"name": "demo.step"}])
+    yield from until(lambda: len(settings().rows) < 5000, 20)
+    say("imported a dropped file")
     settings().search, settings().rows[2].is_target = "", True
     yield from show_an_error_and_the_settings()
 
@@ -234,4 +240,4 @@ def advance(steps: Steps) -> float:
 
 if __name__ == "__main__":
     script = everything()
-    bpy.app.timers.register(lambda: advance(script), first_interval=2, persistent=True)
+    blender.app.timers.register(lambda: advance(script), first_interval=2, persistent=True)
