@@ -5,6 +5,7 @@ It is a process of its own because OpenCASCADE crashes on some damaged files, wh
 """
 
 import json
+import mmap
 import re
 import sys
 from collections.abc import Iterator
@@ -17,13 +18,17 @@ import numpy as np
 from OCP.Bnd import Bnd_Box
 from OCP.BRep import BRep_Tool
 from OCP.BRepBndLib import BRepBndLib
+from OCP.BRepBuilderAPI import BRepBuilderAPI_NurbsConvert
 from OCP.BRepLib import BRepLib_ToolTriangulatedShape
 from OCP.BRepMesh import BRepMesh_IncrementalMesh
 from OCP.collections import IndexedDataMap_TopoDS_Shape_XCAFPrs_Style_TopTools_ShapeMapHasher as StyleMap
 from OCP.collections import Sequence_TDF_Label
+from OCP.GeomToStep import GeomToStep_MakeCartesianPoint, GeomToStep_MakeDirection
+from OCP.gp import gp_Dir, gp_Pnt
 from OCP.IFSelect import IFSelect_RetDone
 from OCP.Message import Message
 from OCP.STEPCAFControl import STEPCAFControl_Reader
+from OCP.StepGeom import StepGeom_CartesianTransformationOperator3d
 from OCP.TCollection import TCollection_ExtendedString
 from OCP.TDataStd import TDataStd_Name
 from OCP.TDF import TDF_Label
@@ -56,8 +61,29 @@ def transfer(path: str, document: Any) -> dict[str, bool]:
     syntax = reader.Reader().WS().Model().GlobalCheck(True)
     if syntax.NbFails():  # transferring a model with dangling references crashes OpenCASCADE
         refuse(f"is damaged ({syntax.CFail(1)}). Export it again.")
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        if text.find(b"CARTESIAN_TRANSFORMATION_OPERATOR_3D") >= 0:  # walking the model is slow
+            keep_mirrors(reader.Reader().WS().Model())
     reader.Transfer(document)
     return {file.GetName().ToCString(): file.GetTransferStatus() for file in reader.ExternFiles()}
+
+
+def keep_mirrors(model: Any) -> None:
+    """OpenCASCADE reads a mirror only as a negative scale, and would take left-handed axes for a plain turn."""
+    for item in (model.Value(number) for number in range(1, model.NbEntities() + 1)):
+        if isinstance(item, StepGeom_CartesianTransformationOperator3d) and item.HasAxis2():
+            x = ratios(item.Axis1()) if item.HasAxis1() else np.array([1.0, 0, 0])
+            z = ratios(item.Axis3()) if item.HasAxis3() else np.array([0.0, 0, 1])
+            if np.linalg.det([x, ratios(item.Axis2()), z]) < 0:
+                origin = [-item.LocalOrigin().CoordinatesValue(axis) for axis in (1, 2, 3)]
+                item.SetAxis1(GeomToStep_MakeDirection(gp_Dir(*-x)).Value())
+                item.SetAxis3(GeomToStep_MakeDirection(gp_Dir(*-z)).Value())
+                item.SetLocalOrigin(GeomToStep_MakeCartesianPoint(gp_Pnt(*origin), 1.0).Value())
+                item.SetScale(-item.Scale() if item.HasScale() else -1.0)
+
+
+def ratios(direction: Any) -> Any:
+    return np.array([direction.DirectionRatiosValue(axis) for axis in (1, 2, 3)])
 
 
 class Products:
@@ -108,9 +134,22 @@ def tessellate(label: Any) -> Iterator[tuple[Any, Any] | None]:
     for face in faces:  # not the whole shape: datum lines and axes would inflate it
         BRepBndLib.Add_s(face, box)
     if box.SquareExtent():
-        BRepMesh_IncrementalMesh(shape, DEFLECTION_PER_SIZE * box.SquareExtent() ** 0.5, False, DEFLECTION_RAD, True)
+        deflection = DEFLECTION_PER_SIZE * box.SquareExtent() ** 0.5
+        BRepMesh_IncrementalMesh(shape, deflection, False, DEFLECTION_RAD, True)
         colours = face_colours(label)
-        yield from (face_patch(face, colours.get(hash(face), NO_COLOUR)) for face in faces)
+        for face in faces:
+            colour = colours.get(hash(face), NO_COLOUR)
+            yield face_patch(face, colour) or second_try(face, colour, deflection)
+
+
+def second_try(face: Any, colour: tuple[float, ...], deflection: float) -> tuple[Any, Any] | None:
+    """The mesher gives up on some cones that it manages as splines."""
+    try:
+        spline = BRepBuilderAPI_NurbsConvert(face, True).Shape()
+    except Exception:  # OpenCASCADE's many errors share no base in Python; the face is then reported as left out
+        return None
+    BRepMesh_IncrementalMesh(spline, deflection, False, DEFLECTION_RAD)
+    return next((face_patch(converted, colour) for converted in faces_of(spline)), None)
 
 
 def face_patch(face: Any, colour: tuple[float, ...]) -> tuple[Any, Any] | None:

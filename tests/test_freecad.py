@@ -4,6 +4,7 @@ import csv
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,13 +17,13 @@ FREECAD = os.environ.get("FREECADCMD") or shutil.which("freecadcmd")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not FREECAD, reason="FreeCAD is not installed")]
 
 
-def freecad(folder, *files):
+def freecad(folder, *files, program=(FREECAD,)):
     """The macros are copied, as a user does, so they can lean on nothing else of ours."""
     macros = shutil.copytree(ROOT / "freecad", folder / "macros", dirs_exist_ok=True)
     paths = [macros / file if str(file).endswith(".FCMacro") else file for file in files]
     environment = os.environ | {"PARTSYNTH_FOLDER": str(folder), "FREECAD_USER_HOME": str(macros)}
     return subprocess.run(
-        [FREECAD, *paths], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300
+        [*program, *paths], env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
     )
 
 
@@ -72,3 +73,42 @@ def test_bodies_links_arrays_and_nested_parts(tmp_path):
     )
     assert len(boxes) == len(expected)
     assert np.abs(boxes[:, None] - expected).max(axis=2).min(axis=0).max() < 0.1
+
+
+IN_THE_WINDOW = """
+import os, runpy, FreeCAD
+from PySide import QtCore, QtWidgets
+folder = os.environ.pop("PARTSYNTH_FOLDER")
+
+def close_the_message():
+    if box := QtWidgets.QApplication.activeModalWidget():
+        with open(f"{folder}/messages.txt", "a") as file:
+            print(getattr(box, "text", str)(), file=file)
+        box.close()
+
+def run_both():
+    try:
+        FreeCAD.openDocument(f"{folder}/machine.FCStd")
+        runpy.run_path(f"{folder}/macros/PartSynthList.FCMacro")
+        runpy.run_path(f"{folder}/macros/PartSynthExport.FCMacro")
+    finally:
+        os._exit(0)
+
+timer = QtCore.QTimer(timeout=close_the_message)
+timer.start(100)
+QtCore.QTimer.singleShot(500, run_both)
+"""
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="Xvfb is not installed")
+def test_the_macros_work_in_the_window(tmp_path):
+    program = ("xvfb-run", "-a", Path(FREECAD).with_name("freecad"))
+    (tmp_path / "make.py").write_text((ROOT / "tests/freecad_document.py").read_text() + "os._exit(0)")
+    freecad(tmp_path, tmp_path / "make.py", program=program)
+    (tmp_path / "CategoryList.csv").write_text("name,category\npin,pin\n")
+    (tmp_path / "drive.py").write_text(IN_THE_WINDOW)
+    freecad(tmp_path, tmp_path / "drive.py", program=program)
+    assert (
+        "Fill in its category" in (messages := (tmp_path / "messages.txt").read_text()) and "Wrote 5 meshes" in messages
+    )
+    assert len(read_source(tmp_path).roots) == 16

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import h5py
@@ -157,6 +158,25 @@ def test_multi_body_surface_only_and_empty_parts_and_face_colours(cad, tmp_path)
     assert source.notes == ("a.step: 'wire' has no surface, so it is in no picture.",)
     with pytest.raises(InputError, match="'wire' has no surface"):
         library_for(source, {"a": ["wire"]})
+
+
+@pytest.mark.parametrize("written_as", ["negative scale", "left-handed axes"])
+def test_a_mirrored_use_in_step_stays_mirrored(cad, tmp_path, written_as):
+    from OCP.gp import gp_Ax2, gp_Dir, gp_Pnt, gp_Trsf
+    from OCP.TopLoc import TopLoc_Location
+
+    mirror, document, path = gp_Trsf(), cad["Document"](), tmp_path / "a.step"
+    mirror.SetMirror(gp_Ax2(gp_Pnt(50, 0, 0), gp_Dir(1, 0, 0)))
+    block = document.part("block", cad["box"]((1, 2, 3), (10, 20, 30)))
+    document.assembly("top", [(block, cad["at"](0, 0, 0)), (block, TopLoc_Location(mirror))])
+    document.write(path)
+    if written_as == "left-handed axes":
+        axes = "".join(f";#900{n}=DIRECTION('',({xyz}))" for n, xyz in enumerate(["-1.,0.,0.", "0.,1.,0.", "0.,0.,1."]))
+        operator = f"OPERATOR_3D('','','',#9000,#9001,#9003,$,#9002){axes};#9003=CARTESIAN_POINT('',(100.,0.,0.))"
+        path.write_text(re.sub("OPERATOR_3D[^;]*", operator, path.read_text()))
+    assert read_source(path).roots[0].children[1].assembly_from_product == pytest.approx(
+        pose(np.diag([-1, 1, 1]), (0.1, 0, 0))
+    )
 
 
 def test_the_cache_goes_by_content_and_survives_damage(shared, tmp_path, monkeypatch):

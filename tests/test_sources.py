@@ -35,7 +35,9 @@ def bounds_mm(components):
 
 @pytest.mark.parametrize("name", FACTS)
 def test_real_assemblies_have_their_leaves_and_their_size(shared, name):
-    found, facts = leaves(read_source(shared / "data/step" / name)), FACTS[name]
+    source = read_source(shared / "data/step" / name)
+    found, facts = leaves(source), FACTS[name]
+    assert source.notes == ()
     box = np.array([facts["bbox_min_mm"], facts["bbox_max_mm"]])
     assert len({component.path for component in found}) == len(found) == facts["leaf_instances"]
     assert bounds_mm(found) == pytest.approx(box, abs=0.005 * np.ptp(box, axis=0).max())
