@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from .commands import export, generate, init, parts, worker
+from .commands import check, export, generate, init, overlays, parts, report, worker
 from .core.errors import PartSynthError
 from .core.version import VERSION
 
@@ -14,7 +14,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="partsynth", description="Render labelled datasets from CAD assemblies.")
     parser.add_argument("--version", action="version", version=f"partsynth {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (parts, export, init, generate, worker):
+    for command in (parts, export, init, generate, check, report, overlays, worker):
         command.add_to(commands)
     return parser
 
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = build_parser().parse_args(argv)
-        arguments.run(arguments)
+        return arguments.run(arguments) or 0
     except SystemExit as request:  # argparse's way to end, which Blender would report as a crash
         return int(request.code or 0)
     except PartSynthError as error:
@@ -36,4 +36,3 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("partsynth: stopped. The same command carries on from here.", file=sys.stderr)
         return 1
-    return 0

@@ -20,7 +20,7 @@ class Background:
         self._started_at, self._done_at_start = 0.0, 0
         self._last_image_at = 0.0
         self.folder = Path(self._folder.name)
-        self.done = self.total = 0
+        self.done = self.total = self.checked = 0
         self.device = ""
         self.notes: Sequence[str] = ()
         self.result: Report | None = None
@@ -65,6 +65,8 @@ class Background:
             self.done = self._done_at_start = report["done"]
         elif report["kind"] == "image":
             self.done, self._last_image_at = self.done + 1, time.monotonic()
+        elif report["kind"] == "checked":
+            self.checked = report["images"]
         else:
             self.stop()
             try:

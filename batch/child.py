@@ -25,18 +25,16 @@ PACKAGE = __name__.rsplit(".", 2)[0]
 _GRACE_S = 2
 
 
-def worker_command() -> list[str]:
+def worker_command(plain: bool) -> list[str]:
     blender = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
-    # -P keeps the current folder, where any name may shadow a library, off the import path.
+    python = [sys.executable, "-P"]  # -P keeps the current folder, where any name may shadow a library, off the path
     if not blender and PACKAGE == "partsynth":
-        return [sys.executable, "-P", "-m", PACKAGE, "worker"]
-    script, libraries = str(Path(__file__).with_name("bootstrap.py")), library_folder("cloudpickle")
+        return [*python, "-m", PACKAGE, "worker"]
     start = (
-        [blender, "-b", "--factory-startup", "--python-exit-code", "1", "--python"]
-        if blender
-        else [sys.executable, "-P"]
+        [blender, "-b", "--factory-startup", "--python-exit-code", "1", "--python"] if blender and not plain else python
     )
-    return [*start, script, "--", PACKAGE, libraries]
+    script = str(Path(__file__).with_name("bootstrap.py"))
+    return [*start, script, "--", "plain" if plain else "bpy", PACKAGE, library_folder("cloudpickle")]
 
 
 def raise_if_error(report: Report) -> None:
@@ -45,16 +43,16 @@ def raise_if_error(report: Report) -> None:
 
 
 class Child:
-    """`role` names a function of batch/roles.py, and `arguments` are passed to it."""
+    """`role` names a function of batch/roles.py, and `arguments` are passed to it. A plain child has no bpy."""
 
-    def __init__(self, reports: Reports, role: str, *arguments: object) -> None:
+    def __init__(self, reports: Reports, role: str, *arguments: object, plain: bool = False) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="partsynth-", ignore_cleanup_errors=True)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("BLENDER_USER_")}
         environment |= dict.fromkeys(["BLENDER_USER_RESOURCES", "TMPDIR"], self._scratch.name)
         environment["OPENBLAS_NUM_THREADS"] = "1"  # its pool would only compete with Cycles'
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(
-            worker_command(), stdin=pipe, stdout=pipe, stderr=pipe, env=environment, creationflags=NO_WINDOW
+            worker_command(plain), stdin=pipe, stdout=pipe, stderr=pipe, env=environment, creationflags=NO_WINDOW
         )
         self._log: deque[bytes] = deque(maxlen=25)
         self._log_reader = threading.Thread(target=self._log.extend, args=(self._process.stderr,), daemon=True)
@@ -89,5 +87,5 @@ class Child:
         self._log_reader.join(_GRACE_S)
         cause = "was killed, perhaps for lack of memory" if status == -9 else f"stopped with status {status}"
         log = b"".join(self._log.copy()).decode(errors="replace")
-        message = f"The render process {cause}. Start it again to carry on. Its last output:\n{log}"
+        message = f"A PartSynth process {cause}. Start it again to carry on. Its last output:\n{log}"
         reports.put((self, {"kind": "error", "message": message, "exit_status": 1}))

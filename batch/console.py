@@ -2,7 +2,9 @@
 
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from ..recipe.settings import Recipe
 from .generate import generate
 from .job import Job
 
+_FAULTS_OF_A_KIND = 10
+
 
 def generate_with_console(
     recipe: Recipe, out: Path, workers: int = 1, own_procedures: Sequence[Procedure] = ()
@@ -25,7 +29,40 @@ def generate_with_console(
     finally:
         progress.close()
     print(_summary(out, recipe, description["counts"], progress.made, time.perf_counter() - start), flush=True)
+    if verdict := description.get("audit"):
+        print(f"Audit: {verdict_text(verdict, brief=True)}\nReport: {out / 'report/index.html'}", flush=True)
     return description
+
+
+def verdict_text(verdict: Mapping[str, Any], brief: bool = False) -> str:
+    total, shown = sum(verdict["fault_counts"].values()), Counter[str]()
+    lines = []
+    for fault in verdict["faults"]:
+        shown[fault["kind"]] += 1
+        if shown[fault["kind"]] <= (1 if brief else _FAULTS_OF_A_KIND):
+            lines.append(f"FAULT {fault['where']}: {fault['kind']}: {fault['detail']}")
+    kinds = ", ".join(f"{kind} {count}" for kind, count in verdict["fault_counts"].items())
+    summary = f"{verdict['images']} images, {verdict['instances']} instances, {total} faults" + f" ({kinds})" * bool(
+        total
+    )
+    return "\n".join([summary, *lines] if brief else [*lines, *verdict["unchecked"], summary])
+
+
+def _progress_bar(what: str, total: int, done: int = 0, **options: Any) -> Any:
+    every_s = 0.2 if sys.stderr.isatty() else 10  # a log file needs few lines
+    text = f"{{percentage:3.0f}}% |{{bar:30}}| {{n_fmt}}/{{total_fmt}} {what}, {{remaining}} left, {{rate_inv_fmt}}"
+    return tqdm(
+        total=total, initial=done, unit="image", smoothing=0.02, mininterval=every_s, bar_format=text, **options
+    )
+
+
+@contextmanager
+def audit_bar() -> Iterator[Callable[[int, int], None]]:
+    progress = _Bar()
+    try:
+        yield progress.checked
+    finally:
+        progress.close()
 
 
 class _Bar:
@@ -38,18 +75,17 @@ class _Bar:
         if images_done:
             lines.append(f"Carrying on: {images_done} images are already there.")
         print("\n".join(lines), flush=True)
-        self._bar = tqdm(
-            total=job.inputs.recipe.images,
-            initial=images_done,
-            unit="image",
-            smoothing=0.02,
-            mininterval=0.2 if sys.stderr.isatty() else 10,  # a log file needs few lines
-            bar_format="{percentage:3.0f}% |{bar:30}| {n_fmt}/{total_fmt} images, {remaining} left, {rate_inv_fmt}",
-        )
+        self._bar = _progress_bar("images", job.inputs.recipe.images, images_done)
 
     def image_done(self, image_id: int) -> None:
         self.made += 1
         self._bar.update()
+
+    def checked(self, images: int, total: int) -> None:
+        if self._bar is None or self._bar.leave or images < self._bar.n:
+            self.close()
+            self._bar = _progress_bar("checked", total, leave=False, delay=2)
+        self._bar.update(images - self._bar.n)
 
     def close(self) -> None:
         if self._bar is not None:

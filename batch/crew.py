@@ -1,6 +1,5 @@
-"""The processes that render one job."""
+"""The processes that share one piece of work."""
 
-import os
 import queue
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,13 +22,11 @@ class Crew:
 
 
 @contextmanager
-def started_crew(count: int, device: str) -> Iterator[Crew]:
-    """Each worker starts Blender at once, and reports when it is ready."""
+def started_crew(count: int, role: str, *arguments: object, plain: bool = False) -> Iterator[Crew]:
     reports: Reports = queue.Queue()
-    threads = 0 if count == 1 else -(-(os.cpu_count() or 1) // count)
     with ExitStack() as stack:
         workers = []
         for _ in range(count):
-            workers.append(Child(reports, "render_scenes", device, threads))
+            workers.append(Child(reports, role, *arguments, plain=plain))
             stack.callback(workers[-1].stop)
         yield Crew(workers, reports)

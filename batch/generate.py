@@ -1,16 +1,19 @@
 """The main job: a recipe in, a dataset out. The command line and the operator both run this."""
 
+import os
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from ..audit.dataset import open_dataset
 from ..core.errors import InputError
 from ..core.task import SceneTask
 from ..io.dataset import count_contents, record_path, write_shared_files
 from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
+from .auditing import make_report
 from .crew import Crew, started_crew
 from .job import Job, prepare_job
 from .output_folder import claimed, earlier_description, write_description
@@ -23,6 +26,8 @@ class Progress(Protocol):
 
     def image_done(self, image_id: int) -> None: ...
 
+    def checked(self, images: int, total: int) -> None: ...
+
 
 def generate(
     recipe: Recipe,
@@ -32,12 +37,13 @@ def generate(
     own_procedures: Sequence[Procedure] = (),
     latest_picture: Path | None = None,
 ) -> dict[str, Any]:
-    """Makes the scenes that `out` lacks, and returns what dataset.json then says."""
+    """Makes the scenes that `out` lacks, and returns what dataset.json then says, with any audit."""
     if not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"The number of workers must be from 1 to {MAX_WORKERS}.")
     start, out = time.perf_counter(), out.absolute()
+    threads = 0 if workers == 1 else -(-(os.cpu_count() or 1) // workers)
     earlier_description(out)  # refuses a foreign folder before the slow steps
-    with started_crew(workers, recipe.render.device) as crew:
+    with started_crew(workers, "render_scenes", recipe.render.device, threads) as crew:
         job = prepare_job(recipe, own_procedures)
         ready, *_ = (crew.next_report()[1] for _ in crew.workers)
         with claimed(out, job, ready["blender"], ready["device"]) as description:
@@ -53,6 +59,11 @@ def generate(
                 seconds.update({"total_s": time.perf_counter() - start})
                 description["timings"] = {stage: round(value, 2) for stage, value in seconds.items()}
                 write_description(out, description)
+            for worker in crew.workers:
+                worker.stop()  # their memory is free for the audit
+            if recipe.files.report:
+                (verdict,) = make_report([open_dataset(out)], out / "report", progress.checked)
+                return description | {"audit": verdict.as_data()}
     return description
 
 

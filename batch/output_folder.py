@@ -20,7 +20,7 @@ from .job import Job
 # What file managers leave behind, and what a run that was killed at its very start does.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", STATE_FOLDER, ".dataset.json.part"}
 # The files behind the paths are compared by their hashes.
-_MAY_CHANGE = {"images", "source", "assets.textures", "assets.hdris", "render.device"}
+_MAY_CHANGE = {"images", "source", "assets.textures", "assets.hdris", "render.device", "files.report"}
 _IMAGE_FILES = {
     "hdf5": "hdf5/??????.*",
     "coco": "images/*/??????.*",
@@ -62,6 +62,7 @@ def claimed(out: Path, job: Job, blender: str, device: str) -> Iterator[dict[str
         earlier = earlier_description(out)
         if earlier and any(entry.is_dir() and entry.name not in _LITTER for entry in out.iterdir()):
             _check_same_dataset(out, job, earlier)  # without any image there is nothing to keep apart
+        library = job.inputs.library
         description = {
             "generator": "partsynth",
             "format": DATASET_FORMAT,
@@ -69,7 +70,13 @@ def claimed(out: Path, job: Job, blender: str, device: str) -> Iterator[dict[str
             "versions": {"partsynth": VERSION, "blender": blender},
             "device": device,
             "input_hashes": dict(job.input_hashes),
-            "classes": dict(job.inputs.library.class_names),
+            "classes": dict(library.class_names),
+            "bounds_m": {
+                number: [
+                    (part.mesh.bounds_m + part.centre_in_drafting_m).tolist() for part in library.shapes_of(number)
+                ]
+                for number in library.class_names
+            },
             "timings": earlier["timings"] if earlier else {},
         }
         write_description(out, description)

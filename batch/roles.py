@@ -48,7 +48,11 @@ def run_job(parent: Parent, recipe: Recipe, out: Path, latest_picture: Path) -> 
         def image_done(self, image_id: int) -> None:
             parent.report("image")
 
-    parent.report("done", counts=generate(recipe, out, Relay(), latest_picture=latest_picture)["counts"])
+        def checked(self, images: int, total: int) -> None:
+            parent.report("checked", images=images)
+
+    result = generate(recipe, out, Relay(), latest_picture=latest_picture)
+    parent.report("done", counts=result["counts"], faults=sum(result.get("audit", {}).get("fault_counts", {}).values()))
 
 
 def show_scene(parent: Parent, recipe: Recipe, procedure: str, turn: int, blend: Path, picture: Path | None) -> None:
@@ -58,6 +62,25 @@ def show_scene(parent: Parent, recipe: Recipe, procedure: str, turn: int, blend:
     parent.report(
         "done", device=str(device), **make_sample(recipe, procedure, turn, device, parent.scratch, blend, picture)
     )
+
+
+def inspect_images(parent: Parent) -> None:
+    """Takes an inspector, and then one range of its index's keys at a time."""
+    from ..audit.faults import Faults
+    from ..audit.index import Index
+
+    inspector = parent.next_order()
+    index = Index(inspector.index_path)
+    while True:
+        keys, faults = parent.next_order(), Faults(inspector.dataset.root)
+        entries = [inspector.inspect(index, item, faults) for item in index.items(keys)]
+        parent.report("inspected", start=keys.start, entries=entries, counts=faults.counts, faults=faults.kept)
+
+
+def draw_overlays(parent: Parent, *arguments: Any) -> None:
+    from ..audit.sheets import write_overlays
+
+    parent.report("done", count=write_overlays(*arguments))
 
 
 def _start_blender(requested_device: str, threads: int) -> tuple[Any, Any]:

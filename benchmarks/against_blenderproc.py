@@ -61,6 +61,7 @@ def compare(paper_name: str, arguments: argparse.Namespace, work: Path) -> str:
         "clutter": {"enabled": False},
         "occlusion": {"enabled": False},
         "render": {"quality": arguments.quality},
+        "files": {"report": False},
         "outputs": ["hdf5", "coco", "bop"],
     }
     (work / "recipe.yaml").write_text(json.dumps(recipe))

@@ -11,6 +11,7 @@ from .seeds import Random
 Array = NDArray[Any]
 MM_PER_M = 1000.0
 UNIT_BOX_CORNERS = np.array([[x, y, z] for x in (-1.0, 1.0) for y in (-1.0, 1.0) for z in (-1.0, 1.0)])
+UNIT_BOX_EDGES = np.array([(a, b) for a in range(8) for b in range(a) if (a ^ b).bit_count() == 1])
 
 
 def pose(rotation: ArrayLike | None = None, translation: ArrayLike = (0, 0, 0)) -> Array:

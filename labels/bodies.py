@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.camera import Camera
-from ..core.geometry import UNIT_BOX_CORNERS, Array
+from ..core.geometry import UNIT_BOX_CORNERS, UNIT_BOX_EDGES, Array
 from ..core.mesh import Mesh
 from ..core.parts import Placed
 
-_EDGES = np.array([(a, b) for a in range(8) for b in range(a) if (a ^ b).bit_count() == 1])
 _NEAR_M = 1e-9
 
 
@@ -27,7 +26,7 @@ class Bodies:
     def windows(self, camera: Camera, camera_from_world: Array) -> tuple[Array, Array]:
         """For each body, a pixel box (left, top, right, bottom) that holds it, and its least depth."""
         corners = self.corners_m @ camera_from_world[:3, :3].T + camera_from_world[:3, 3]
-        start, end = corners[:, _EDGES[:, 0]], corners[:, _EDGES[:, 1]]
+        start, end = corners[:, UNIT_BOX_EDGES[:, 0]], corners[:, UNIT_BOX_EDGES[:, 1]]
         crosses = (start[..., 2] > _NEAR_M) != (end[..., 2] > _NEAR_M)
         share = (_NEAR_M - start[..., 2]) / np.where(crosses, end[..., 2] - start[..., 2], 1)
         # A box that reaches behind the camera is cut where its edges cross the camera's plane.

@@ -41,8 +41,8 @@ def trace(bodies: Bodies, camera: Camera, camera_from_world: Array, slivers: Sli
         else:  # only where nothing nearer than its box has been found
             own = np.full((window.height, window.width), np.inf, np.float32)
             rows, columns = np.nonzero(depth[window.slices] > nearest[index])
-            rays = _rays(camera, camera_from_model, columns + window.left, rows + window.top)
-            own[rows, columns] = distances(part.mesh, *rays)
+            pixels = columns + window.left, rows + window.top
+            own[rows, columns] = depth_along(part.mesh, camera, camera_from_model, *pixels)
         in_front = own < depth[window.slices]
         np.copyto(depth[window.slices], own, where=in_front)
         instance_map[window.slices][in_front] = index + 1
@@ -70,6 +70,11 @@ def surface_normals(bodies: Bodies, labels: Labels) -> Array:
     return normals
 
 
+def depth_along(mesh: Mesh, camera: Camera, camera_from_model: Array, columns: Array, rows: Array) -> Array:
+    """The mesh's depth at these pixels, infinite where it is not. Columns and rows broadcast."""
+    return distances(mesh, *_rays(camera, camera_from_model, columns, rows))
+
+
 def _rays(camera: Camera, camera_from_model: Array, columns: Array, rows: Array) -> tuple[Array, Array]:
     """Origin and directions in the model's frame. Each direction has z = 1 for the camera, so distance is depth."""
     x, y = camera.slopes(columns, rows)
@@ -81,7 +86,7 @@ def _rays(camera: Camera, camera_from_model: Array, columns: Array, rows: Array)
 def _depth_in(window: Box, mesh: Mesh, camera: Camera, camera_from_model: Array) -> Array:
     columns, step = np.arange(window.left, window.right), max(1, _RAYS_AT_ONCE // window.width)
     bands = (np.arange(top, min(top + step, window.bottom)) for top in range(window.top, window.bottom, step))
-    return np.concatenate([distances(mesh, *_rays(camera, camera_from_model, columns, r[:, None])) for r in bands])
+    return np.concatenate([depth_along(mesh, camera, camera_from_model, columns, r[:, None]) for r in bands])
 
 
 def _tightened(box: Box, part: Part, camera: Camera, camera_from_model: Array) -> Box:
@@ -114,5 +119,6 @@ def _target(number: int, part: Part, camera: Camera, camera_from_model: Array, r
 def _with_visibility(target: Target, instance_map: Array, slivers: SliverSettings) -> Target:
     visible = instance_map[target.window.slices] == target.instance_id
     pixels = np.count_nonzero(visible)
-    mostly_hidden = pixels < slivers.visible * target.canvas_px and pixels < slivers.unless_covering * instance_map.size
-    return replace(target, visible=visible, sliver=bool(pixels < slivers.pixels or mostly_hidden))
+    return replace(
+        target, visible=visible, sliver=slivers.is_sliver(pixels, pixels / target.canvas_px, instance_map.size)
+    )

@@ -43,6 +43,7 @@ class PARTSYNTH_PT_generate(SidebarPanel, bpy.types.Panel):
             left = "" if work.seconds_left is None else f", {timedelta(seconds=round(work.seconds_left))} left"
             split = row.split(factor=0.74, align=True)
             text = f"{work.done} / {work.total}{left}" if work.total else "Starting..."
+            text = f"Checking {work.checked} / {work.total}" if work.checked else text
             split.progress(factor=work.done / max(work.total, 1), text=text)
             split.operator("partsynth.cancel")
         else:
@@ -55,8 +56,13 @@ class PARTSYNTH_PT_generate(SidebarPanel, bpy.types.Panel):
             counts = work.result["counts"]
             instances = ", ".join(f"{name} {count}" for name, count in counts["instances"].items())
             paragraph(layout, context, f"Done: {counts['images']} images. Labels: {instances}", "CHECKMARK", 4)
+            if faults := work.result["faults"]:
+                paragraph(layout, context, f"The audit found {faults} faults. The report lists them.", "ERROR")
         if state:
-            layout.operator("wm.path_open", text="Open Folder", icon="FILE_FOLDER").filepath = settings.last_output
+            row = layout.row(align=True)
+            row.operator("wm.path_open", text="Open Folder", icon="FILE_FOLDER").filepath = settings.last_output
+            if state == "complete" and (report := Path(settings.last_output, "report/index.html")).exists():
+                row.operator("wm.path_open", text="Report", icon="URL").filepath = str(report)
         picture(layout, context, activity.dataset, "dataset")
         if work and work.device:
             paragraph(layout, context, "\n".join([work.device, *work.notes]), "INFO", 6)

@@ -197,6 +197,7 @@ class FileSettings:
     jpeg_quality: int = setting(95, Number(1, 100, whole=True), "Quality of jpg pictures.", advanced=True)
     yolo: str = setting("boxes", Choice(("boxes", "polygons")), "What the YOLO labels hold.")
     normals: bool = setting(False, Flag(), "Add surface normals to the HDF5 files.")
+    report: bool = setting(True, Flag(), "Audit the dataset at the end, and write its report.")
 
 
 @dataclass(frozen=True)
@@ -220,6 +221,10 @@ class SliverSettings:
     unless_covering: float = setting(
         0.01, SHARE, "From this share of the picture, the visible fraction does not matter."
     )
+
+    def is_sliver(self, visible_px: int, visible_fraction: float, picture_px: int) -> bool:
+        mostly_hidden = visible_fraction < self.visible and visible_px < self.unless_covering * picture_px
+        return bool(visible_px < self.pixels or mostly_hidden)
 
 
 @dataclass(frozen=True)

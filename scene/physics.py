@@ -31,6 +31,8 @@ _HULL_DIRECTIONS = even_directions(500)
 
 
 class Physics:
+    """One for each open file: Blender takes a deleted body out of every world, which corrupts the others."""
+
     def __init__(self) -> None:
         self._scene: Any = bpy.data.scenes.new("PartSynth physics")
         with bpy.context.temp_override(scene=self._scene):

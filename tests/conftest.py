@@ -57,8 +57,9 @@ def demo_dataset(demo_recipe, tmp_path_factory):
     return generate(demo_recipe, tmp_path_factory.mktemp("demo") / "out")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def blender():
+    """With a new, empty file for each test."""
     import bpy
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)

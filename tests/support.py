@@ -75,8 +75,9 @@ def read_json(path):
 
 
 def contents(out):
-    """Every file's bytes but those of dataset.json, which holds timings."""
+    """Every file's bytes but those of dataset.json and the report, which hold timings."""
     files = (path for path in out.rglob("*") if path.is_file() and path.name not in ("dataset.json", "lock"))
+    files = (path for path in files if path.relative_to(out).parts[0] != "report")
     return {path.relative_to(out).as_posix(): path.read_bytes() for path in files}
 
 

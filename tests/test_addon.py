@@ -33,11 +33,9 @@ KINDS = (
 
 @pytest.fixture
 def bpy(blender):
-    blender.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     partsynth.register()
     yield blender
     partsynth.unregister()
-    blender.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ LAYERS = [
     "procedures",
     "sensor",
     "io",
+    "audit",
     "scene",
     "batch",
     "commands",

@@ -4,6 +4,7 @@
     python tools/run.py test [pytest's options]      the tests
     python tools/run.py lint                         ruff and mypy
     python tools/run.py zips                         the Blender extension's zips, in dist/
+    python tools/run.py readers                      other people's dataset readers, for the tests to use
 
 It needs only Python and pip, and installs once.
 """
@@ -34,11 +35,15 @@ def supported_python() -> tuple[str, str]:
     sys.exit(f"Blender's module exists only for Python {' and '.join(SUPPORTED)}. Run this script with one of them.")
 
 
+def python_in(folder: Path) -> Path:
+    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
 def environment(extras: str) -> Path:
     """The environment's Python, with PartSynth and these extras installed."""
     version, base_python = supported_python()
     folder = ROOT / f".venv-{version}"
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    python = python_in(folder)
     wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")) + extras.encode()
     stamp = folder / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
     if not stamp.exists():
@@ -64,6 +69,14 @@ def zips(options: list[str]) -> None:
     run(environment("[dev]"), "tools/build_extension.py", *options)
 
 
+def readers(_: list[str]) -> None:
+    folder = ROOT / ".venv-readers"
+    run(supported_python()[1], "-m", "venv", folder)
+    install = python_in(folder), "-m", "pip", "install", "--quiet", "--no-compile"
+    run(*install, "-r", "tests/readers/requirements.txt")
+    run(*install, "--no-deps", "-r", "tests/readers/without_dependencies.txt")
+
+
 def lint(_: list[str]) -> None:
     python = environment("[dev]")
     run(python, "-P", "-m", "ruff", "check")
@@ -75,7 +88,7 @@ def lint(_: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    actions = {"demo": demo, "test": test, "lint": lint, "zips": zips}
+    actions = {"demo": demo, "test": test, "lint": lint, "zips": zips, "readers": readers}
     if len(sys.argv) < 2 or sys.argv[1] not in actions:
         sys.exit(__doc__)
     actions[sys.argv[1]](sys.argv[2:])

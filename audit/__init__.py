@@ -1,0 +1,1 @@
+"""Checks of a dataset and its report, from its files alone. No bpy."""

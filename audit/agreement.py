@@ -1,0 +1,90 @@
+"""Do the formats say the same about an image?"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from PIL import Image
+
+from ..core.geometry import Array, apply
+from ..recipe.settings import Recipe
+from .faults import Faults
+from .reading import Instance, Reading
+
+DISAGREE = "formats disagree"
+_YOLO_ROUNDING_PX = 0.02
+
+
+def check_camera(reading: Reading, recipe: Recipe, faults: Faults) -> bool:
+    """Returns whether its arrays have the camera's size, without which they cannot be compared."""
+    camera = recipe.camera.pinhole
+    if reading.camera_matrix is not None:
+        same = np.allclose(reading.camera_matrix, camera.matrix, rtol=0, atol=1e-3)
+        faults.expect(
+            same, "camera", f"{reading.format}'s K is {reading.camera_matrix.ravel().tolist()}, not the recipe's"
+        )
+    arrays = (reading.picture, reading.depth_m, *(instance.mask for instance in reading.instances))
+    sized = all(array is None or array.shape[:2] == (camera.height, camera.width) for array in arrays)
+    return faults.expect(sized, "picture size", f"{reading.format} is not {camera.width} x {camera.height}")
+
+
+def check_agreement(one: Reading, other: Reading, recipe: Recipe, names: Mapping[int, str], faults: Faults) -> None:
+    """`one` is the richer format."""
+    both = f"{one.format} and {other.format}"
+    if one.picture is not None and other.picture is not None and one.picture is not other.picture:
+        lossy = recipe.files.picture == "jpg" and "HDF5" in (one.format, other.format)
+        if lossy:
+            same = np.abs(_blocks(one.picture) - _blocks(other.picture)).mean() < 1 + 60 / recipe.files.jpeg_quality
+        else:
+            same = np.array_equal(one.picture, other.picture)
+        faults.expect(same, DISAGREE, f"{both} hold different pictures")
+    if one.depth_m is not None and other.depth_m is not None:
+        gap = float(np.abs(one.depth_m - other.depth_m).max())
+        faults.expect(gap <= 1.01 * (one.depth_step_m + other.depth_step_m), "depth", f"{both} differ by {gap:.3g} m")
+
+    unmatched = list(one.instances)
+    for instance in other.instances:
+        name = f"'{names.get(instance.category_id, instance.category_id)}' at {np.round(instance.box, 1).tolist()}"
+        near = [own for own in unmatched if np.abs(np.subtract(own.box, instance.box)).max() < _YOLO_ROUNDING_PX]
+        if faults.expect(near, DISAGREE, f"{other.format} has {name}, and {one.format} has nothing there"):
+            match = max(near, key=lambda own: (_same_mask(own, instance), own.category_id == instance.category_id))
+            unmatched.remove(match)
+            other_name = names.get(match.category_id, match.category_id)
+            detail = f"{other.format} has {name}, and {one.format} calls it '{other_name}'"
+            faults.expect(match.category_id == instance.category_id, "wrong class", detail)
+            for what in _differences(match, instance):
+                faults.add("pose" if what == "pose" else DISAGREE, f"{both} differ in the {what} of {name}")
+    for own in unmatched:
+        if other.format != "YOLO" or _must_be_in_yolo(own, recipe):
+            faults.add(
+                DISAGREE,
+                f"{other.format} lacks '{names.get(own.category_id)}' at {list(own.box)}, which {one.format} has",
+            )
+
+
+def _blocks(picture: Array) -> Array:
+    """Means of 8 x 8 pixels, which JPEG keeps best."""
+    return np.asarray(Image.fromarray(picture).reduce(8).convert("L"), float)
+
+
+def _same_mask(one: Instance, other: Instance) -> bool:
+    return one.mask is None or other.mask is None or np.array_equal(one.mask, other.mask)
+
+
+def _differences(one: Instance, other: Instance) -> list[str]:
+    found = [] if _same_mask(one, other) else ["mask"]
+    if one.visible is not None and other.visible is not None and abs(one.visible - other.visible) > 1e-3:
+        found.append("visible fraction")
+    if None not in (one.sliver, other.sliver) and one.sliver != other.sliver:
+        found.append("sliver flag")
+    if one.pose_m is not None and other.pose_m is not None:  # BOP and HDF5
+        gap = np.linalg.norm(apply(other.pose_m, one.model_in_drafting_m) - one.pose_m[:3, 3])
+        if gap > 1e-5 * np.linalg.norm(one.pose_m[:3, 3]) or np.abs(one.pose_m - other.pose_m)[:3, :3].max() > 1e-4:
+            found.append("pose")
+    return found
+
+
+def _must_be_in_yolo(instance: Instance, recipe: Recipe) -> bool:
+    """HDF5 has no visible fractions, so of its instances only those are sure that are no slivers at any fraction."""
+    if instance.sliver is None and instance.mask is not None:
+        return not recipe.slivers.is_sliver(np.count_nonzero(instance.mask), 0, instance.mask.size)
+    return not instance.sliver

@@ -1,0 +1,48 @@
+"""What can be wrong with a dataset."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+MOST_KEPT_OF_A_KIND = 50
+
+
+class Faults:
+    """Each has a place, a kind and a detail. All are counted, but only the first of each kind are kept."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.where = "dataset"
+        self.counts: Counter[str] = Counter()
+        self.kept: list[tuple[str, str, str]] = []
+
+    def add(self, kind: str, detail: str, where: str = "") -> None:
+        self.counts[kind] += 1
+        if self.counts[kind] <= MOST_KEPT_OF_A_KIND:
+            self.kept.append((where or self.where, kind, detail))
+
+    def expect(self, holds: Any, kind: str, detail: str) -> bool:
+        if not holds:
+            self.add(kind, detail)
+        return bool(holds)
+
+    def merge(self, counts: dict[str, int], kept: list[list[str]]) -> None:
+        for where, kind, detail in kept:
+            self.add(kind, detail, where)
+        self.counts.update(Counter(counts) - Counter(kind for _, kind, _ in kept))
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self._root).as_posix() if path.is_relative_to(self._root) else path.name
+
+    @contextmanager
+    def reading(self, path: Path) -> Iterator[None]:
+        """Whatever goes wrong while a file is read or taken apart is that file's fault."""
+        try:
+            yield
+        except FileNotFoundError:
+            self.add("missing file", self.name_of(path))
+        except Exception as error:  # damaged files make their readers raise anything
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+            self.add("unreadable file", f"{self.name_of(path)}: {cause.replace(str(path), path.name)[:200]}")

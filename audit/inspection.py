@@ -1,0 +1,162 @@
+"""Everything about one image: read it in every format, check it, and describe it for the report."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from PIL import Image
+
+from ..core.geometry import Array, inverse
+from ..io.overlays import Mark, depth_colours, projected_wire
+from ..io.pictures import encode_rle
+from .agreement import check_agreement, check_camera
+from .bop_reading import read_bop
+from .coco_reading import read_coco
+from .dataset import Dataset
+from .faults import Faults
+from .hdf5_reading import read_hdf5
+from .index import Index, Item
+from .pictures import check_edges, check_exposure, edge_strengths, fingerprint
+from .reading import Pictures, Reading
+from .yolo_reading import read_yolo
+
+_DEPTH_PREVIEW_PX = 320
+
+
+@dataclass(frozen=True)
+class Inspector:
+    """`report` is the folder for pictures that the page needs and the dataset lacks, if there is to be a page."""
+
+    dataset: Dataset
+    index_path: Path
+    categories: Sequence[Mapping[int, Any]]
+    class_names: Mapping[int, str]
+    report: Path | None = None
+    preview_folder: Path | None = None
+
+    def inspect(self, index: Index, item: Item, faults: Faults) -> dict[str, Any]:
+        """The image's entry for the report, as plain data."""
+        faults.where = label_of(self.dataset, item)
+        before = faults.counts.total()
+        reading = self.read(index, item, faults)
+        entry: dict[str, Any] = {"label": faults.where, "split": item.split, "procedure": item.procedure}
+        entry["instances"] = [
+            _described(mark, instance.pose_m)
+            for mark, instance in zip(self.marks(reading), reading.instances, strict=True)
+        ]
+        if (picture := reading.picture) is not None:
+            labels = _label_map(reading)
+            entry |= {"size": picture.shape[1::-1], "fingerprint": fingerprint(picture)}
+            entry["brightness"] = check_exposure(picture, None if labels is None else labels > 0, faults)
+            if self.dataset.recipe and labels is not None:
+                check_edges(strengths := edge_strengths(picture, labels), faults)
+                entry["edges"] = strengths.tolist()
+        entry["faulty"] = faults.counts.total() > before
+        if self.report:
+            entry |= self._links(item, reading)
+            for described, instance in zip(entry["instances"], reading.instances, strict=True):
+                described["mask"] = (
+                    None if instance.mask is None else encode_rle(instance.mask.view(np.uint8))["counts"]
+                )
+        return entry
+
+    def read(self, index: Index, item: Item, faults: Faults) -> Reading:
+        """The richest format's labels, with what only the others have."""
+        dataset, pictures = self.dataset, Pictures(faults)
+        categories = self.categories[item.origin] if self.categories and item.origin >= 0 else {}
+        readers = {
+            "bop": lambda: read_bop(dataset, item, pictures, faults),
+            "coco": lambda: read_coco(dataset, index, item, categories, pictures, faults),
+            "hdf5": lambda: read_hdf5(dataset, item, faults),
+            "yolo": lambda: read_yolo(dataset, item, pictures, faults),
+        }
+        readings = [reading for name, read in readers.items() if name in dataset.formats and (reading := read())]
+        if recipe := dataset.recipe:
+            readings = [reading for reading in readings if check_camera(reading, recipe, faults)]
+            for other in readings[1:]:
+                check_agreement(readings[0], other, recipe, self.class_names, faults)
+        best = readings[0] if readings else Reading("", [])
+        for other in readings[1:]:
+            for name in ("picture", "picture_path", "depth_m", "camera_matrix", "instance_map"):
+                if getattr(best, name) is None:
+                    setattr(best, name, getattr(other, name))
+            posed = {instance.box: instance for instance in other.instances if instance.pose_m is not None}
+            for instance in best.instances:
+                if instance.pose_m is None and (twin := posed.get(instance.box)):
+                    instance.pose_m, instance.bounds_m = twin.pose_m, twin.bounds_m
+        return best
+
+    def marks(self, reading: Reading) -> list[Mark]:
+        return [
+            Mark(
+                instance.category_id,
+                class_name(self.class_names, instance.category_id),
+                instance.box,
+                instance.mask,
+                projected_wire(reading.camera_matrix, instance.pose_m, instance.bounds_m),
+                instance.visible,
+                bool(instance.sliver),
+            )
+            for instance in reading.instances
+        ]
+
+    def _links(self, item: Item, reading: Reading) -> dict[str, str]:
+        assert self.report and self.preview_folder
+        links = {}
+
+        def preview(name: str, image: Image.Image, quality: int) -> str:
+            assert self.preview_folder
+            path = self.preview_folder / f"{item.key // 1000}/{item.key}_{name}.jpg"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            image.save(path, quality=quality)
+            return path.relative_to(self.preview_folder.parent).as_posix()
+
+        path = reading.picture_path
+        if path and path.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp") and path.anchor == self.report.anchor:
+            links["picture"] = quote(Path(os.path.relpath(path, self.report)).as_posix())
+        elif reading.picture is not None:
+            links["picture"] = preview("picture", Image.fromarray(reading.picture), 90)
+        if reading.depth_m is not None:
+            step = -(-max(reading.depth_m.shape) // _DEPTH_PREVIEW_PX)
+            links["depth"] = preview("depth", Image.fromarray(depth_colours(reading.depth_m[::step, ::step])), 75)
+        return links
+
+
+def class_name(names: Mapping[int, str], category_id: int) -> str:
+    return names.get(category_id, f"obj_{category_id:06d}")
+
+
+def label_of(dataset: Dataset, item: Item) -> str:
+    scene = f"scene {item.scene} " if dataset.bop_scenes else ""
+    return f"{scene}image {item.image_id:0>6}"
+
+
+def _label_map(reading: Reading) -> Array | None:
+    if reading.instance_map is not None:
+        return reading.instance_map
+    masks = [instance.mask for instance in reading.instances if instance.mask is not None]
+    if not masks or reading.picture is None or any(mask.shape != reading.picture.shape[:2] for mask in masks):
+        return None
+    labels = np.zeros(masks[0].shape, np.int32)
+    for number, mask in enumerate(masks, 1):
+        labels[mask] = number
+    return labels
+
+
+def _described(mark: Mark, pose_m: Array | None) -> dict[str, Any]:
+    towards_camera = None
+    if pose_m is not None and np.isfinite(pose_m).all():
+        towards_camera = inverse(pose_m)[:3, 3].tolist()
+    return {
+        "class": mark.name,
+        "id": mark.category_id,
+        "box": [round(float(value), 1) for value in np.nan_to_num(mark.box)],
+        "visible": None if mark.visible is None else round(float(np.nan_to_num(mark.visible)), 3),
+        "sliver": mark.sliver,
+        "wire": [[*np.round(line, 1).ravel().tolist()] for line in mark.wire],
+        "camera": towards_camera,
+    }

@@ -1,0 +1,88 @@
+"""Other people's readers on our output. `python tools/run.py readers` sets them up; BOP_TOOLKIT names a checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from support import ROOT, generate, read_json
+
+PYTHON = next(
+    (path for name in ("bin/python", "Scripts/python.exe") for path in ROOT.glob(f".venv-readers/{name}")), None
+)
+with_readers = pytest.mark.skipif(not PYTHON, reason="run `python tools/run.py readers` to install other readers")
+pytestmark = pytest.mark.slow
+
+
+def run_reader(tmp_path, *arguments):
+    settings = {
+        "YOLO_OFFLINE": "true",
+        "YOLO_AUTOINSTALL": "false",
+        "YOLO_CONFIG_DIR": str(tmp_path),
+        "MPLBACKEND": "agg",
+    }
+    result = subprocess.run(
+        [PYTHON, *arguments], env=os.environ | settings, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr[-3000:]
+    return result.stdout
+
+
+def assert_same_as_coco(printed, out, with_slivers=False, area_share=None):
+    found, coco = json.loads(printed.splitlines()[-1]), read_json(out / "annotations/instances_train.json")
+    names = {category["id"]: category["name"] for category in coco["categories"]}
+    assert sorted(found) == [f"{image['id']:06d}" for image in coco["images"]]
+    for stem, instances in found.items():
+        own = [
+            entry
+            for entry in coco["annotations"]
+            if entry["image_id"] == int(stem) and (with_slivers or not entry["iscrowd"])
+        ]
+        assert len(instances) == len(own)
+        for (name, box, area), entry in zip(instances, own, strict=True):
+            x, y, width, height = entry["bbox"]
+            assert name == names[entry["category_id"]] and box == pytest.approx([x, y, x + width, y + height], abs=0.01)
+            if area_share is not None:  # drawing a polygon adds its outline
+                assert area == pytest.approx(entry["area"], abs=area_share * (entry["area"] + 8 * (width + height)))
+
+
+@with_readers
+@pytest.mark.parametrize("kind", ["coco", "yolo"])
+def test_supervision(demo_dataset, tmp_path, kind):
+    printed = run_reader(tmp_path, ROOT / "tests/readers/load.py", "supervision", demo_dataset, kind)
+    assert_same_as_coco(printed, demo_dataset, with_slivers=kind == "coco", area_share=0 if kind == "coco" else None)
+
+
+@with_readers
+def test_ultralytics_with_boxes(demo_dataset, tmp_path):
+    out = shutil.copytree(demo_dataset, tmp_path / "moved")
+    assert_same_as_coco(run_reader(tmp_path, ROOT / "tests/readers/load.py", "ultralytics", out, "detect"), out)
+
+
+@with_readers
+def test_ultralytics_with_polygons(demo_recipe, tmp_path):
+    out = generate(demo_recipe, tmp_path / "out", "images=6", "files.yolo=polygons", "outputs=[coco, yolo]")
+    printed = run_reader(tmp_path, ROOT / "tests/readers/load.py", "ultralytics", out, "segment")
+    assert_same_as_coco(printed, out, area_share=0.25)
+
+
+@with_readers
+def test_blenderproc_s_viewer(demo_dataset, tmp_path):
+    viewer = next((ROOT / ".venv-readers").glob("**/blenderproc/scripts/visHdf5Files.py"))
+    run_reader(tmp_path, viewer, demo_dataset / "hdf5/000000.hdf5", "--save", tmp_path / "shown")
+    shown = {path.stem.removeprefix("000000_") for path in (tmp_path / "shown").glob("*.png")}
+    assert {"colors", "depth", "instance_segmaps", "class_segmaps"} <= shown
+
+
+@pytest.mark.skipif(not os.environ.get("BOP_TOOLKIT"), reason="BOP_TOOLKIT names no checkout of bop_toolkit")
+@with_readers
+def test_bop_toolkit_loads_everything_and_scores_the_truth_zero(demo_dataset, tmp_path):
+    printed = run_reader(
+        tmp_path, ROOT / "tests/readers/load.py", "bop_toolkit", demo_dataset, os.environ["BOP_TOOLKIT"]
+    )
+    found = json.loads(printed.splitlines()[-1])
+    assert found["images"] == 14 and found["size"] == [160, 120]
+    assert found["diameters"] == pytest.approx([1, 1, 1]) and np.max(found["errors"]) < 1e-9
+    assert found["errors_2_mm_off"] == pytest.approx([2] * len(found["errors"]), abs=1e-6)
