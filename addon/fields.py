@@ -1,7 +1,5 @@
 """Blender properties and panel rows for the settings, generated from their one declaration."""
 
-import json
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,29 +11,12 @@ from ..procedures.mix import default_mix
 from ..recipe import kinds
 from ..recipe.schema import Setting, settings_of
 from ..recipe.settings import Recipe
+from .exact_numbers import exact, remember
+from .widgets import enum_items, labelled_row, path_property, title
 
 props: Any = bpy.props
 CUSTOM = "custom"
 _UNIT_SUFFIXES = ("_m", "_deg", "_ev")
-_SPELLINGS = {
-    "Hdri": "HDRI",
-    "Hdf5": "HDF5",
-    "Coco": "COCO",
-    "Bop": "BOP",
-    "Yolo": "YOLO",
-    "Jpeg": "JPEG",
-    "Jpg": "JPG",
-}
-_SPELLINGS |= {
-    "Png": "PNG",
-    "Cpu": "CPU",
-    "Optix": "OptiX",
-    "Cuda": "CUDA",
-    "Hip": "HIP",
-    "Oneapi": "oneAPI",
-    "Ids": "IDs",
-}
-_SPELLINGS |= {word.title(): word for word in ("fx", "fy", "cx", "cy", "mm", "cm")}
 _editing_by_code = False
 
 
@@ -54,18 +35,6 @@ def by_user() -> bool:
     return not _editing_by_code
 
 
-def title(word: str) -> str:
-    text = word.replace("_", " ").title()
-    for written, proper in _SPELLINGS.items():
-        text = text.replace(written, proper)
-    return text
-
-
-def _items(options: tuple[str, ...]) -> list[tuple[str, str, str]]:
-    """A .blend stores an option by its position, so new options go at the end."""
-    return [(option, title(option), "") for option in options]
-
-
 class Field:
     """One setting as one property. `read` gives plain data as a recipe has it, and `write` takes the parsed value."""
 
@@ -81,7 +50,7 @@ class Field:
     def _property(self, **texts: Any) -> Any:
         if isinstance(self.kind, kinds.Choice):
             return props.EnumProperty(
-                items=_items(self.kind.options), default=self.setting.default, options=set(), **texts
+                items=enum_items(self.kind.options), default=self.setting.default, options=set(), **texts
             )
         return props.BoolProperty(default=self.setting.default, options=set(), **texts)
 
@@ -93,22 +62,6 @@ class Field:
 
     def draw(self, layout: Any, holder: Any) -> None:
         layout.prop(holder, self.name)
-
-
-def _exact(holder: Any, name: str, shown: float) -> float:
-    """Blender's floats have 32 bits. A loaded number is kept aside, and holds until the user changes it."""
-
-    def single(number: float) -> bytes:
-        return struct.pack("f", number)
-
-    loaded = json.loads(holder.exact_numbers).get(name)
-    if loaded is not None and single(loaded) == single(shown):
-        return loaded
-    return next(near for digits in range(1, 18) if single(near := float(f"{shown:.{digits}g}")) == single(shown))
-
-
-def _remember(holder: Any, numbers: dict[str, float]) -> None:
-    holder.exact_numbers = json.dumps(json.loads(holder.exact_numbers) | numbers)
 
 
 class NumberField(Field):
@@ -140,7 +93,7 @@ class NumberField(Field):
         shown = getattr(holder, self.name)
         numbers = list(shown) if self._is_span else [shown]
         if not self._number.whole:
-            numbers = [_exact(holder, f"{self.name}{index}", number) for index, number in enumerate(numbers)]
+            numbers = [exact(holder, f"{self.name}{index}", number) for index, number in enumerate(numbers)]
         return numbers if self._is_span else numbers[0]
 
     def write(self, holder: Any, value: Any) -> None:
@@ -148,7 +101,7 @@ class NumberField(Field):
             setattr(holder, self._switch, value is not None)
         if value is not None:
             super().write(holder, value)
-            _remember(holder, {f"{self.name}{i}": n for i, n in enumerate(value if self._is_span else [value])})
+            remember(holder, {f"{self.name}{i}": n for i, n in enumerate(value if self._is_span else [value])})
 
     def draw(self, layout: Any, holder: Any) -> None:
         row = labelled_row(layout, self.label)
@@ -163,7 +116,7 @@ class ChoicesField(Field):
     kind: kinds.Choices
 
     def _property(self, **texts: Any) -> Any:
-        items, default = _items(self.kind.options), set(self.setting.default)
+        items, default = enum_items(self.kind.options), set(self.setting.default)
         return props.EnumProperty(items=items, default=default, options={"ENUM_FLAG"}, **texts)
 
     def read(self, holder: Any) -> Any:
@@ -240,13 +193,13 @@ class WeightsField(Field):
             for option in self.kind.options
         }
         if self.kind.presets:
-            items = _items((CUSTOM, *self.kind.presets))
+            items = enum_items((CUSTOM, *self.kind.presets))
             made[self.name] = props.EnumProperty(name="Mix", items=items, default="default", update=on_preset, **texts)
         return made
 
     def shown(self, holder: Any) -> dict[str, float]:
         weights = {
-            option: _exact(holder, self.weight_name(option), getattr(holder, self.weight_name(option)))
+            option: exact(holder, self.weight_name(option), getattr(holder, self.weight_name(option)))
             for option in self.kind.options
         }
         return {option: weight for option, weight in weights.items() if weight}
@@ -271,25 +224,10 @@ class WeightsField(Field):
 
     def _show(self, holder: Any, weights: Any) -> None:
         numbers = {self.weight_name(option): weights.get(option, 0) for option in self.kind.options}
-        _remember(holder, numbers)
+        remember(holder, numbers)
         with by_code():
             for name, weight in numbers.items():
                 setattr(holder, name, weight)
-
-
-def path_property(subtype: Any, **texts: Any) -> Any:
-    options: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
-    return props.StringProperty(subtype=subtype, options=options, **texts)
-
-
-def labelled_row(layout: Any, label: str) -> Any:
-    """Like a split property, but with room for several widgets side by side."""
-    split = layout.split(factor=0.4, align=True)
-    split.use_property_split = False
-    left = split.row()
-    left.alignment = "RIGHT"
-    left.label(text=label)
-    return split.row(align=True)
 
 
 _FIELD_TYPES: dict[type, type[Field]] = {

@@ -5,7 +5,8 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, StringProperty
 
-from .fields import FIELDS, title
+from .fields import FIELDS
+from .widgets import enum_items
 
 PACKAGE = __name__.rsplit(".", 2)[0]
 _WHEN = "Used where a recipe names none"
@@ -21,7 +22,7 @@ class Preferences(bpy.types.AddonPreferences):
     device: EnumProperty(
         name="Device",
         description=f"What Cycles renders datasets on. {_WHEN}",
-        items=[(option, title(option), "") for option in FIELDS["render.device"].kind.options],
+        items=enum_items(FIELDS["render.device"].kind.options),
     )
 
     def draw(self, context: Any) -> None:

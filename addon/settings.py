@@ -7,7 +7,8 @@ from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProp
 
 from ..procedures.mix import default_mix
 from . import part_rows
-from .fields import FIELDS, by_user, path_property
+from .fields import FIELDS, by_user
+from .widgets import path_property
 
 
 class Member(bpy.types.PropertyGroup):

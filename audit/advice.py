@@ -31,7 +31,7 @@ def _about_class(recipe: Recipe, name: str, own: ClassStatistics, statistics: St
             f"{name} is less than 30% visible in {share:.0%} of its views. "
             "Raise parts.spread, or lower parts.distractors or camera.subject_size."
         )
-    if own.viewpoints.sum() >= 4 * own.viewpoints.size and (share := np.mean(own.viewpoints > 0)) < 0.7:
+    if own.viewpoints.sum() >= 4 * own.viewpoints.size and (share := float(np.mean(own.viewpoints > 0))) < 0.7:
         yield f"{name} is seen from only {share:.0%} of all directions. Give hdri_float more weight in procedures."
     for split in statistics.splits:
         if own.instances and not own.by_split[split]:

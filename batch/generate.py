@@ -9,8 +9,10 @@ from typing import Any, Protocol
 
 from ..audit.dataset import open_dataset
 from ..core.errors import InputError
+from ..core.plan import Assets
 from ..core.task import SceneTask
 from ..io.dataset import count_contents, record_path, write_shared_files
+from ..procedures.catalogue import files_needed
 from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
 from .auditing import make_report
@@ -46,6 +48,7 @@ def generate(
     with started_crew(workers, "render_scenes", recipe.render.device, threads) as crew:
         job = prepare_job(recipe, own_procedures)
         ready, *_ = (crew.next_report()[1] for _ in crew.workers)
+        _check_assets(crew, files_needed(job.inputs, (t for t in job.tasks if not record_path(out, t).exists())))
         with claimed(out, job, ready["blender"], ready["device"]) as description:
             missing = [task for task in job.tasks if not record_path(out, task).exists()]
             progress.started(job, ready["device"], recipe.images - sum(len(task.image_ids) for task in missing))
@@ -65,6 +68,14 @@ def generate(
                 (verdict,) = make_report([open_dataset(out)], out / "report", progress.checked)
                 return description | {"audit": verdict.as_data()}
     return description
+
+
+def _check_assets(crew: Crew, assets: Assets) -> None:
+    count = len(crew.workers)
+    for number, worker in enumerate(crew.workers):
+        worker.send(Assets(assets.textures[number::count], assets.hdris[number::count]))
+    for _ in crew.workers:
+        crew.next_report()
 
 
 def _render(

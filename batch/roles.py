@@ -17,12 +17,15 @@ _LATEST_PICTURE_EVERY_S = 1.0
 
 
 def render_scenes(parent: Parent, requested_device: str, threads: int) -> None:
-    """Takes the job's inputs, and then one scene's task at a time."""
+    """Takes assets to check, the job's inputs, and then one scene's task at a time."""
     bpy, device = _start_blender(requested_device, threads)
     from ..io.overlays import write_overlay
+    from ..scene.images import check_assets
     from .scene_maker import SceneMaker
 
     parent.report("ready", device=str(device), blender=bpy.app.version_string)
+    check_assets(parent.next_order())
+    parent.report("assets checked")
     inputs, out, latest_picture = parent.next_order()
     maker, shown_at = SceneMaker(inputs, out, device, parent.scratch), 0.0
 

@@ -8,7 +8,7 @@ from fnmatch import translate
 
 import numpy as np
 
-from ..freecad.partsynth_tables import folded
+from ..freecad.partsynth_macros.names import folded
 from .errors import InputError, suggestion
 from .geometry import Array, pose
 from .mesh import Mesh, join

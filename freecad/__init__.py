@@ -1,1 +1,1 @@
-"""The FreeCAD macros. PartSynth shares `partsynth_tables` with them, which needs only the standard library."""
+"""The two FreeCAD macros, and the package that holds their logic."""

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.source import Component, Product, Source
-from ..freecad import partsynth_tables as tables
+from ..freecad.partsynth_macros import lists
+from ..freecad.partsynth_macros.errors import RefusalError
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,16 @@ def listed_products(source: Source) -> dict[Product, ListedProduct]:
 
 def read_category_list(path: Path) -> dict[str, tuple[str, ...]]:
     try:
-        return tables.read_category_list(path)
-    except tables.TableError as error:
+        return lists.read_category_list(path)
+    except RefusalError as error:
         raise InputError(str(error)) from None
 
 
 def write_part_list(path: Path, source: Source) -> None:
     listed = listed_products(source).values()
     try:
-        tables.write_part_list(
+        lists.write_part_list(
             path, [(e.first.path, e.first.product.name, e.first.kind, e.instances, "") for e in listed]
         )
-    except tables.TableError as error:
+    except RefusalError as error:
         raise InputError(str(error)) from None

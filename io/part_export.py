@@ -8,7 +8,8 @@ from ..core.errors import InputError
 from ..core.geometry import MM_PER_M, Array, pose
 from ..core.mesh import BlendMesh, Mesh
 from ..core.parts import Library, Part
-from ..freecad.partsynth_tables import PartFolder, TableError
+from ..freecad.partsynth_macros.errors import RefusalError
+from ..freecad.partsynth_macros.part_folder import PartFolder
 from .meshes import encode_ply
 
 
@@ -48,5 +49,5 @@ def write_part_folder(folder: Path, class_names: Sequence[str], parts: Iterable[
                 target.add(
                     part.name, part.category, encode_ply(part.mesh), instances, {"skins": skins} if skins else {}
                 )
-    except TableError as error:
+    except RefusalError as error:
         raise InputError(str(error)) from None

@@ -15,7 +15,8 @@ from ..core.geometry import MM_PER_M, Array, pose
 from ..core.mesh import BlendMesh, Skin
 from ..core.source import BopModel, Component, Product, Source
 from ..core.suffixes import MESH_SUFFIXES
-from ..freecad.partsynth_tables import POSE_KEYS, numbered
+from ..freecad.partsynth_macros.names import numbered
+from ..freecad.partsynth_macros.part_folder import POSE_KEYS
 from ..recipe.settings import MAX_CLASS_ID, MeshSettings
 from .files import read_json
 from .meshes import MeshFile, read_mesh

@@ -16,7 +16,7 @@ from ..core.errors import InputError, PartSynthError, importing
 from ..core.geometry import MM_PER_M, Array
 from ..core.mesh import UNCOLOURED, Mesh, area_vectors
 from ..core.source import Component, Product, Source
-from ..freecad.partsynth_tables import numbered
+from ..freecad.partsynth_macros.names import numbered
 from . import cache, step_limits
 from .files import file_hash
 from .scripts import library_folder, start_script

@@ -6,8 +6,8 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ..addon import activity, built_scene, recipes
-from ..addon.fields import title
 from ..addon.screens import windows
+from ..addon.widgets import enum_items
 from ..recipe.settings import MAX_IMAGES, PROCEDURES
 from .base import Reporting
 
@@ -18,7 +18,7 @@ class PARTSYNTH_OT_build_scene(Reporting, bpy.types.Operator):
     bl_idname = "partsynth.build_scene"
     bl_label = "Build Scene"
 
-    procedure: EnumProperty(name="Procedure", items=[(name, title(name), "") for name in PROCEDURES])
+    procedure: EnumProperty(name="Procedure", items=enum_items(PROCEDURES))
     turn: IntProperty(
         name="Turn", description="Which of the procedure's scenes, from 0", min=0, max=MAX_IMAGES, options={"SKIP_SAVE"}
     )

@@ -7,7 +7,8 @@ from typing import Any
 import bpy
 
 from ..addon import activity
-from ..addon.fields import FIELDS, title
+from ..addon.fields import FIELDS
+from ..addon.widgets import title
 from ..procedures.schedule import scene_tasks
 from .base import SidebarPanel, paragraph, picture
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import bpy
 
-from ..addon.fields import FIELDS, title
+from ..addon.fields import FIELDS
 from ..addon.settings import settings_in
+from ..addon.widgets import title
 from .base import SidebarPanel
 
 _IN_OTHER_PANELS = ("images", "procedures", "source")

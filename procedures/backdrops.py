@@ -8,8 +8,8 @@ import numpy as np
 from ..core.geometry import Array, random_directions, unit
 from ..core.mesh import Mesh, area_vectors
 from ..core.plan import AssetFile, Lamp, Panorama, Room, Surface
-from ..core.seeds import Random, log_uniform
-from .context import Context, Layout
+from ..core.seeds import log_uniform, stream
+from .context import Context, Inputs, Layout
 from .finishes import random_tint
 from .framing import distance_range_m
 from .textures import random_texture
@@ -28,10 +28,17 @@ SHIPPED_HDRIS = {
 _SQUARE = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
 
 
+def backdrop_files(inputs: Inputs, scene: int, in_room: bool) -> list[AssetFile]:
+    """The user's floor and wall textures for a scene, or its HDRI. Known ahead, so they can be checked ahead."""
+    files = inputs.assets.textures if in_room else inputs.assets.hdris
+    rng = stream(inputs.recipe.seed, scene, "backdrop files")
+    return [files[rng.integers(len(files))] for _ in range(2 if in_room else 1) if files]
+
+
 def random_panorama(context: Context) -> Panorama:
-    rng, files = context.stream("backdrop"), context.inputs.assets.hdris
+    rng, files = context.stream("backdrop"), backdrop_files(context.inputs, context.scene, in_room=False)
     if files:
-        return Panorama(files[rng.integers(len(files))], (0, 0, rng.uniform(0, 2 * np.pi)), (1, 1, 1))
+        return Panorama(files[0], (0, 0, rng.uniform(0, 2 * np.pi)), (1, 1, 1))
     # So few are shipped that they are tilted and tinted as well, for variety.
     weights = np.array(list(SHIPPED_HDRIS.values()))
     name = str(rng.choice(list(SHIPPED_HDRIS), p=weights / weights.sum()))
@@ -57,9 +64,11 @@ def random_room(context: Context, layout: Layout) -> Room:
     walls = _ring(_SQUARE * half_width, _SQUARE * half_width + [0, 0, half_width])
     along = np.sum(walls * unit(walls[:, 3] - walls[:, 0])[:, None], axis=2)
     wall_uv = np.stack([along, walls[..., 2]], axis=2) / (1.5 * tiles[-1])
+    textures: Sequence[AssetFile | Array] = backdrop_files(context.inputs, context.scene, in_room=True)
+    floor_texture, wall_texture = textures or (random_texture(rng), random_texture(rng))
     surfaces = (
-        _surface(np.concatenate(floor), np.concatenate(floor_uv) + rng.random(2), _texture(context, rng)),
-        _surface(walls, wall_uv, _texture(context, rng)),
+        _surface(np.concatenate(floor), np.concatenate(floor_uv) + rng.random(2), floor_texture),
+        _surface(walls, wall_uv, wall_texture),
     )
     return Room(surfaces, random_tint(rng, 0.2))
 
@@ -88,11 +97,6 @@ def _room_half_width(context: Context, layout: Layout) -> float:
     camera = context.recipe.camera
     farthest_eye = max(np.abs(b.centre_m).max() + distance_range_m(camera, b.part.size_m)[1] for b in targets)
     return 1.1 * max(float(farthest_eye), 1.5 * _reach(layout))
-
-
-def _texture(context: Context, rng: Random) -> AssetFile | Array:
-    files: Sequence[AssetFile] = context.inputs.assets.textures
-    return files[rng.integers(len(files))] if files else random_texture(rng)
 
 
 def _ring(inner: Array, outer: Array) -> Array:

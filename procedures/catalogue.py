@@ -1,14 +1,14 @@
 """The five procedures, and the way from one of them to a scene's plan and views."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..core.parts import Part
-from ..core.plan import Finish, ScenePlan
+from ..core.plan import AssetFile, Assets, Finish, ScenePlan
 from ..core.task import SceneTask
 from ..labels.bodies import Bodies
 from .assembly import rebuild_assembly
-from .backdrops import random_lamp, random_panorama, random_room
+from .backdrops import backdrop_files, random_lamp, random_panorama, random_room
 from .context import Context, Drop, Inputs, Layout, Procedure
 from .dropping import drop_parts
 from .finishes import random_finish
@@ -36,8 +36,18 @@ class PlannedScene:
     views: Iterator[View]
 
 
+def files_needed(inputs: Inputs, tasks: Iterable[SceneTask]) -> Assets:
+    """The user's textures and HDRIs that these scenes will show."""
+    needed: dict[bool, dict[AssetFile, None]] = {True: {}, False: {}}
+    available = {True: len(inputs.assets.textures), False: len(inputs.assets.hdris)}
+    for task in tasks:
+        if len(needed[in_room := _procedure(inputs, task).in_room]) < available[in_room]:
+            needed[in_room] |= dict.fromkeys(backdrop_files(inputs, task.index, in_room))
+    return Assets(tuple(needed[True]), tuple(needed[False]))
+
+
 def plan_scene(inputs: Inputs, task: SceneTask, drop: Drop) -> PlannedScene:
-    procedure = next(item for item in (*BUILT_IN, *inputs.own_procedures) if item.name == task.procedure)
+    procedure = _procedure(inputs, task)
     context = Context(inputs, task.index, drop)
     layout = procedure.arrange(context)
     plan = ScenePlan(
@@ -51,6 +61,10 @@ def plan_scene(inputs: Inputs, task: SceneTask, drop: Drop) -> PlannedScene:
         low, high = max(low, LOWEST_IN_A_ROOM_DEG), max(high, LOWEST_IN_A_ROOM_DEG)
     bodies = Bodies(plan.bodies, [surface.mesh for surface in plan.surfaces])
     return PlannedScene(plan, bodies, choose_views(context, layout, bodies, (low, high), task.image_ids))
+
+
+def _procedure(inputs: Inputs, task: SceneTask) -> Procedure:
+    return next(item for item in (*BUILT_IN, *inputs.own_procedures) if item.name == task.procedure)
 
 
 def _finishes(context: Context, layout: Layout, one_per_part: bool) -> tuple[Finish, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.colour import luminance, to_srgb
 from ..core.errors import InputError, PartSynthError
 from ..core.geometry import Array
-from ..core.plan import AssetFile
+from ..core.plan import AssetFile, Assets
 from ..io.assets import FLOAT_SUFFIXES, HDRI_WIDTH_PX, TEXTURE_SIDE_PX, read_bytes, read_texture
 
 _HAZE = 0.03  # of the mean light: lifts a night or studio HDRI, in which whole views would be black
@@ -62,6 +62,14 @@ def hdri_pixels(hdri: AssetFile | str) -> Array:
     if not mean > 0:
         raise InputError(f"{asset} is all black. Download it again, or remove it.")
     return pixels * np.float32(1 / mean) + np.float32(_HAZE)
+
+
+def check_assets(assets: Assets) -> None:
+    """Decodes each file, for only that finds one that is cut short."""
+    for texture in assets.textures:
+        texture_pixels(texture)
+    for hdri in assets.hdris:
+        hdri_pixels(hdri)
 
 
 def _float_asset(asset: AssetFile, widest_px: int) -> Array:

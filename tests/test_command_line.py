@@ -112,6 +112,17 @@ def test_another_dataset_is_never_mixed_in(demo_recipe, demo_step, demo_dataset,
     refused(run("generate", out / "recipe.yaml", "-o", out), "seed was 0")
 
 
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [("hdris", "hdris/autoshop_01_1k.hdr"), ("textures", "textures/Metal032_1K-JPG/Metal032_1K_Color.jpg")],
+)
+def test_an_asset_that_is_cut_short_is_named_before_rendering(shared, demo_recipe, tmp_path, key, name):
+    whole = shared / "data/assets" / name
+    (tmp_path / whole.name).write_bytes(whole.read_bytes()[:200_000])
+    refused(run("generate", demo_recipe, "-o", tmp_path / "out", "--set", f"assets.{key}={tmp_path}"), whole.name)
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_missing_system_library_is_named(demo_recipe, tmp_path):
     (tmp_path / "bpy.py").write_text("raise ImportError('libXi.so.6: cannot open shared object file: No such file')")
     result = run("generate", demo_recipe, "-o", tmp_path / "out", env=os.environ | {"PYTHONPATH": str(tmp_path)})

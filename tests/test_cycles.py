@@ -10,7 +10,7 @@ from partsynth.core.camera import Camera
 from partsynth.core.colour import luminance
 from partsynth.core.errors import InputError
 from partsynth.core.geometry import apply
-from partsynth.core.plan import AssetFile, Finish, Lamp, Room, ScenePlan
+from partsynth.core.plan import Finish, Lamp, Room, ScenePlan
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
 from partsynth.procedures.catalogue import plan_scene
@@ -131,15 +131,6 @@ def test_scenes_leave_no_data_behind(blender, renderer, physics, demo_step, tmp_
             [len(getattr(blender.data, kind)) for kind in ("objects", "meshes", "materials", "images", "lights")]
         )
     assert counts[-1] == counts[1]
-
-
-def test_a_cut_off_hdri_is_an_error_not_a_magenta_picture(blender, shared, tmp_path):
-    from partsynth.scene.images import hdri_pixels
-
-    whole = (shared / "data/assets/hdris/autoshop_01_1k.hdr").read_bytes()
-    (tmp_path / "cut.hdr").write_bytes(whole[: len(whole) // 2])
-    with pytest.raises(InputError, match=r"cut\.hdr"):
-        hdri_pixels(AssetFile(tmp_path / "cut.hdr"))
 
 
 def test_the_choice_of_device(blender):

@@ -10,7 +10,7 @@ import yaml
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from support import SMALL_CAMERA, contents, generate, judge, read_json, write_parts, write_recipe
+from support import ROOT, SMALL_CAMERA, contents, generate, judge, read_json, write_parts, write_recipe
 
 from partsynth.core.geometry import apply
 from partsynth.recipe.settings import PROCEDURES
@@ -148,3 +148,9 @@ def test_options_odd_names_and_a_class_of_two_shapes(tmp_path):
             points = np.array(line.split()[1:], float).reshape(-1, 2) * [160, 120]
             assert [*points.min(axis=0), *np.ptp(points, axis=0)] == pytest.approx(entry["bbox"], abs=1e-3)
             assert int(line.split()[0]) == (entry["category_id"] == 7)
+
+
+def test_the_manual_s_hdf5_example_runs(demo_dataset, capsys):
+    example = (ROOT / "docs/using.md").read_text(encoding="utf-8").split("```python\n")[-1].partition("```")[0]
+    exec(example.replace('"out/', f'"{demo_dataset.as_posix()}/'), {})
+    assert capsys.readouterr().out.split()[0] in NAMES

@@ -16,7 +16,7 @@ from support import SHARED, SMALL_CAMERA, generate, job_for, judge, nut, read_js
 
 from partsynth.core.errors import InputError
 from partsynth.core.geometry import apply, pose
-from partsynth.freecad.partsynth_tables import PartFolder
+from partsynth.freecad.partsynth_macros.part_folder import PartFolder
 from partsynth.io import cache, step
 from partsynth.io.bop_models import write_bop_models
 from partsynth.io.part_export import parts_of, write_part_folder

@@ -49,7 +49,8 @@ def test_every_package_is_shipped():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = [path.parent.name for path in ROOT.glob("*/__init__.py")]
     assert sorted(found) == sorted(LAYERS)
-    assert sorted(listed) == ["partsynth", *(f"partsynth.{name}" for name in sorted(found))]
+    nested = (path.parent.relative_to(ROOT).parts for name in found for path in (ROOT / name).rglob("__init__.py"))
+    assert sorted(listed) == ["partsynth", *sorted(".".join(["partsynth", *parts]) for parts in nested)]
 
 
 def test_the_manifest_has_the_package_s_version():

@@ -98,6 +98,7 @@ def test_overlays_switch_on_and_off_and_masks_are_exact(demo_dataset, open_page)
         return np.reshape(page.locator(".tile canvas").first.evaluate(PAINTED), (120, 160))
 
     page.uncheck("[name=boxes]")
+    page.check("[name=masks]")
     coco = COCO(demo_dataset / "annotations/instances_train.json")
     assert (painted() == sum(coco.annToMask(entry) for entry in coco.imgToAnns[0])).all()
     page.uncheck("[name=masks]")
@@ -134,7 +135,7 @@ def test_a_foreign_coco_file_opens_and_its_names_stay_text(foreign_coco, open_pa
     assert run("report", foreign_coco).returncode == 0
     page = open_page(foreign_coco / "report")
     assert page.inner_text(".verdict").startswith("No fault") and HOSTILE in page.inner_text(".balance")
-    for _ in range(5):
+    for _ in range(4):
         page.click("text=Next")
     page.wait_for_selector("text=121 to 130 of 130")
     assert shown_ids(page)[-1] == 1290

@@ -74,7 +74,7 @@ def build_zip(wheels: list[Path], platform: str, python: str, archive: Path) -> 
         stage = Path(name)
         for path in (*ROOT.glob("*.py"), ROOT / "LICENSE", ROOT / "README.md"):
             shutil.copy(path, stage)
-        for folder in (package.partition(".")[2] for package in packages if "." in package):
+        for folder in (package.partition(".")[2] for package in packages if package.count(".") == 1):
             shutil.copytree(ROOT / folder, stage / folder, ignore=shutil.ignore_patterns("__pycache__"))
         (stage / "wheels").mkdir()
         for wheel in wheels:

@@ -1,6 +1,6 @@
 "use strict";
 
-const IMAGES_PER_PAGE = 24;
+const IMAGES_PER_PAGE = 30;
 const labelScripts = new Map();
 
 function labelsLoaded(name, entries) {
