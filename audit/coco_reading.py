@@ -9,6 +9,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from ..core.geometry import MM_PER_M, Array, pose
+from ..io.meshes import read_mesh
 from .dataset import Dataset
 from .faults import Faults
 from .index import Index, Item
@@ -83,8 +84,6 @@ def _instance(
 
 @cache
 def _model_bounds_m(path: Path) -> Array | None:
-    from ..io.meshes import read_mesh
-
     return read_mesh(path, "mm").mesh.bounds_m if path.is_file() else None
 
 

@@ -17,10 +17,11 @@ from .agreement import check_agreement, check_camera
 from .bop_reading import read_bop
 from .coco_reading import read_coco
 from .dataset import Dataset
+from .edges import check_edges, edge_strengths
 from .faults import Faults
 from .hdf5_reading import read_hdf5
 from .index import Index, Item
-from .pictures import check_edges, check_exposure, edge_strengths, fingerprint
+from .pictures import check_exposure, fingerprint
 from .reading import Pictures, Reading
 from .yolo_reading import read_yolo
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.geometry import MM_PER_M
 from ..core.parts import Part
 from ..io.files import read_json
+from ..io.meshes import read_mesh
 from ..recipe.text import read_yaml
 from .dataset import Dataset
 from .faults import Faults
@@ -70,8 +71,6 @@ def _check_coco_ids(dataset: Dataset, index: Index, faults: Faults) -> None:
 
 
 def _check_models(dataset: Dataset, models: Path, faults: Faults) -> None:
-    from ..io.meshes import read_mesh
-
     infos = {}
     for name in ("camera.json", "test_targets_bop19.json", "test_targets_bop24.json"):
         with faults.reading(models.parent / name):

@@ -10,6 +10,7 @@ from ..core.camera import Camera
 from ..core.frame import Box
 from ..core.geometry import Array, apply
 from ..core.mesh import Mesh
+from ..io.meshes import read_mesh
 from ..labels.trace import depth_along
 from .faults import Faults
 from .reading import Instance, Reading
@@ -19,8 +20,6 @@ _MOST_RAYS = 20_000
 
 @lru_cache(maxsize=256)
 def _model(path: Path) -> Mesh:
-    from ..io.meshes import read_mesh
-
     return read_mesh(path, "mm").mesh
 
 

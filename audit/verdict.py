@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .dataset import Dataset
+from .edges import MOST_OFFSET_PX, OFF_EDGES, SHAPE, check_edges, edge_offsets_px
 from .faults import Faults
-from .pictures import MOST_OFFSET_PX, OFF_EDGES, SHIFTS, check_edges, edge_offsets_px
 from .statistics import Statistics
 
 _STARVED_SHARE = 0.2  # of the images that a class has if the classes only take turns
@@ -21,7 +21,7 @@ class Verdict:
         self.statistics = Statistics(class_names.values())
         self._pictures = sqlite3.connect("")  # a scratch file, so that memory stays flat
         self._pictures.execute("CREATE TABLE seen (fingerprint PRIMARY KEY, label)")
-        self._edges, self._worst_edges = np.zeros((2, len(SHIFTS))), (0.0, "dataset")
+        self._edges, self._worst_edges = np.zeros(SHAPE), (0.0, "dataset")
 
     def add(self, entry: dict[str, Any]) -> None:
         self.statistics.add(entry)

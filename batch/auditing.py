@@ -20,7 +20,7 @@ from .crew import Crew, started_crew
 
 OnProgress = Callable[[int, int], None]
 _IMAGES_PER_ORDER = 10
-_IMAGES_WORTH_A_PROCESS = 40
+_IMAGES_WORTH_A_PROCESS = 25
 _MOST_PROCESSES = 16
 
 

@@ -71,8 +71,9 @@ def inspect_images(parent: Parent) -> None:
     """Takes an inspector, and then one range of its index's keys at a time."""
     from ..audit.faults import Faults
     from ..audit.index import Index
+    from ..audit.inspection import Inspector  # loads while the parent checks the dataset's own files
 
-    inspector = parent.next_order()
+    inspector: Inspector = parent.next_order()
     index = Index(inspector.index_path)
     while True:
         keys, faults = parent.next_order(), Faults(inspector.dataset.root)

@@ -20,7 +20,7 @@ COLOURS = [
 AXIS_COLOURS = [(255, 40, 40), (40, 220, 40), (60, 110, 255)]
 _NEAR_TO_FAR = np.array([(252, 235, 110), (245, 130, 60), (180, 50, 110), (70, 30, 130), (20, 20, 70)])
 _DEPTH_PALETTE = np.stack([np.interp(np.linspace(0, 4, 255), range(5), channel) for channel in _NEAR_TO_FAR.T], axis=1)
-_MASK_OPACITY = 0.25
+_MASK_OPACITY = 0.12
 
 
 @dataclass(frozen=True, eq=False)
