@@ -38,6 +38,7 @@ def show(home: Any, blend: Path, name: str, distance_m: float) -> Any:
         else:
             block[_MARK] = True
     scene.name = f"PartSynth: {name}"
+    scene[_MARK] = scene.name
     for space in (area.spaces.active for area in viewports()):
         _look_through_camera(space, scene.camera, distance_m)
     return scene
@@ -54,9 +55,9 @@ def close() -> None:
 
 
 def _remove_marked() -> None:
-    """What the user has put to use elsewhere stays, and so does a scene to which they have added objects."""
+    """What the user has put to use elsewhere stays, and so does a scene that they renamed, copied or added to."""
     for scene in [scene for scene in _blocks(("scenes",)) if scene.get(_MARK)]:
-        if all(item.get(_MARK) for item in scene.objects):
+        if scene[_MARK] == scene.name and all(item.get(_MARK) for item in scene.objects):
             bpy.data.scenes.remove(scene)
         else:
             del scene[_MARK]

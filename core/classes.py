@@ -99,7 +99,7 @@ def _rigid_units(components: Sequence[Component], whole: Container[Product]) -> 
 
 
 class _Finder:
-    """Looks a selector up as a name or path, then as a class of the source, then loosely, then as a glob."""
+    """Looks a selector up as a name, a path or a class of the source, then loosely, then as a glob."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -112,9 +112,12 @@ class _Finder:
                 self._exact[text].append(component.product)
                 self._loose[folded(text)].append(component.product)
 
-    def find(self, selector: str) -> Sequence[Product]:
+    def find(self, selector: str, class_name: str) -> Sequence[Product]:
         stated = self._source.stated_classes
-        found = self._exact.get(selector) or stated.get(selector) or self._loose.get(folded(selector))
+        found: Sequence[Product] | None = self._exact.get(selector)
+        if selector in stated and (selector == class_name or not found):  # all its shapes, whatever their names
+            found = [*stated[selector], *(found or ())]
+        found = found or self._loose.get(folded(selector))
         found = found or self._by_glob(selector)
         if not found:
             paths = [component.path for component in self._source.walk()]
@@ -138,7 +141,9 @@ class _Finder:
 def chosen_products(source: Source, selectors: Selectors | None) -> Chosen:
     if selectors:
         finder = _Finder(source)
-        return {name: [found for text in texts for found in finder.find(text)] for name, texts in selectors.items()}
+        return {
+            name: [found for text in texts for found in finder.find(text, name)] for name, texts in selectors.items()
+        }
     if source.stated_classes:
         return source.stated_classes
     names = dict.fromkeys(component.product.name for component in source.walk() if component.product.mesh)

@@ -24,6 +24,7 @@ def listed_products(source: Source) -> dict[Product, ListedProduct]:
     for component in source.walk():
         first.setdefault(component.product, component)
     uses, names = Counter(c.product for c in source.walk()), Counter(product.name for product in first)
+    names.update(name for name, own in source.stated_classes.items() if any(other.name != name for other in own))
     return {
         product: ListedProduct(component, uses[product], product.name if names[product.name] == 1 else component.path)
         for product, component in first.items()

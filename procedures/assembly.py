@@ -1,5 +1,7 @@
 """The CAD assembly as it was designed, turned at random, and the directions from which its targets show."""
 
+from collections import Counter
+
 import numpy as np
 
 from ..core.geometry import even_directions, pose, random_rotation
@@ -10,6 +12,7 @@ from .context import Context, Layout, Subject, Zone
 
 SUBJECTS_PER_CLASS = 24
 LEAST_SHARE = 0.12
+_TRIES_PER_CLASS = 200
 _DIRECTIONS = even_directions(96)
 
 
@@ -20,13 +23,19 @@ def exposed_targets(library: Library) -> tuple[Subject, ...]:
     bodies = Bodies(library.assembly)
     far_m = 2 * np.linalg.norm(np.ptp(bodies.corners_m.reshape(-1, 3), axis=0))
     found: dict[int, list[Subject]] = {category_id: [] for category_id in library.class_names}
-    for index in np.random.default_rng(0).permutation(len(library.assembly)).tolist():
+    tries: Counter[int] = Counter()
+    # In turn one at random and the outermost, so that a few that show are found among thousands that do not.
+    outermost = np.argsort(-np.linalg.norm(bodies.centres_m - bodies.centres_m.mean(axis=0), axis=1), kind="stable")
+    order = np.column_stack([np.random.default_rng(0).permutation(len(outermost)), outermost]).ravel()
+    for index in dict.fromkeys(order.tolist()):
         body = library.assembly[index]
-        if body.part.is_target and len(found[body.part.category_id]) < SUBJECTS_PER_CLASS:
+        category_id = body.part.category_id
+        tries[category_id] += 1
+        if category_id and len(found[category_id]) < SUBJECTS_PER_CLASS and tries[category_id] <= _TRIES_PER_CLASS:
             shares = visible_shares(bodies, index, body.centre_m + far_m * _DIRECTIONS)
             if (best := float(shares.max())) >= LEAST_SHARE:
                 outlooks = _DIRECTIONS[shares >= max(LEAST_SHARE, 0.3 * best)]
-                found[body.part.category_id].append(Subject(index, outlooks, best))
+                found[category_id].append(Subject(index, outlooks, best))
     return tuple(subject for subjects in found.values() for subject in subjects)
 
 

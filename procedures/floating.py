@@ -16,22 +16,23 @@ _GROWTH_PER_TRY = 1.02  # a crowded cluster widens until the part fits, which en
 def float_parts(context: Context) -> Layout:
     """The parts stay above z = 0, where a room has its floor."""
     rng = context.stream("floating")
-    boxes: list[tuple[Array, Array]] = []
+    boxes, extents = np.empty((0, 4, 4)), np.empty((0, 3))
 
     def place(part: Part, cluster: Cluster, _: Sequence[Placed]) -> Placed:
+        nonlocal boxes, extents
         model_from_box, half_extents = part.tight_box
         half_extents = half_extents + 0.01 * part.size_m
-        others = np.array([box for box, _ in boxes]).reshape(-1, 4, 4)
-        other_extents = np.array([half for _, half in boxes]).reshape(-1, 3)
+        reaches = np.linalg.norm(extents, axis=1) + np.linalg.norm(half_extents)
         centre = cluster.centre_m + np.array([0, 0, 0.8 * cluster.radius_m + 0.3 * cluster.largest_m])
         for attempt in count():
             radius = cluster.radius_m * _GROWTH_PER_TRY**attempt * np.cbrt(rng.random())
             world_from_model = pose(random_rotation(rng), centre + radius * random_directions(rng, (-90, 90), 1)[0])
             box = world_from_model @ model_from_box
             above_floor = box[2, 3] > np.abs(box[2, :3]) @ half_extents
-            if above_floor and not boxes_overlap(box, half_extents, others, other_extents).any():
+            near = np.linalg.norm(boxes[:, :3, 3] - box[:3, 3], axis=1) < reaches
+            if above_floor and not boxes_overlap(box, half_extents, boxes[near], extents[near]).any():
                 break
-        boxes.append((box, half_extents))
+        boxes, extents = np.concatenate([boxes, box[None]]), np.concatenate([extents, half_extents[None]])
         return Placed(part, world_from_model)
 
     return arrange_clusters(context, lambda sizes: 0.62 * float(np.cbrt(np.sum(sizes**3))), place)

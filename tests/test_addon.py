@@ -184,6 +184,11 @@ def test_a_built_scene_is_the_dataset_s_and_leaves_nothing_behind(bpy, demo_reci
     assert all(image.packed_file and image.size[0] for image in bpy.data.images)
     bpy.ops.partsynth.close_scene()
     assert inventory(bpy) == before
+    bpy.ops.partsynth.build_scene(procedure="hdri_float")
+    kept = next(scene for scene in bpy.data.scenes if scene.partsynth.home)
+    kept.name = "mine now"
+    bpy.ops.partsynth.close_scene()
+    assert "mine now" in bpy.data.scenes and kept.camera and kept.world
 
 
 def test_a_background_run_can_be_cancelled_and_resumed(bpy, demo_recipe, demo_dataset, tmp_path):

@@ -122,6 +122,12 @@ def test_a_part_folder_states_classes_and_places(tmp_path):
     assert assembly_from_drafting[:3, 3] == pytest.approx([0.001, 0.002, 0.003])
 
 
+def test_a_folder_s_class_keeps_all_its_shapes_when_one_has_its_name(tmp_path):
+    write_parts(tmp_path, {"nut": nut(13), "m6": nut(10)})
+    (tmp_path / "Classes/m6.json").write_text('{"category": "nut"}')
+    assert len(library_for(read_source(tmp_path), {"nut": ["nut"]}).targets) == 2
+
+
 @pytest.mark.parametrize("content", ["{", "[]", '{"instances": [{"x": 1}]}', '{"instances": [3]}'])
 def test_a_bad_side_file_is_named(tmp_path, content):
     write_parts(tmp_path, {"nut": nut(13)})
