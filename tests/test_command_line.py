@@ -130,6 +130,12 @@ def test_a_missing_system_library_is_named(demo_recipe, tmp_path):
     assert "system library libXi.so.6" in result.stderr and "apt-get install" in result.stderr
 
 
+def test_a_file_that_cannot_be_written_is_named(demo_step, tmp_path):
+    (tmp_path / "file").touch()
+    result = run("init", demo_step, "-o", tmp_path / "file/recipe.yaml")
+    assert result.returncode == 1 and f"Cannot write {tmp_path / 'file/recipe.yaml'}" in result.stderr
+
+
 def test_a_crashed_worker_is_reported(demo_recipe, tmp_path):
     (tmp_path / "bpy.py").write_text("import os, sys; print('last words', file=sys.stderr); os._exit(7)")
     result = run("generate", demo_recipe, "-o", tmp_path / "out", env=os.environ | {"PYTHONPATH": str(tmp_path)})

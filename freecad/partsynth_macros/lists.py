@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -75,7 +76,7 @@ def _classes(path: Path, lines: list[str]) -> dict[str, list[str]]:
 
 
 def _cell_text(cell: str) -> str:
-    cell = cell.strip()
+    cell = unicodedata.normalize("NFC", cell.strip())
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
