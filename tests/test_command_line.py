@@ -56,7 +56,7 @@ def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recip
     assert all(theirs[name] == content for name, content in contents(out).items() if name.startswith("labels/"))
     for image_id in range(6):
         difference = colours(out, image_id) - colours(demo_dataset, image_id)
-        assert abs(difference.mean()) < 1.5 and 2 < difference.std() < 9
+        assert abs(difference.mean()) < 1.5 and 1 <= np.median(np.abs(difference)) < 8
 
 
 def test_another_seed_gives_other_pictures(demo_recipe, demo_dataset, tmp_path):

@@ -76,6 +76,7 @@ def main(blender: str, archive: str, step: str, screenshots: str) -> None:
         ]
         if len(made[0]) != 5 or not made[0] == made[1] == made[2]:
             sys.exit("FAILED: the three headless forms gave different HDF5 files")
+        run("check", "-c", "partsynth", "check", "from_command")
         run("a bad command fails", "-c", "partsynth", "generate", "missing.yaml", status=2)
         script("a bad operator call fails", "import bpy; bpy.ops.partsynth.generate(recipe='missing.yaml')", status=1)
 

@@ -149,7 +149,10 @@ def generate_cancel_and_resume() -> Steps:
     yield from click("partsynth.resume", 0.7)
     yield from until(lambda: activity.dataset.work.result)
     assert json.loads(description.read_bytes())["counts"]["images"] == 24
-    say("resumed to the end")
+    assert (
+        description.with_name("report").joinpath("index.html").exists() and not activity.dataset.work.result["faults"]
+    )
+    say("resumed to the end, with a report")
     yield from screenshot("done")
     yield from click("partsynth.show_picture", 0.5)
     enlarged = blender.context.window_manager.windows[-1]
