@@ -75,7 +75,7 @@ def row(name: str, source: Path, classes: list[str], work: Path) -> str:
     os.environ["PARTSYNTH_CACHE"] = str(work / "cache")
     cold, warm = (measure("parts", source, "--json")[0] for _ in range(2))
     recipe = {"source": str(source), "classes": classes, "images": 5, "procedures": "assembly"}
-    (work / "recipe.yaml").write_text(json.dumps(recipe))
+    (work / "recipe.yaml").write_text(json.dumps(recipe | {"files": {"report": False}}))
     seconds, peak = measure("generate", work / "recipe.yaml", "-o", work / "out")
     return f"| {name} | {cold:.1f} | {warm:.1f} | {seconds:.0f} | {peak:.0f} |"
 

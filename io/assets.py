@@ -14,6 +14,7 @@ from ..core.errors import InputError
 from ..core.geometry import Array
 from ..core.plan import AssetFile, Assets
 from ..recipe.settings import AssetSettings
+from .files import files_below
 
 TEXTURE_SIDE_PX = 2048
 HDRI_WIDTH_PX = 4096
@@ -69,9 +70,7 @@ def _hdris(folder: Path) -> tuple[AssetFile, ...]:
 def _files(folder: Path, key: str) -> Iterator[AssetFile]:
     if not folder.is_dir():
         raise InputError(f"{key}: {folder} is not a folder.")
-    for path in sorted(folder.rglob("*"), key=Path.as_posix):
-        if any(part.startswith(".") for part in path.relative_to(folder).parts) or path.is_dir():
-            continue
+    for path in files_below(folder):
         if path.suffix.lower() != ".zip":
             yield AssetFile(path)
             continue

@@ -18,11 +18,10 @@ from ..core.suffixes import MESH_SUFFIXES
 from ..freecad.partsynth_macros.names import numbered
 from ..freecad.partsynth_macros.part_folder import POSE_KEYS
 from ..recipe.settings import MAX_CLASS_ID, MeshSettings
-from .files import read_json
+from .files import files_below, read_json
 from .meshes import MeshFile, read_mesh
 
 MATERIALS_FILE = "materials.blend"
-MAX_FILES = 100_000
 _BOP_NAME = re.compile(r"obj_(\d+)\.ply")
 
 
@@ -100,13 +99,7 @@ def _notes(path: Path, read: MeshFile, is_loose: bool) -> list[str]:
 
 
 def _mesh_files(folder: Path) -> list[Path]:
-    found = []
-    for count, path in enumerate(folder.rglob("*")):
-        if count > 3 * MAX_FILES:
-            raise InputError(f"{folder} holds too many files for a folder of at most {MAX_FILES:,} parts.")
-        if path.suffix.lower() in MESH_SUFFIXES and not any(part[0] == "." for part in path.relative_to(folder).parts):
-            found.append(path)
-    return sorted(found, key=Path.as_posix)
+    return [path for path in files_below(folder) if path.suffix.lower() in MESH_SUFFIXES]
 
 
 def _json_object(path: Path) -> dict[str, Any]:

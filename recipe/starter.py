@@ -38,11 +38,14 @@ def _class_lines(source: Source) -> list[str]:
     uses = Counter(component.product.name for component in source.walk())
     extents = {c.product.name: np.ptp(c.product.mesh.bounds_m, axis=0) for c in source.walk() if c.product.mesh}
     parts = sorted(extents, key=lambda name: -float(np.linalg.norm(extents[name])))
+    # The second is clearly smaller, because two copies of one shape could not be two classes.
+    sizes = {name: np.linalg.norm(extents[name]) for name in parts}
+    chosen = [parts[0], *[name for name in parts[:_LISTED] if sizes[name] < 0.95 * sizes[parts[0]]][:1]]
     groups = dict.fromkeys(c.product.name for root in source.roots for c in root.walk() if c.children and c is not root)
     lines = ['# The parts to label; the others become distractors. Add or remove a "# " to choose.', "classes:"]
-    for rank, name in enumerate(list(dict.fromkeys([*parts, *groups]))[:_LISTED]):
+    for name in list(dict.fromkeys([*parts, *groups]))[:_LISTED]:
         size = size_text(extents[name]) if name in extents else "sub-assembly"
-        lines.append(f"  {'' if rank < min(2, len(parts)) else '# '}- {_scalar(name)}    # {size}, used {uses[name]}x")
+        lines.append(f"  {'' if name in chosen else '# '}- {_scalar(name)}    # {size}, used {uses[name]}x")
     if (more := len(parts) + len(groups) - _LISTED) > 0:
         lines.append(f"  # ... and {more} more. Globs such as '*screw*' work too.")
     return lines

@@ -12,7 +12,7 @@ from .kinds import Place, Raw
 from .schema import parse, plain, settings_of
 from .settings import Recipe
 
-MAX_BYTES = 1 << 20
+MAX_BYTES = 8 << 20
 MAX_DEPTH = 16
 MAX_VALUES = 200_000
 
@@ -24,7 +24,7 @@ def load_recipe(path: Path, overrides: Sequence[str] = (), own_procedures: tuple
     except OSError as error:
         raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from None
     if len(content) > MAX_BYTES or content.startswith(b"ISO-10303"):
-        raise InputError(f"{path} is not a recipe (YAML, at most 1 MiB). `partsynth init` writes one for a CAD file.")
+        raise InputError(f"{path} is not a recipe (YAML, at most 8 MiB). `partsynth init` writes one for a CAD file.")
     raw = read_yaml(content, str(path)) or {}
     for override in overrides:
         key, equals, value = override.partition("=")

@@ -1,12 +1,25 @@
+import importlib
 import runpy
 import sys
 from pathlib import Path
 
 import pytest
 
+from partsynth.core.errors import PartSynthError, importing
+
 sys.path.insert(0, str(Path(__file__).parent))  # `python -P` leaves it out
 
 from support import ROOT, SHARED, SMALL_CAMERA, generate, write_recipe
+
+
+@pytest.fixture(scope="session", autouse=True)
+def system_libraries():
+    """One clear message, instead of the same ImportError from a hundred tests."""
+    try:
+        with importing("Blender (bpy)", "Run the tests with Python 3.11 or 3.13."):
+            importlib.import_module("bpy")
+    except PartSynthError as error:
+        pytest.exit(str(error))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -50,6 +50,14 @@ def test_any_resolution_counts_once_zipped_or_not(tmp_path):
     assert [read_texture(file).shape for file in assets.textures] == [(64, 64, 3)] * 3
 
 
+def test_linked_folders_are_followed_once(tmp_path):
+    save_pictures(tmp_path / "library", "Wood049_Color.jpg")
+    (tmp_path / "chosen").mkdir()
+    (tmp_path / "chosen/wood").symlink_to(tmp_path / "library")
+    (tmp_path / "library/loop").symlink_to(tmp_path / "chosen")
+    assert names(find_assets(AssetSettings(tmp_path / "chosen")).textures) == ["Wood049_Color.jpg"]
+
+
 def test_large_and_16_bit_textures(tmp_path):
     Image.new("RGB", (8192, 4096), (10, 200, 30)).save(tmp_path / "big.jpg")
     Image.fromarray(np.full((8, 8), 0x4000, np.uint16)).save(tmp_path / "grey.png")

@@ -154,7 +154,7 @@ def test_init_writes_a_recipe_that_runs_and_overwrites_nothing(demo_step, tmp_pa
 
 def test_init_keeps_odd_names_as_text(cad, tmp_path):
     document, names = cad["Document"](), ["0123", "a: b #c, [d]"]
-    parts = [document.part(name, cad["box"]((0, 0, 0), (9 - rank, 5, 5))) for rank, name in enumerate(names)]
+    parts = [document.part(name, cad["box"]((0, 0, 0), (9 - 3 * rank, 5, 5))) for rank, name in enumerate(names)]
     document.assembly("top", [(part, cad["at"](0, 0, 0)) for part in parts])
     document.write(tmp_path / "no: 1.step")
     assert run("init", tmp_path / "no: 1.step", "-o", tmp_path / "new/r.yaml").returncode == 0
