@@ -11,7 +11,8 @@ from ..audit.dataset import open_dataset
 from ..core.errors import InputError
 from ..core.plan import Assets
 from ..core.task import SceneTask
-from ..io.dataset import count_contents, record_path, write_shared_files
+from ..io.dataset import record_path
+from ..io.shared_files import count_contents, write_shared_files
 from ..procedures.catalogue import files_needed
 from ..procedures.context import Procedure
 from ..recipe.settings import Recipe

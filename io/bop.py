@@ -1,12 +1,11 @@
 """BOP scenes: pictures, depth, masks, poses and the files that describe them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.camera import Camera
 from ..core.frame import Box, Frame, Labels, Target
 from ..core.geometry import MM_PER_M, Array, inverse
 from ..core.parts import Library
@@ -77,18 +76,6 @@ def scoring_targets(task: SceneTask, frame: Frame) -> list[Entry]:
     models = [target.part.model_id for target in frame.labels.targets if target.visible_fraction >= IGNORE_BELOW]
     where = {"scene_id": task.index, "im_id": frame.image_id}
     return [where | {"obj_id": model, "inst_count": models.count(model)} for model in sorted(set(models))]
-
-
-def write_bop_root(out: Path, camera: Camera, depth_scale: float, split: str, targets: Iterable[Entry]) -> None:
-    """`targets` are those of `split`, the one to score on."""
-    write_json(out / "bop/camera.json", vars(camera) | {"depth_scale": depth_scale}, indent=2)
-    write_json(
-        out / "bop/dataset_info.json", {"description": "Rendered with PartSynth", "targets_split": split}, indent=2
-    )
-    listed = list(targets)
-    images = dict.fromkeys((target["scene_id"], target["im_id"]) for target in listed)
-    write_json(out / "bop/test_targets_bop19.json", listed)
-    write_json(out / "bop/test_targets_bop24.json", [{"scene_id": scene, "im_id": image} for scene, image in images])
 
 
 def _pose(suffix: str, matrix: Array) -> Entry:

@@ -1,20 +1,17 @@
-"""A dataset's files: those of one scene, and those that are put together from every scene's record."""
+"""The files of one scene, and the record that says that they are whole."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ..core.frame import Frame
 from ..core.parts import Library
 from ..core.task import SceneTask
-from ..recipe.settings import SPLITS, Recipe
+from ..recipe.settings import Recipe
 from . import bop, coco
-from .bop_models import write_bop_models
-from .files import link, read_json, write_bytes, write_json
+from .files import link, write_bytes, write_json
 from .hdf5 import write_hdf5
 from .pictures import encode_picture
-from .yolo import write_data_yaml, write_yolo_labels
+from .yolo import write_yolo_labels
 
 STATE_FOLDER = ".partsynth"
 
@@ -65,43 +62,3 @@ class SceneWriter:
             write_bytes(paths[0], encode_picture(frame.colours, self._recipe.files))
         for path in paths[1:]:
             link(paths[0], path)
-
-
-def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Sequence[SceneTask]) -> None:
-    splits = [split for split in SPLITS if any(task.split == split for task in tasks)]
-
-    def listed(key: str, split: str) -> Iterator[Any]:
-        return _listed(out, [task for task in tasks if task.split == split], key)
-
-    if "coco" in recipe.outputs:
-        for split in splits:
-            path = out / f"annotations/instances_{split}.json"
-            coco.write_coco(path, library.class_names, listed("images", split), listed("annotations", split))
-    if "yolo" in recipe.outputs:
-        write_data_yaml(out, splits, library.class_names)
-    if "bop" in recipe.outputs:
-        write_bop_models(out, recipe, library)
-        coarsest = max(_listed(out, tasks, "depth_scales"))
-        bop.write_bop_root(out, recipe.camera.pinhole, coarsest, splits[-1], listed("bop_targets", splits[-1]))
-
-
-def count_contents(out: Path, library: Library, tasks: Sequence[SceneTask]) -> dict[str, Any]:
-    """Images by split and procedure, and each class's instances without slivers."""
-    by_split: Counter[str] = Counter()
-    by_procedure: Counter[str] = Counter()
-    for task in tasks:
-        by_split[task.split] += len(task.image_ids)
-        by_procedure[task.procedure] += len(task.image_ids)
-    instances = Counter(entry["category_id"] for entry in _listed(out, tasks, "annotations") if not entry["iscrowd"])
-    return {
-        "images": by_split.total(),
-        "scenes": len(tasks),
-        "splits": dict(by_split),
-        "procedures": dict(by_procedure),
-        "instances": {name: instances[number] for number, name in library.class_names.items()},
-    }
-
-
-def _listed(out: Path, tasks: Sequence[SceneTask], key: str) -> Iterator[Any]:
-    for task in tasks:
-        yield from read_json(record_path(out, task))[key]

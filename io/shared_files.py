@@ -1,0 +1,68 @@
+"""The files that span a dataset, put together from every scene's record."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.camera import Camera
+from ..core.parts import Library
+from ..core.task import SceneTask
+from ..recipe.settings import SPLITS, Recipe
+from . import coco
+from .bop_models import write_bop_models
+from .dataset import record_path
+from .files import read_json, write_json
+from .yolo import write_data_yaml
+
+
+def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Sequence[SceneTask]) -> None:
+    splits = [split for split in SPLITS if any(task.split == split for task in tasks)]
+
+    def listed(key: str, split: str) -> Iterator[Any]:
+        return _listed(out, [task for task in tasks if task.split == split], key)
+
+    if "coco" in recipe.outputs:
+        for split in splits:
+            path = out / f"annotations/instances_{split}.json"
+            coco.write_coco(path, library.class_names, listed("images", split), listed("annotations", split))
+    if "yolo" in recipe.outputs:
+        write_data_yaml(out, splits, library.class_names)
+    if "bop" in recipe.outputs:
+        write_bop_models(out, recipe, library)
+        coarsest = max(_listed(out, tasks, "depth_scales"))
+        _write_bop_root(out, recipe.camera.pinhole, coarsest, splits[-1], listed("bop_targets", splits[-1]))
+
+
+def count_contents(out: Path, library: Library, tasks: Sequence[SceneTask]) -> dict[str, Any]:
+    """Images by split and procedure, and each class's instances without slivers."""
+    by_split: Counter[str] = Counter()
+    by_procedure: Counter[str] = Counter()
+    for task in tasks:
+        by_split[task.split] += len(task.image_ids)
+        by_procedure[task.procedure] += len(task.image_ids)
+    instances = Counter(entry["category_id"] for entry in _listed(out, tasks, "annotations") if not entry["iscrowd"])
+    return {
+        "images": by_split.total(),
+        "scenes": len(tasks),
+        "splits": dict(by_split),
+        "procedures": dict(by_procedure),
+        "instances": {name: instances[number] for number, name in library.class_names.items()},
+    }
+
+
+def _write_bop_root(out: Path, camera: Camera, depth_scale: float, split: str, targets: Iterable[coco.Entry]) -> None:
+    """`targets` are those of `split`, the one to score on."""
+    write_json(out / "bop/camera.json", vars(camera) | {"depth_scale": depth_scale}, indent=2)
+    write_json(
+        out / "bop/dataset_info.json", {"description": "Rendered with PartSynth", "targets_split": split}, indent=2
+    )
+    listed = list(targets)
+    images = dict.fromkeys((target["scene_id"], target["im_id"]) for target in listed)
+    write_json(out / "bop/test_targets_bop19.json", listed)
+    write_json(out / "bop/test_targets_bop24.json", [{"scene_id": scene, "im_id": image} for scene, image in images])
+
+
+def _listed(out: Path, tasks: Sequence[SceneTask], key: str) -> Iterator[Any]:
+    for task in tasks:
+        yield from read_json(record_path(out, task))[key]
