@@ -19,6 +19,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SUPPORTED = ("3.11", "3.13")  # Blender 4.5 and 5.2 each exist for one Python only
+FOR_DEVELOPING = "[dev,cluster]"
 
 
 def run(*command: object, folder: Path = ROOT) -> None:
@@ -62,11 +63,11 @@ def demo(options: list[str]) -> None:
 
 
 def test(options: list[str]) -> None:
-    run(environment("[dev]"), "-P", "-m", "pytest", *options)
+    run(environment(FOR_DEVELOPING), "-P", "-m", "pytest", *options)
 
 
 def zips(options: list[str]) -> None:
-    run(environment("[dev]"), "tools/build_extension.py", *options)
+    run(environment(FOR_DEVELOPING), "tools/build_extension.py", *options)
 
 
 def readers(_: list[str]) -> None:
@@ -78,7 +79,7 @@ def readers(_: list[str]) -> None:
 
 
 def lint(_: list[str]) -> None:
-    python = environment("[dev]")
+    python = environment(FOR_DEVELOPING)
     run(python, "-P", "-m", "ruff", "check")
     run(python, "-P", "-m", "ruff", "format", "--check")
     with tempfile.TemporaryDirectory() as folder:  # mypy needs the root to have the package's name
