@@ -11,6 +11,7 @@ from typing import Any
 import cloudpickle
 
 from .batch.console import generate_with_console
+from .batch.spread import Shard, Spread
 from .core.errors import InputError, PartSynthError
 from .core.parts import Part, Placed
 from .procedures.context import Procedure
@@ -55,16 +56,20 @@ def generate(
     output: str | os.PathLike[str],
     *,
     procedures: Sequence[Procedure] = (),
-    workers: int = 1,
+    workers: int | None = None,
+    shard: str = "0/1",
+    scheduler: str | None = None,
+    patience_s: float | None = None,
 ) -> dict[str, Any]:
     """Make, resume or extend a dataset, and return what its dataset.json holds.
 
     `recipe` is a YAML file, or the same keys as a dict, whose paths are relative to the current folder. Its
-    `procedures` may name those that are passed here.
+    `procedures` may name those that are passed here. The other arguments are the command line's.
     """
+    spread = Spread(workers, Shard.parse(shard), scheduler, patience_s)
     names = tuple(item.name for item in procedures)
     if isinstance(recipe, Mapping):
         settings = parse_recipe(recipe_as_raw(recipe), Path.cwd(), names)
     else:
         settings = load_recipe(Path(recipe), own_procedures=names)
-    return generate_with_console(settings, Path(output), workers, procedures)
+    return generate_with_console(settings, Path(output), spread, procedures)

@@ -1,4 +1,4 @@
-"""What goes on in the background for this Blender: a dataset, and a sample scene. None of it is saved."""
+"""What goes on in the background for this Blender: a dataset, its estimate, and a sample scene. None is saved."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -79,20 +79,20 @@ class Slot:
             self._picture_time = changed
 
 
-dataset, sample = Slot("generate"), Slot("samples")
+_SLOTS = dataset, estimate, sample = Slot("generate"), Slot("generate"), Slot("samples")
 errors: dict[str, str] = {}
 
 
 def _look_in() -> float | None:
-    for slot in (dataset, sample):
+    for slot in _SLOTS:
         slot.update()
     redraw_sidebars()
-    return _POLL_S if dataset.running or sample.running else None
+    return _POLL_S if any(slot.running for slot in _SLOTS) else None
 
 
 def shut_down() -> None:
     if _timers.is_registered(_look_in):
         _timers.unregister(_look_in)
-    dataset.close()
-    sample.close()
+    for slot in _SLOTS:
+        slot.close()
     errors.clear()

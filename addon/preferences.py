@@ -3,8 +3,9 @@
 from typing import Any
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import EnumProperty, IntProperty, StringProperty
 
+from ..batch.spread import MAX_WORKERS, Spread
 from .fields import FIELDS
 from .widgets import enum_items
 
@@ -24,11 +25,14 @@ class Preferences(bpy.types.AddonPreferences):
         description=f"What Cycles renders datasets on. {_WHEN}",
         items=enum_items(FIELDS["render.device"].kind.options),
     )
+    workers: IntProperty(
+        name="Workers", description="Render processes. 0: as many as suit this computer", min=0, max=MAX_WORKERS
+    )
 
     def draw(self, context: Any) -> None:
         layout = self.layout  # type: ignore[attr-defined]
         layout.use_property_split = True
-        for name in ("textures", "hdris", "device"):
+        for name in ("textures", "hdris", "device", "workers"):
             layout.prop(self, name)
 
 
@@ -37,3 +41,8 @@ def preferences() -> Any:
     context: Any = bpy.context
     entry = context.preferences.addons.get(PACKAGE)
     return entry and entry.preferences
+
+
+def preferred_spread() -> Spread:
+    chosen = preferences()
+    return Spread((chosen and chosen.workers) or None)

@@ -1,6 +1,5 @@
 """Auditing a dataset on several processes, for `check`, for `report`, and at the end of `generate`."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -17,6 +16,7 @@ from ..audit.report import Gallery, report_folder, write_report
 from ..audit.sheets import Selection
 from ..audit.verdict import Verdict
 from .crew import Crew, started_crew
+from .machine import usable_cores
 
 OnProgress = Callable[[int, int], None]
 _IMAGES_PER_ORDER = 10
@@ -30,7 +30,7 @@ def audit(dataset: Dataset, on_progress: OnProgress, page: tuple[Path, Path, Gal
     with _indexed(dataset, faults) as (inspector, index):
         total = len(index)
         with started_crew(
-            min(os.cpu_count() or 1, _MOST_PROCESSES, 1 + total // _IMAGES_WORTH_A_PROCESS),
+            min(usable_cores(), _MOST_PROCESSES, 1 + total // _IMAGES_WORTH_A_PROCESS),
             "inspect_images",
             plain=True,
         ) as crew:

@@ -60,7 +60,9 @@ class Background:
 
     def _take(self, report: Report) -> None:
         self.device, self.notes = report.get("device", self.device), report.get("notes", self.notes)
-        if report["kind"] == "started":
+        if report["kind"] == "note":
+            self.notes = [*self.notes, report["text"]]
+        elif report["kind"] == "started":
             self._started_at, self.total = time.monotonic(), report["total"]
             self.done = self._done_at_start = report["done"]
         elif report["kind"] == "image":

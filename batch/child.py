@@ -9,9 +9,10 @@ import sys
 import tempfile
 import threading
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import cloudpickle
 
@@ -23,6 +24,7 @@ Report = dict[str, Any]
 Reports = queue.Queue[tuple["Child", Report]]
 PACKAGE = __name__.rsplit(".", 2)[0]
 _GRACE_S = 2
+Item = TypeVar("Item")
 
 
 def worker_command(plain: bool) -> list[str]:
@@ -42,8 +44,17 @@ def raise_if_error(report: Report) -> None:
         raise (InputError if report["exit_status"] == InputError.exit_status else PartSynthError)(report["message"])
 
 
+def next_from(items: queue.Queue[Item]) -> Item:
+    while True:
+        with suppress(queue.Empty):
+            return items.get(timeout=0.5)  # on Windows, Ctrl-C cannot end an endless wait
+
+
 class Child:
-    """`role` names a function of batch/roles.py, and `arguments` are passed to it. A plain child has no bpy."""
+    """`role` names a function of batch/roles.py, and `arguments` are passed to it. A plain child has no bpy.
+
+    It ends with this process, and on Linux also with the thread that started it.
+    """
 
     def __init__(self, reports: Reports, role: str, *arguments: object, plain: bool = False) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="partsynth-", ignore_cleanup_errors=True)
@@ -59,12 +70,19 @@ class Child:
         self._report_reader = threading.Thread(target=self._relay, args=(self._process.stdout, reports), daemon=True)
         self._log_reader.start()
         self._report_reader.start()
-        self._write((role, Path(self._scratch.name)))
+        self._sender = ThreadPoolExecutor(1)  # a child that hangs must not block its parent on a full pipe
+        self._sender.submit(self._write, (role, Path(self._scratch.name)))
         self.send(arguments)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.returncode is None
 
     def send(self, order: object) -> None:
         """With cloudpickle, which also carries the procedures that users write in a script or a notebook."""
-        self._write(cloudpickle.dumps(order))
+        packed = cloudpickle.dumps(order)
+        with suppress(RuntimeError):  # another thread has stopped it, as its reports will say
+            self._sender.submit(self._write, packed)
 
     def _write(self, message: object) -> None:
         assert self._process.stdin
@@ -75,6 +93,7 @@ class Child:
     def stop(self) -> None:
         self._process.kill()
         self._report_reader.join()
+        self._sender.shutdown()
         with suppress(OSError), self._process:
             pass
         self._scratch.cleanup()
@@ -86,6 +105,6 @@ class Child:
         status = self._process.wait()
         self._log_reader.join(_GRACE_S)
         cause = "was killed, perhaps for lack of memory" if status == -9 else f"stopped with status {status}"
-        log = b"".join(self._log.copy()).decode(errors="replace")
-        message = f"A PartSynth process {cause}. Start it again to carry on. Its last output:\n{log}"
+        log = b"".join(self._log.copy()).decode(errors="replace").strip()
+        message = f"A PartSynth process {cause}." + f" Its last output:\n{log}" * bool(log)
         reports.put((self, {"kind": "error", "message": message, "exit_status": 1}))

@@ -16,18 +16,22 @@ from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
 from .generate import generate
 from .job import Job
+from .spread import Spread
 
 _FAULTS_OF_A_KIND = 10
 
 
 def generate_with_console(
-    recipe: Recipe, out: Path, workers: int = 1, own_procedures: Sequence[Procedure] = ()
+    recipe: Recipe, out: Path, spread: Spread, own_procedures: Sequence[Procedure] = ()
 ) -> dict[str, Any]:
     start, progress = time.perf_counter(), _Bar()
     try:
-        description = generate(recipe, out, progress, workers, own_procedures)
+        description = generate(recipe, out, progress, spread, own_procedures)
     finally:
         progress.close()
+    if not description["complete"]:
+        print(f"Shard {spread.shard.index} is done. The last shard to end puts the dataset together.", flush=True)
+        return description
     print(_summary(out, recipe, description["counts"], progress.made, time.perf_counter() - start), flush=True)
     if verdict := description.get("audit"):
         print(f"Audit: {verdict_text(verdict, brief=True)}\nReport: {out / 'report/index.html'}", flush=True)
@@ -70,12 +74,15 @@ class _Bar:
         self._bar: Any = None
         self.made = 0
 
-    def started(self, job: Job, device: str, images_done: int) -> None:
-        lines = [*_class_lines(job.inputs.library), *(f"Note: {note}" for note in job.notes), f"Device: {device}"]
+    def note(self, text: str) -> None:
+        print(f"Note: {text}", flush=True)
+
+    def started(self, job: Job, device: str, images_done: int, images: int) -> None:
+        lines = [*_class_lines(job.inputs.library), f"Device: {device}"]
         if images_done:
             lines.append(f"Carrying on: {images_done} images are already there.")
         print("\n".join(lines), flush=True)
-        self._bar = _progress_bar("images", job.inputs.recipe.images, images_done)
+        self._bar = _progress_bar("images", images, images_done)
 
     def image_done(self, image_id: int) -> None:
         self.made += 1

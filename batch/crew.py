@@ -2,9 +2,9 @@
 
 import queue
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
-from .child import Child, Report, Reports, raise_if_error
+from .child import Child, Report, Reports, next_from, raise_if_error
 
 
 class Crew:
@@ -13,10 +13,7 @@ class Crew:
 
     def next_report(self) -> tuple[Child, Report]:
         """Raises a worker's error here."""
-        while True:
-            with suppress(queue.Empty):
-                worker, report = self._reports.get(timeout=0.5)  # on Windows, Ctrl-C cannot end an endless wait
-                break
+        worker, report = next_from(self._reports)
         raise_if_error(report)
         return worker, report
 

@@ -1,5 +1,6 @@
 """What a child process can be asked to do. Each role imports only what it needs."""
 
+import pickle
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,42 +12,63 @@ from .worker import Parent
 if TYPE_CHECKING:
     from ..core.frame import Frame
     from .job import Job
+    from .spread import Spread
 
 _BPY_REMEDY = "Rendering needs Python 3.11 (Blender 4.5) or 3.13 (Blender 5.2); install PartSynth with one of those."
 _LATEST_PICTURE_EVERY_S = 1.0
+_LONGEST_IDLE_S = 600  # or a cluster would keep the workers of a run that was killed
 
 
-def render_scenes(parent: Parent, requested_device: str, threads: int) -> None:
-    """Takes assets to check, the job's inputs, and then one scene's task at a time."""
-    bpy, device = _start_blender(requested_device, threads)
+def render_scenes(parent: Parent, requested_device: str) -> None:
+    """Says what it renders with, and takes a briefing. Then it takes assets to check and scenes to make."""
+    bpy, device = _start_blender(requested_device)
+    from ..core.plan import Assets
     from ..io.overlays import write_overlay
+    from ..scene.devices import activate_device
     from ..scene.images import check_assets
+    from .pulse import report_signs_of_life
     from .scene_maker import SceneMaker
 
-    parent.report("ready", device=str(device), blender=bpy.app.version_string)
-    check_assets(parent.next_order())
-    parent.report("assets checked")
-    inputs, out, latest_picture = parent.next_order()
-    maker, shown_at = SceneMaker(inputs, out, device, parent.scratch), 0.0
+    gpus = 0 if device.kind == "cpu" else len(device.names)
+    parent.report("done", device=str(device), gpus=gpus, blender=bpy.app.version_string)
+    briefing, seat, seats, threads = parent.next_order()
+    inputs = pickle.loads(briefing.packed_inputs)
+    bpy.context.scene.render.threads_mode, bpy.context.scene.render.threads = "FIXED", threads
+    maker = SceneMaker(inputs, briefing.out, activate_device(device.kind, seat, seats), parent.scratch)
+    report_signs_of_life(parent)
+    shown_at = 0.0
+    image_times: list[float] = []
 
     def on_image(frame: "Frame") -> None:
         nonlocal shown_at
-        if latest_picture and time.monotonic() - shown_at > _LATEST_PICTURE_EVERY_S:
-            write_overlay(latest_picture, frame, inputs.library.class_names)
+        image_times.append(time.monotonic())
+        if briefing.latest_picture and time.monotonic() - shown_at > _LATEST_PICTURE_EVERY_S:
+            write_overlay(briefing.latest_picture, frame, inputs.library.class_names)
             shown_at = time.monotonic()
         parent.report("image", image_id=frame.image_id)
 
     while True:
-        parent.report("scene", seconds=maker.make(parent.next_order(), on_image))
+        order = parent.next_order(_LONGEST_IDLE_S)
+        if isinstance(order, Assets):
+            check_assets(order)
+            parent.report("done")
+            continue
+        image_times.clear()
+        _forget_earlier_scenes(bpy)
+        start, seconds = time.monotonic(), maker.make(order, on_image)
+        parent.report("done", seconds=seconds, first_image_s=image_times[0] - start, scene_s=time.monotonic() - start)
 
 
-def run_job(parent: Parent, recipe: Recipe, out: Path, latest_picture: Path) -> None:
+def run_job(parent: Parent, recipe: Recipe, out: Path, spread: "Spread", latest_picture: Path) -> None:
     """The whole job, for a sidebar that must stay responsive."""
     from .generate import generate
 
     class Relay:
-        def started(self, job: "Job", device: str, images_done: int) -> None:
-            parent.report("started", device=device, notes=job.notes, done=images_done, total=recipe.images)
+        def note(self, text: str) -> None:
+            parent.report("note", text=text)
+
+        def started(self, job: "Job", device: str, images_done: int, images: int) -> None:
+            parent.report("started", device=device, done=images_done, total=images)
 
         def image_done(self, image_id: int) -> None:
             parent.report("image")
@@ -54,12 +76,18 @@ def run_job(parent: Parent, recipe: Recipe, out: Path, latest_picture: Path) -> 
         def checked(self, images: int, total: int) -> None:
             parent.report("checked", images=images)
 
-    result = generate(recipe, out, Relay(), latest_picture=latest_picture)
+    result = generate(recipe, out, Relay(), spread, latest_picture=latest_picture)
     parent.report("done", counts=result["counts"], faults=sum(result.get("audit", {}).get("fault_counts", {}).values()))
 
 
+def estimate_job(parent: Parent, recipe: Recipe, out: Path, spread: "Spread") -> None:
+    from .estimate import estimate
+
+    parent.report("done", text=str(estimate(recipe, out, spread)))
+
+
 def show_scene(parent: Parent, recipe: Recipe, procedure: str, turn: int, blend: Path, picture: Path | None) -> None:
-    _, device = _start_blender(recipe.render.device, 0)
+    _, device = _start_blender(recipe.render.device)
     from .sample import make_sample
 
     parent.report(
@@ -87,13 +115,18 @@ def draw_overlays(parent: Parent, *arguments: Any) -> None:
     parent.report("done", count=write_overlays(*arguments))
 
 
-def _start_blender(requested_device: str, threads: int) -> tuple[Any, Any]:
+def _forget_earlier_scenes(bpy: Any) -> None:
+    """What Cycles keeps from a room changes the noise of later scenes, and so makes them depend on their worker."""
+    for scene in bpy.data.scenes:
+        if scene.render.use_persistent_data:
+            scene.render.use_persistent_data = False
+            scene.render.use_persistent_data = True
+
+
+def _start_blender(requested_device: str) -> tuple[Any, Any]:
     with importing("Blender (bpy)", _BPY_REMEDY):
         import bpy
     from ..scene.devices import activate_device
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    if threads:
-        scene: Any = bpy.context.scene
-        scene.render.threads_mode, scene.render.threads = "FIXED", threads
     return bpy, activate_device(requested_device)

@@ -1,5 +1,6 @@
 """Inside a child process: pickled orders come in on standard input, and JSON reports go out on standard output."""
 
+import ctypes
 import json
 import os
 import pickle
@@ -15,6 +16,7 @@ from typing import Any, BinaryIO, NoReturn
 from ..core.errors import PartSynthError
 
 REPORT_PREFIX = b"partsynth-report "
+_PR_SET_PDEATHSIG = 1
 
 
 class Parent:
@@ -30,8 +32,8 @@ class Parent:
         self._orders: queue.Queue[bytes] = queue.Queue()
         threading.Thread(target=self._listen, args=(pipe, self.scratch), daemon=True).start()
 
-    def next_order(self) -> Any:
-        return pickle.loads(self._orders.get())
+    def next_order(self, within_s: float | None = None) -> Any:
+        return pickle.loads(self._orders.get(timeout=within_s))
 
     def report(self, kind: str, **details: Any) -> None:
         with self._lock:
@@ -50,6 +52,8 @@ class Parent:
 
 def serve() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    if sys.platform == "linux":  # a process that hangs in compiled code would never notice its closed pipe
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     parent = Parent()
     try:
         from . import roles

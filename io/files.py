@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import re
+import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,15 +14,18 @@ from typing import Any
 from ..core.errors import InputError, PartSynthError
 
 MAX_FILES = 300_000
+HALF_WRITTEN = re.compile(r"\..+\.[0-9a-f]{8}\.part")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path beside `path`, which takes its place on success."""
-    temporary = path.with_name(f".{path.name}.part")
+    """A temporary path beside `path`, which takes its place on success.
+
+    Its name is new each time, because a worker that a cluster has given up may still be writing the same file.
+    """
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        temporary.unlink(missing_ok=True)
         yield temporary
         os.replace(temporary, path)
     except OSError as error:
@@ -44,6 +49,14 @@ def write_json(path: Path, data: Any, indent: int | None = None) -> None:
     write_text(path, json.dumps(data, indent=indent, allow_nan=False) + "\n")
 
 
+def write_json_list(path: Path, items: Iterable[Any]) -> None:
+    """One item at a time, so a long list takes no memory."""
+    with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
+        file.write("[")
+        file.writelines(", " * bool(index) + json.dumps(item) for index, item in enumerate(items))
+        file.write("]\n")
+
+
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
@@ -59,6 +72,14 @@ def link(existing: Path, path: Path) -> None:
 def file_hash(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
+
+
+def names_in(folder: Path) -> set[str]:
+    """On a network drive, a listing is fresher than the answer to whether one file exists."""
+    try:
+        return set(os.listdir(folder))
+    except FileNotFoundError:
+        return set()
 
 
 def files_below(folder: Path) -> list[Path]:

@@ -1,18 +1,20 @@
 """The files that span a dataset, put together from every scene's record."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from ..core.camera import Camera
+from ..core.errors import PartSynthError
 from ..core.parts import Library
 from ..core.task import SceneTask
 from ..recipe.settings import SPLITS, Recipe
 from . import coco
 from .bop_models import write_bop_models
 from .dataset import record_path
-from .files import read_json, write_json
+from .files import read_json, write_json, write_json_list
 from .yolo import write_data_yaml
 
 
@@ -31,7 +33,12 @@ def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Seque
     if "bop" in recipe.outputs:
         write_bop_models(out, recipe, library)
         coarsest = max(_listed(out, tasks, "depth_scales"))
-        _write_bop_root(out, recipe.camera.pinhole, coarsest, splits[-1], listed("bop_targets", splits[-1]))
+        _write_bop_root(out, recipe.camera.pinhole, coarsest, splits[-1])
+        write_json_list(out / "bop/test_targets_bop19.json", listed("bop_targets", splits[-1]))
+        images = groupby(
+            listed("bop_targets", splits[-1]), lambda one: {key: one[key] for key in ("scene_id", "im_id")}
+        )
+        write_json_list(out / "bop/test_targets_bop24.json", (image for image, _ in images))
 
 
 def count_contents(out: Path, library: Library, tasks: Sequence[SceneTask]) -> dict[str, Any]:
@@ -51,18 +58,19 @@ def count_contents(out: Path, library: Library, tasks: Sequence[SceneTask]) -> d
     }
 
 
-def _write_bop_root(out: Path, camera: Camera, depth_scale: float, split: str, targets: Iterable[coco.Entry]) -> None:
-    """`targets` are those of `split`, the one to score on."""
+def _write_bop_root(out: Path, camera: Camera, depth_scale: float, split: str) -> None:
+    """`split` is the one to score on."""
     write_json(out / "bop/camera.json", vars(camera) | {"depth_scale": depth_scale}, indent=2)
     write_json(
         out / "bop/dataset_info.json", {"description": "Rendered with PartSynth", "targets_split": split}, indent=2
     )
-    listed = list(targets)
-    images = dict.fromkeys((target["scene_id"], target["im_id"]) for target in listed)
-    write_json(out / "bop/test_targets_bop19.json", listed)
-    write_json(out / "bop/test_targets_bop24.json", [{"scene_id": scene, "im_id": image} for scene, image in images])
 
 
 def _listed(out: Path, tasks: Sequence[SceneTask], key: str) -> Iterator[Any]:
     for task in tasks:
-        yield from read_json(record_path(out, task))[key]
+        try:
+            entries = read_json(record := record_path(out, task))[key]
+        except ValueError:  # as a power cut can leave it
+            record.unlink()
+            raise PartSynthError(f"{record} was damaged. The same command makes that scene again.") from None
+        yield from entries

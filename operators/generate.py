@@ -7,16 +7,26 @@ import bpy
 from bpy.props import StringProperty
 
 from ..addon import activity, recipes
+from ..addon.preferences import preferred_spread
 from ..core.errors import InputError
 from ..recipe.settings import Recipe
 from .base import Reporting
 
 
 def _start(settings: Any, recipe: Recipe, out: Path) -> None:
+    activity.estimate.close()
     work = activity.dataset.prepare()
     settings.last_output = str(out)
-    work.start("run_job", recipe, out, work.folder / activity.PICTURE)
+    work.start("run_job", recipe, out, preferred_spread(), work.folder / activity.PICTURE)
     activity.dataset.watch()
+
+
+def _named_folder(named: str) -> Path | None:
+    if named.startswith("//") and not bpy.data.filepath:
+        raise InputError(
+            "The output folder is relative to a .blend that is not saved yet. Save it, or name the whole path."
+        )
+    return Path(bpy.path.abspath(named)).expanduser().absolute() if named else None
 
 
 class PARTSYNTH_OT_generate(Reporting, bpy.types.Operator):
@@ -41,7 +51,7 @@ class PARTSYNTH_OT_generate(Reporting, bpy.types.Operator):
         from ..batch.console import generate_with_console
 
         recipe, out = self._job(settings, fresh_folder=False)
-        generate_with_console(recipe, out)
+        generate_with_console(recipe, out, preferred_spread())
         self.report({"INFO"}, f"The dataset is in {out}")
 
     def _job(self, settings: Any, fresh_folder: bool) -> tuple[Recipe, Path]:
@@ -49,11 +59,7 @@ class PARTSYNTH_OT_generate(Reporting, bpy.types.Operator):
         from ..recipe.text import default_output, load_recipe
 
         named = self.output or ("" if self.recipe else settings.output)
-        if named.startswith("//") and not bpy.data.filepath:
-            raise InputError(
-                "The output folder is relative to a .blend that is not saved yet. Save it, or name the whole path."
-            )
-        out = Path(bpy.path.abspath(named)).expanduser().absolute() if named else None
+        out = _named_folder(named)
         if self.recipe:
             path = Path(bpy.path.abspath(self.recipe))
             return recipes.with_preferences(load_recipe(path)), out or default_output(path)
@@ -62,6 +68,33 @@ class PARTSYNTH_OT_generate(Reporting, bpy.types.Operator):
         out = out or recipes.default_output(settings)
         out = recipes.free_path(out) if fresh_folder and not named else out
         return recipes.recipe_for_dataset(settings, out), out
+
+
+class PARTSYNTH_OT_estimate(Reporting, bpy.types.Operator):
+    """Render a few trial pictures, and work out the time and the disk space that the dataset will take"""
+
+    bl_idname = "partsynth.estimate"
+    bl_label = "Estimate"
+
+    @staticmethod
+    def missing(context: Any, settings: Any) -> str:
+        busy = "The trial is running" if activity.estimate.running else PARTSYNTH_OT_generate.missing(context, settings)
+        return busy or recipes.what_is_missing(settings)
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        return self.execute(context) if bpy.app.background else self.reporting(context, self._start)
+
+    def run(self, context: Any, settings: Any) -> None:
+        work = self._start(context, settings)
+        work.wait()
+        self.report({"INFO"}, work.result["text"])
+
+    def _start(self, context: Any, settings: Any) -> Any:
+        out = _named_folder(settings.output) or recipes.free_path(recipes.default_output(settings))
+        work = activity.estimate.prepare()
+        work.start("estimate_job", recipes.runnable_recipe(settings, work.folder / "parts"), out, preferred_spread())
+        activity.estimate.watch()
+        return work
 
 
 class PARTSYNTH_OT_resume(Reporting, bpy.types.Operator):
@@ -91,11 +124,12 @@ class PARTSYNTH_OT_cancel(Reporting, bpy.types.Operator):
 
     @staticmethod
     def missing(context: Any, settings: Any) -> str:
-        return "" if activity.dataset.running else "No dataset is being made"
+        return "" if activity.dataset.running or activity.estimate.running else "No dataset is being made"
 
     def run(self, context: Any, settings: Any) -> None:
-        assert activity.dataset.work
-        activity.dataset.work.stop()
+        activity.estimate.close()
+        if activity.dataset.work:
+            activity.dataset.work.stop()
 
 
 class PARTSYNTH_OT_dismiss(Reporting, bpy.types.Operator):
@@ -109,4 +143,4 @@ class PARTSYNTH_OT_dismiss(Reporting, bpy.types.Operator):
         activity.errors.clear()
 
 
-CLASSES = (PARTSYNTH_OT_generate, PARTSYNTH_OT_resume, PARTSYNTH_OT_cancel, PARTSYNTH_OT_dismiss)
+CLASSES = (PARTSYNTH_OT_generate, PARTSYNTH_OT_estimate, PARTSYNTH_OT_resume, PARTSYNTH_OT_cancel, PARTSYNTH_OT_dismiss)

@@ -27,6 +27,15 @@ def _state_of(out: str) -> str:
         return ""
 
 
+def _draw_estimate(layout: Any, context: Any) -> None:
+    trial, row = activity.estimate.work, layout.row(align=True)
+    row.operator("partsynth.estimate", text="Estimating..." if activity.estimate.running else "Estimate", icon="TIME")
+    if activity.estimate.running:
+        row.operator("partsynth.cancel")
+    elif trial and trial.result:
+        paragraph(layout, context, trial.result["text"], "INFO")
+
+
 class PARTSYNTH_PT_generate(SidebarPanel, bpy.types.Panel):
     bl_label = "Generate"
     topic = "generate"
@@ -52,6 +61,7 @@ class PARTSYNTH_PT_generate(SidebarPanel, bpy.types.Panel):
             start.operator("partsynth.generate", icon="RENDER_ANIMATION")
             if state == "begun":
                 row.operator("partsynth.resume", icon="PLAY")
+            _draw_estimate(layout, context)
         if work and work.result:
             counts = work.result["counts"]
             instances = ", ".join(f"{name} {count}" for name, count in counts["instances"].items())

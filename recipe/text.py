@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from ..core.errors import InputError
+from ..core.version import RECIPE_FORMAT
 from .kinds import Place, Raw
 from .schema import parse, plain, settings_of
 from .settings import Recipe
@@ -15,6 +16,7 @@ from .settings import Recipe
 MAX_BYTES = 8 << 20
 MAX_DEPTH = 16
 MAX_VALUES = 200_000
+_LETTERS_PER_VALUE = 100
 
 
 def load_recipe(path: Path, overrides: Sequence[str] = (), own_procedures: tuple[str, ...] = ()) -> Recipe:
@@ -36,15 +38,20 @@ def load_recipe(path: Path, overrides: Sequence[str] = (), own_procedures: tuple
 
 
 def parse_recipe(raw: Raw, folder: Path, own_procedures: tuple[str, ...] = ()) -> Recipe:
+    stated = raw.get("format") if isinstance(raw, dict) else None
+    if isinstance(stated, str) and stated.isdecimal() and float(stated) > RECIPE_FORMAT:  # before its unknown keys
+        raise InputError(f"This recipe is for a newer PartSynth: its format must be at most {RECIPE_FORMAT}. Upgrade.")
     return parse(Recipe, raw, Place("", folder, own_procedures))
 
 
-def recipe_as_raw(value: Any) -> Raw:
+def recipe_as_raw(value: Any, depth: int = 0) -> Raw:
     """Python values as a typed recipe would hold them, so that they pass the same checks."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"A recipe has at most {MAX_DEPTH} levels.")
     if isinstance(value, Mapping):
-        return {str(key): recipe_as_raw(item) for key, item in value.items()}
+        return {str(key): recipe_as_raw(item, depth + 1) for key, item in value.items()}
     if isinstance(value, tuple | list):
-        return [recipe_as_raw(item) for item in value]
+        return [recipe_as_raw(item, depth + 1) for item in value]
     return "" if value is None else str(value)
 
 
@@ -95,30 +102,35 @@ _FRAMING = (yaml.StreamStartEvent, yaml.StreamEndEvent, yaml.DocumentStartEvent,
 class _Reader:
     def __init__(self, events: Iterator[Any], origin: str) -> None:
         self._events, self._origin = events, origin
-        self._anchors: dict[str, tuple[Raw, int]] = {}
-        self._values = 0
+        self._anchors: dict[str, tuple[Raw, int, int]] = {}
+        self._values = self._deepest = 0
 
     def value(self, event: Any, depth: int) -> Raw:
-        before = self._values
-        self._values += 1
+        """An alias counts as all that it stands for, and a long text as many values."""
+        before, deepest_before, self._deepest = self._values, self._deepest, 0
         result: Raw
-        if depth > MAX_DEPTH or self._values > MAX_VALUES:
-            raise self._refuse(event, f"a recipe has at most {MAX_DEPTH} levels and {MAX_VALUES} values")
+        self._count(event, 1, depth)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise self._refuse(event, f"put the glob *{event.anchor} in 'single quotes'")
-            result, size = self._anchors[event.anchor]
-            self._values += size
-            return result
-        if isinstance(event, yaml.ScalarEvent):
+            result, size, levels = self._anchors[event.anchor]
+            self._count(event, size - 1, depth + levels)
+        elif isinstance(event, yaml.ScalarEvent):
             result = event.value.strip()
+            self._count(event, len(result) // _LETTERS_PER_VALUE, depth)
         elif isinstance(event, yaml.SequenceStartEvent):
             result = [self.value(item, depth + 1) for item in self._items()]
         else:
             result = self._mapping(depth)
         if event.anchor:
-            self._anchors[event.anchor] = result, self._values - before
+            self._anchors[event.anchor] = result, self._values - before, self._deepest - depth
+        self._deepest = max(self._deepest, deepest_before)
         return result
+
+    def _count(self, event: Any, values: int, depth: int) -> None:
+        self._values, self._deepest = self._values + values, max(self._deepest, depth)
+        if depth > MAX_DEPTH or self._values > MAX_VALUES:
+            raise self._refuse(event, f"a recipe has at most {MAX_DEPTH} levels and {MAX_VALUES} values")
 
     def _items(self) -> Iterator[Any]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import _cycles
 import bpy
 
 from ..core.errors import InputError
 from ..recipe.settings import GPU_KINDS
+
+Gpu = TypeVar("Gpu")
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,13 @@ def choose_denoiser(kind: str, oidn_built: bool, oidn_on_gpu: bool, optix_on_gpu
     return "OPENIMAGEDENOISE" if oidn_built else "", False
 
 
-def activate_device(requested: str) -> Device:
-    """Changes this process's preferences, so it belongs in a worker."""
+def gpus_for_seat(gpus: Sequence[Gpu], seat: int, seats: int) -> Sequence[Gpu]:
+    """Workers take the GPUs in turn. With fewer workers than GPUs, each takes several, so that none is idle."""
+    return gpus[seat % len(gpus) :: seats]
+
+
+def activate_device(requested: str, seat: int = 0, seats: int = 1) -> Device:
+    """For worker number `seat` of `seats`. Changes this process's preferences, so it belongs in a worker."""
     preferences: Any = bpy.context.preferences.addons["cycles"].preferences
     built = {identifier.lower() for identifier, *_ in preferences.get_device_types(bpy.context)}
 
@@ -64,9 +71,10 @@ def activate_device(requested: str) -> Device:
         names = [name for name, type_name, *_ in _cycles.available_devices("NONE") if type_name == "CPU"]
     else:
         preferences.compute_device_type = kind.upper()
-        names = [entry.name for entry in gpus_of(kind)]
+        own = {entry.id: entry.name for entry in gpus_for_seat(gpus_of(kind), seat, seats)}
+        names = list(own.values())
         for entry in preferences.devices:
-            entry.use = entry.type == kind.upper()
+            entry.use = entry.type == kind.upper() and entry.id in own
         if not preferences.has_active_device():
             raise InputError(f"render.device: Cycles lists a {kind} device but cannot use it. Update its driver.")
     on_gpu = preferences.has_oidn_gpu_devices(), preferences.has_optixdenoiser_gpu_devices()

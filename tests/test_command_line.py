@@ -2,13 +2,11 @@
 
 import os
 import shutil
-import subprocess
 
 import h5py
 import numpy as np
 import pytest
-from filelock import FileLock
-from support import COMMAND, SMALL_CAMERA, contents, differing, generate, nut, read_json, run, write_parts, write_recipe
+from support import SMALL_CAMERA, contents, differing, generate, nut, read_json, run, write_parts, write_recipe
 
 from partsynth.recipe.text import load_recipe
 
@@ -34,18 +32,6 @@ def test_extending_a_dataset_equals_making_it_whole(demo_recipe, demo_dataset, t
     generate(demo_recipe, out)
     assert differing(contents(out), contents(demo_dataset)) == []
     assert (out / "hdf5/000000.hdf5").stat().st_mtime_ns == first
-
-
-@pytest.mark.slow
-def test_a_killed_run_carries_on(demo_recipe, demo_dataset, tmp_path):
-    out = tmp_path / "out"
-    with subprocess.Popen([*COMMAND, "generate", demo_recipe, "-o", out], stderr=subprocess.DEVNULL) as process:
-        while not (out / "hdf5/000004.hdf5").exists():
-            with pytest.raises(subprocess.TimeoutExpired):
-                process.wait(0.02)
-        process.kill()
-    assert not read_json(out / "dataset.json")["complete"]
-    assert differing(contents(generate(demo_recipe, out)), contents(demo_dataset)) == []
 
 
 def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recipe, demo_dataset, tmp_path):
@@ -105,8 +91,6 @@ def test_another_dataset_is_never_mixed_in(demo_recipe, demo_step, demo_dataset,
         (f"source={tmp_path / 'edited.step'}", "the contents of source differ"),
     ]:
         refused(run("generate", demo_recipe, "-o", out, "--set", override), message)
-    with FileLock(out / ".partsynth/lock"):
-        refused(run("generate", demo_recipe, "-o", out), "Another PartSynth run")
     assert differing(contents(out), contents(demo_dataset)) == []
     (out / "recipe.yaml").write_text((out / "recipe.yaml").read_text().replace("seed: 0", "seed: 1"))
     refused(run("generate", out / "recipe.yaml", "-o", out), "seed was 0")

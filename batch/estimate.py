@@ -1,0 +1,81 @@
+"""The time and disk space that a job will take, from a short trial of each of its procedures."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+
+from tqdm import tqdm
+
+from ..core.task import SceneTask
+from ..recipe.settings import Recipe
+from .child import Report
+from .disk_space import BLOCK_BYTES, bytes_text, free_bytes
+from .farm import Briefing, Farm, LocalFarm, outcomes
+from .job import prepare_job
+from .output_folder import earlier_description, still_to_make
+from .records import image_count, records_folder
+from .spread import Spread
+
+_TRIAL_VIEWS = 3
+
+
+@dataclass(frozen=True)
+class Estimate:
+    images: int
+    seconds: float
+    size_bytes: float
+    free_bytes: int
+    device: str
+
+    def __str__(self) -> str:
+        if not self.images:
+            return "All images are already there."
+        lines = [
+            f"Images to make: {self.images:,}",
+            f"Time: about {tqdm.format_interval(self.seconds)} ({self.seconds / self.images:.2f} s an image)",
+            f"Disk: about {bytes_text(self.size_bytes)}, of {bytes_text(self.free_bytes)} free"
+            + ". It will not fit." * (self.size_bytes > self.free_bytes),
+            f"Device: {self.device}",
+        ]
+        return "\n".join(lines)
+
+
+def estimate(recipe: Recipe, out: Path, spread: Spread) -> Estimate:
+    """All workers render at once, as they will in the job, but into a temporary folder."""
+    out = out.absolute()
+    earlier_description(out)
+    with (
+        tempfile.TemporaryDirectory(prefix="partsynth-") as name,
+        closing(LocalFarm(recipe.render.device, spread)) as farm,
+    ):
+        job, trial_folder = prepare_job(recipe), Path(name)
+        tasks = spread.shard.share_of(still_to_make(out, job.tasks))
+        machine = farm.brief(Briefing.of(job.inputs, len(tasks), trial_folder))
+        _try(farm, tasks[-farm.capacity :], views=1)  # a worker's first picture loads kernels and the denoiser
+        seconds = size_bytes = 0.0
+        for procedure in dict.fromkeys(task.procedure for task in tasks):
+            own = [task for task in tasks if task.procedure == procedure]
+            for entry in trial_folder.iterdir():
+                shutil.rmtree(entry)
+            trials = _try(farm, own[: farm.capacity], _TRIAL_VIEWS)
+            size_bytes += _bytes_in(trial_folder) / sum(views for views, _ in trials) * image_count(own)
+            first_s = fmean(report["first_image_s"] for _, report in trials)
+            further_s = fmean((one["scene_s"] - one["first_image_s"]) / max(views - 1, 1) for views, one in trials)
+            seconds += (first_s * len(own) + further_s * (image_count(own) - len(own))) / farm.capacity
+    return Estimate(image_count(tasks), seconds, size_bytes, free_bytes(out), machine["summary"])
+
+
+def _try(farm: Farm, tasks: Sequence[SceneTask], views: int) -> list[tuple[int, Report]]:
+    shortened = (replace(task, image_ids=task.image_ids[:views]) for task in tasks)
+    return [(len(task.image_ids), outcome.result()) for task, outcome in outcomes(farm, shortened)]
+
+
+def _bytes_in(folder: Path) -> int:
+    """In whole blocks, with linked pictures once, and the records once more for the files that are made of them."""
+    files = {status.st_ino: status.st_size for status in map(Path.stat, folder.rglob("*"))}
+    blocks = sum(-(-size // BLOCK_BYTES) for size in files.values())
+    return blocks * BLOCK_BYTES + sum(record.stat().st_size for record in records_folder(folder).iterdir())

@@ -1,0 +1,56 @@
+"""What this process may use of its machine, and how many render workers suit that."""
+
+import ctypes
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+_WORKERS_PER_GPU = 3  # one renders while the others plan, trace and write
+_CORES_PER_CPU_WORKER = 2
+_MOST_BY_DEFAULT = 32
+_SCENES_WORTH_A_WORKER = 4
+_WORKER_BYTES = 3 << 29
+_BYTES_PER_PIXEL = 300  # Cycles' passes, the denoiser's buffers and the labels
+_COPIES_OF_THE_PARTS = 10  # as arrays, in Embree, in Blender and in Cycles
+_SHARE_OF_MEMORY = 0.75
+
+
+def usable_cores() -> int:
+    """Slurm and containers grant only some of a machine's cores."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min([cores, *(-(-quota // period) for quota, period in _group_limits("cpu.max"))])
+
+
+def usable_memory_bytes() -> int:
+    if sys.platform == "win32":
+        status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX, which starts with its own size
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return status[1]
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min([installed, *(limit for (limit,) in _group_limits("memory.max"))])
+
+
+def suitable_workers(cores: int, memory_bytes: int, gpus: int, scenes: int, pixels: int, parts_bytes: int) -> int:
+    """Even two cores get two workers, for a scene's layout and labels keep only one core busy."""
+    wanted = gpus * _WORKERS_PER_GPU if gpus else max(2, cores // _CORES_PER_CPU_WORKER)
+    each_bytes = _WORKER_BYTES + pixels * _BYTES_PER_PIXEL + parts_bytes * _COPIES_OF_THE_PARTS
+    fitting = int(memory_bytes * _SHARE_OF_MEMORY / each_bytes)
+    count = max(1, min(wanted, cores, fitting, scenes // _SCENES_WORTH_A_WORKER, _MOST_BY_DEFAULT))
+    return count - count % gpus if count > gpus > 0 else count
+
+
+def threads_per_worker(cores: int, workers: int) -> int:
+    """Twice its share, so that it can use the cores that a neighbour leaves idle."""
+    return min(cores, -(-2 * cores // workers))
+
+
+def _group_limits(name: str) -> list[list[int]]:
+    """The numbers in this file of each Linux control group above this process that sets a limit."""
+    limits = []
+    with suppress(OSError):
+        group = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
+        for folder in (group, *group.parents):
+            with suppress(OSError, ValueError):
+                limits.append([int(word) for word in Path("/sys/fs/cgroup", folder, name).read_text().split()])
+    return limits
