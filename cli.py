@@ -5,7 +5,23 @@ import io
 import sys
 from collections.abc import Sequence
 
-from .commands import check, export, generate, init, overlays, parts, report, worker
+from .commands import (
+    check,
+    evaluate,
+    export,
+    gap,
+    generate,
+    init,
+    mix,
+    occlude,
+    overlays,
+    parts,
+    predict,
+    report,
+    study,
+    train,
+    worker,
+)
 from .core.errors import PartSynthError
 from .core.version import VERSION
 
@@ -14,7 +30,9 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="partsynth", description="Render labelled datasets from CAD assemblies.")
     parser.add_argument("--version", action="version", version=f"partsynth {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (parts, export, init, generate, check, report, overlays, worker):
+    making = parts, export, init, generate, check, report, overlays
+    validating = gap, mix, train, predict, evaluate, occlude, study
+    for command in (*making, *validating, worker):
         command.add_to(commands)
     return parser
 

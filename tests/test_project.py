@@ -18,6 +18,7 @@ LAYERS = [
     "sensor",
     "io",
     "audit",
+    "validation",
     "scene",
     "batch",
     "commands",

@@ -5,6 +5,7 @@
     python tools/run.py lint                         ruff and mypy
     python tools/run.py zips                         the Blender extension's zips, in dist/
     python tools/run.py readers                      other people's dataset readers, for the tests to use
+    python tools/run.py ml                           the extra ml (PyTorch), for the tests that train
 
 It needs only Python and pip, and installs once.
 """
@@ -20,6 +21,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 SUPPORTED = ("3.11", "3.13")  # Blender 4.5 and 5.2 each exist for one Python only
 FOR_DEVELOPING = "[dev,cluster]"
+INSTALL = ("-m", "pip", "install", "--quiet", "--no-compile")
 
 
 def run(*command: object, folder: Path = ROOT) -> None:
@@ -50,7 +52,7 @@ def environment(extras: str) -> Path:
     if not stamp.exists():
         print(f"Installing PartSynth and Blender (about 500 MB) into {folder.name}", flush=True)
         run(base_python, "-m", "venv", folder)
-        run(python, "-m", "pip", "install", "--quiet", "--no-compile", "-c", "constraints.txt", "-e", f".{extras}")
+        run(python, *INSTALL, "-c", "constraints.txt", "-e", f".{extras}")
         stamp.touch()
     return python
 
@@ -73,9 +75,13 @@ def zips(options: list[str]) -> None:
 def readers(_: list[str]) -> None:
     folder = ROOT / ".venv-readers"
     run(supported_python()[1], "-m", "venv", folder)
-    install = python_in(folder), "-m", "pip", "install", "--quiet", "--no-compile"
+    install = python_in(folder), *INSTALL
     run(*install, "-r", "tests/readers/requirements.txt")
     run(*install, "--no-deps", "-r", "tests/readers/without_dependencies.txt")
+
+
+def ml(_: list[str]) -> None:
+    run(environment(FOR_DEVELOPING), *INSTALL, "-c", "constraints.txt", "-e", ".[ml]")
 
 
 def lint(_: list[str]) -> None:
@@ -89,7 +95,7 @@ def lint(_: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    actions = {"demo": demo, "test": test, "lint": lint, "zips": zips, "readers": readers}
+    actions = {"demo": demo, "test": test, "lint": lint, "zips": zips, "readers": readers, "ml": ml}
     if len(sys.argv) < 2 or sys.argv[1] not in actions:
         sys.exit(__doc__)
     actions[sys.argv[1]](sys.argv[2:])

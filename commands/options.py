@@ -1,0 +1,39 @@
+"""Options whose values are checked as a recipe's are."""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..recipe.kinds import Kind, Number, Place
+from ..validation.kinds import Command, ModelName
+
+SET_HELP = "a COCO file, a YOLO data.yaml, or a folder with either"
+
+
+def add_checked(parser: argparse.ArgumentParser, name: str, kind: Kind, help: str, **more: Any) -> None:
+    parse = partial(kind.parse, place=Place(name, Path()))
+    default = " (default: %(default)s)" * (more.get("default") is not None)
+    parser.add_argument(name, type=parse, help=help + default, **{"metavar": "N", **more})
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    add_checked(parser, "--seed", Number(0, 2**31 - 1, whole=True), "the same seed gives the same result", default=0)
+
+
+def add_split(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--split", choices=("train", "val", "test"), help="of a set with several (default: test, or val)"
+    )
+
+
+def add_backbone(parser: argparse.ArgumentParser, default: str | None) -> None:
+    add_checked(
+        parser, "--backbone", ModelName(), "a DINOv2 on Hugging Face, or its folder", default=default, metavar="NAME"
+    )
+
+
+def add_detector_options(parser: argparse.ArgumentParser) -> None:
+    text = "keep the backbone's features here (1.2 MB a picture), so that later runs on these pictures are quick"
+    parser.add_argument("--features", type=Path, metavar="DIR", help=text)
+    add_checked(parser, "--command", Command(), "another trainer's command, with {placeholders}", metavar="TEXT")

@@ -1,0 +1,1 @@
+"""Will it work on real photographs? Mixing, scoring, gap measures, a reference detector and studies."""

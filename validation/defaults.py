@@ -1,0 +1,8 @@
+"""Defaults that the command line shows, kept apart so that its help loads nothing heavy."""
+
+THRESHOLD = 0.5
+BACKBONE = "facebook/dinov2-small"
+STEPS = 3000
+FINE_TUNE_STEPS = 300
+LONGER_SIDE = 644
+GAP_PICTURES = 1000

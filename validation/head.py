@@ -1,0 +1,111 @@
+"""The part of the reference detector that learns: a small anchor-free head, after FCOS and its quality focal loss.
+
+Boxes here are x1, y1, x2, y2, in cells of the feature grid.
+"""
+
+import math
+
+import numpy as np
+import torch
+from pycocotools import mask as coco_mask
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..core.geometry import Array
+
+WIDTH = 128
+DILATIONS = (1, 2, 4)
+DROPOUT = 0.5
+CENTRE_SHARE = 0.3
+CANDIDATES, KEPT, LOWEST_SCORE, SAME_OBJECT_IOU = 1000, 100, 0.01, 0.5
+
+
+def _block(inputs: int, kernel: int, dilation: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, WIDTH, kernel, padding=dilation * (kernel // 2), dilation=dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(WIDTH), nn.ReLU())
+
+
+class Head(nn.Module):
+    def __init__(self, channels: int, classes: int) -> None:
+        super().__init__()
+        self.narrow = nn.Sequential(nn.Dropout2d(DROPOUT), _block(channels, 1))
+        self.context = nn.ModuleList(_block(WIDTH, 3, dilation) for dilation in DILATIONS)
+        self.classes, self.boxes = nn.Conv2d(WIDTH, classes, 1), nn.Conv2d(WIDTH, 4, 1)
+        for layer, bias in ((self.classes, -math.log(99)), (self.boxes, 0)):  # nearly every cell is background
+            assert layer.bias is not None
+            nn.init.normal_(layer.weight, std=0.01)
+            nn.init.constant_(layer.bias, bias)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Each cell's class logits and box, from features of the shape pictures, rows, columns, channels."""
+        hidden = self.narrow(features.permute(0, 3, 1, 2))
+        for block in self.context:
+            hidden = hidden + block(hidden)
+        logits, shape = (layer(hidden).float().flatten(2).transpose(1, 2) for layer in (self.classes, self.boxes))
+        half = 2 * shape[..., 2:].clamp(max=5).exp()
+        centre = cell_centres(features) + half * shape[..., :2]
+        return logits, torch.cat([centre - half, centre + half], dim=-1)
+
+
+def cell_centres(features: Tensor) -> Tensor:
+    rows, columns = (torch.arange(count, device=features.device) + 0.5 for count in features.shape[1:3])
+    return torch.cartesian_prod(rows, columns).flip(1)
+
+
+def loss(logits: Tensor, boxes: Tensor, centres: Tensor, truth: list[Tensor]) -> Tensor:
+    """A row of `truth` is a box and its class index, which is -1 for a region to learn nothing from."""
+    wanted, counts = torch.zeros_like(logits), torch.ones_like(logits[..., :1])
+    box_loss, objects = logits.new_zeros(()), 0
+    for number, rows in enumerate(truth):
+        ignored, rows = rows[rows[:, 4] < 0], rows[rows[:, 4] >= 0]
+        counts[number, _offsets(centres, ignored, 0.5).le(1).any(dim=1)] = 0
+        if not len(rows):
+            continue
+        offset, owner = _offsets(centres, rows, CENTRE_SHARE).min(dim=1)
+        cells = torch.nonzero(offset <= 1)[:, 0]
+        owner = owner[cells]
+        iou, enclosing_slack = _overlap(boxes[number, cells], rows[owner, :4])
+        # Every object weighs the same, however many cells it has.
+        share = 1 / torch.bincount(owner)[owner]
+        box_loss = box_loss + (share * (1 - iou + enclosing_slack)).sum()
+        wanted[number, cells, rows[owner, 4].long()] = (1 + iou.detach()) / 2
+        counts[number, cells, 0] = 4 * share
+        objects += len(rows)
+    entropy = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+    class_loss = (counts * entropy * (logits.sigmoid() - wanted).square()).sum() / 4
+    return (class_loss + box_loss) / max(objects, 1)
+
+
+def detections(logits: Tensor, boxes: Tensor) -> tuple[Array, Array, Array]:
+    """One picture's boxes, class indices and scores. Each box is the mean of those that it suppresses."""
+    best, places = logits.sigmoid().flatten().topk(min(CANDIDATES, logits.numel()))
+    best, places = best[best >= LOWEST_SCORE], places[best >= LOWEST_SCORE]
+    scores, classes = best.cpu().numpy(), (places % logits.shape[1]).cpu().numpy()
+    corners = boxes[places // logits.shape[1]].cpu().numpy().astype(float)
+    xywh = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    free, kept = np.ones(len(scores), bool), list[int]()
+    while free.any() and len(kept) < KEPT:
+        kept.append(first := int(free.argmax()))
+        overlap = coco_mask.iou(xywh, xywh[first, None], [0])[:, 0]
+        same = free & (classes == classes[first]) & (overlap >= SAME_OBJECT_IOU)
+        same[first] = True
+        corners[first] = np.average(corners[same], axis=0, weights=scores[same] ** 2)
+        free &= ~same
+    return corners[kept], classes[kept], scores[kept]
+
+
+def _offsets(centres: Tensor, rows: Tensor, share: float) -> Tensor:
+    """How far each cell is from each box's centre. 1 is `share` of the box, but always takes in a cell."""
+    reach = (share * (rows[:, 2:4] - rows[:, :2])).clamp(min=0.6)
+    return ((centres[:, None] - (rows[:, :2] + rows[:, 2:4]) / 2).abs() / reach).amax(dim=2)
+
+
+def _overlap(one: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+    """IoU, and the share of the box around both that neither fills: together the generalised IoU."""
+
+    def area(low: Tensor, high: Tensor) -> Tensor:
+        return (high - low).clamp(min=0).prod(dim=1)
+
+    shared = area(one[:, :2].maximum(other[:, :2]), one[:, 2:].minimum(other[:, 2:]))
+    union = area(one[:, :2], one[:, 2:]) + area(other[:, :2], other[:, 2:]) - shared
+    return shared / union, 1 - union / area(one[:, :2].minimum(other[:, :2]), one[:, 2:].maximum(other[:, 2:]))
