@@ -1,6 +1,7 @@
 """Rendering on a Dask cluster that shares a file system with this machine. Dask schedules and retries."""
 
 import hashlib
+import logging
 import os
 import threading
 from concurrent.futures import Future
@@ -8,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from distributed import Client, WorkerPlugin, get_worker
+from distributed.comm import get_address_host_port
 
 from ..core.errors import InputError, PartSynthError
 from ..core.task import SceneTask
@@ -25,6 +27,8 @@ class DaskFarm:
     def __init__(self, device: str, spread: Spread) -> None:
         self._device, self._spread, self._name = device, spread, ""
         try:
+            if not 0 < get_address_host_port(str(spread.scheduler))[1] < 2**16:  # or Dask stalls for a minute
+                raise ValueError("there is no such port")
             self._client = Client(spread.scheduler, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {spread.scheduler} ({error}).") from None
@@ -46,7 +50,9 @@ class DaskFarm:
         return self._executor.submit(_carry_out, self._name, order)
 
     def close(self) -> None:
-        if self._client.status == "running" and self._name:
+        if self._client.status != "running":  # it would log a traceback as it gives up reconnecting
+            logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        elif self._name:
             with suppress(OSError, ValueError):
                 self._executor.shutdown(wait=False)
                 self._client.unregister_worker_plugin(self._name)

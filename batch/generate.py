@@ -78,7 +78,7 @@ def generate(
             failures = description.get("failed_scenes", [])
             is_last = len(missing) == len(failures) and not claim.others_are_running()
             if is_last:
-                _put_together(out, job, description)
+                put_together(out, job, description)
             if failures and (is_last or shift.failures):
                 raise short_dataset_error(out, failures, image_count(missing))
             if lost := spread.shard.share_of(missing):
@@ -112,7 +112,7 @@ def _add_account(
     return missing
 
 
-def _put_together(out: Path, job: Job, description: dict[str, Any]) -> None:
+def put_together(out: Path, job: Job, description: dict[str, Any]) -> None:
     """Even without its failed scenes, a dataset can be trained on."""
     if tasks := tidy(out, job.tasks):
         write_shared_files(out, job.inputs.recipe, job.inputs.library, tasks)

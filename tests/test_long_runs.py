@@ -1,6 +1,7 @@
 """However a job is spread, and whatever breaks it, the dataset is the same."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,11 +13,12 @@ import pytest
 from faults import OWN_MOUNTS, is_gone, render_workers, started, tiny_recipe, wait_until
 from support import ROOT, contents, differing, generate, read_json, run
 
+import partsynth
 from partsynth import api
-from partsynth.batch.estimate import estimate
+from partsynth.batch.disk_space import bytes_per_image
 from partsynth.batch.job import prepare_job
 from partsynth.batch.output_folder import Claim
-from partsynth.batch.spread import Shard, Spread
+from partsynth.batch.spread import Shard
 from partsynth.core.errors import InputError
 from partsynth.recipe.text import load_recipe
 
@@ -148,9 +150,21 @@ def test_a_job_that_cannot_fit_is_refused_before_anything_is_written(recipe, tmp
     assert result.returncode == 2 and "not enough disk space" in result.stderr and not (tmp_path / "out").exists()
 
 
-def test_an_estimate_has_the_dataset_s_size_and_writes_nothing(recipe, unbroken, tmp_path):
-    result = estimate(load_recipe(recipe, ["images=1200"]), tmp_path / "out", Spread(workers=1))
-    in_images = [path for path in unbroken.rglob("*") if any(part[:6].isdecimal() for part in path.parts[-3:])]
-    used = sum({status.st_ino: -(-status.st_size // 4096) * 4096 for status in map(Path.stat, in_images)}.values())
-    assert result.size_bytes == pytest.approx(100 * used, rel=0.25) and result.seconds > 0
-    assert "Images to make: 1,200" in str(result) and not (tmp_path / "out").exists()
+def test_the_sidebar_estimates_the_dataset_s_size_and_writes_nothing(blender, recipe, unbroken, tmp_path):
+    from partsynth.addon import activity
+
+    partsynth.register()
+    try:
+        blender.ops.partsynth.load_recipe(filepath=str(recipe))
+        settings = blender.context.scene.partsynth
+        settings.images, settings.output = 1200, str(tmp_path / "out")
+        blender.ops.partsynth.estimate()
+        text = activity.estimate.work.result["text"]
+    finally:
+        partsynth.unregister()
+    in_scenes = [path for path in unbroken.rglob("*") if any(part[:6].isdecimal() for part in path.parts[-3:])]
+    used = sum({status.st_ino: -(-status.st_size // 4096) * 4096 for status in map(Path.stat, in_scenes)}.values())
+    each_s, megabytes = map(float, re.search(r"(?s)1,200.*\((\S+) s an image.*about (\S+)MB", text).groups())
+    assert megabytes * 1e6 == pytest.approx(100 * used, rel=0.25) and each_s > 0 and not (tmp_path / "out").exists()
+    least, most = bytes_per_image(load_recipe(recipe))
+    assert least < used / 12 < most

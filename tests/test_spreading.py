@@ -81,6 +81,13 @@ def test_a_bad_spread_is_refused(bad):
         Spread(**bad)
 
 
+@pytest.mark.parametrize("address", ["foo://127.0.0.1:8786", "tcp://127.0.0.1:x", "127.0.0.1", "127.0.0.1:87860"])
+def test_a_malformed_scheduler_address_is_refused(address):
+    cluster = pytest.importorskip("partsynth.batch.cluster")
+    with pytest.raises(InputError, match="No Dask scheduler answers"):
+        cluster.DaskFarm("cpu", Spread(scheduler=address))
+
+
 def test_tidying_removes_half_scenes_and_keeps_whole_ones_and_the_user_s_files(tmp_path):
     whole, failed, extended = tasks = list(scene_tasks({"any": 1}, {"train": 1}, 6, 2))
     shorter = replace(extended, image_ids=range(4, 5))
