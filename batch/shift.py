@@ -54,7 +54,7 @@ def short_dataset_error(out: Path, failures: Sequence[Mapping[str, Any]], missin
         for cause, scenes in list(by_cause.items())[:_CAUSES_SHOWN]
     ]
     summary = (
-        f"The dataset is {missing_images} images short. {out / 'dataset.json'} lists the failed scenes, "
+        f"The dataset is short by {missing_images} of its images. {out / 'dataset.json'} lists the failed scenes, "
         "and the same command tries them again."
     )
     kind = InputError if all(failure["bad_input"] for failure in failures) else PartSynthError

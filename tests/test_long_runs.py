@@ -11,7 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 from faults import OWN_MOUNTS, is_gone, render_workers, started, tiny_recipe, wait_until
-from support import ROOT, contents, differing, generate, read_json, run
+from PIL import Image
+from support import ROOT, contents, differing, generate, nut, read_json, run
 
 import partsynth
 from partsynth import api
@@ -33,6 +34,12 @@ def recipe(tmp_path_factory):
 @pytest.fixture(scope="module")
 def unbroken(recipe):
     return generate(recipe, recipe.with_name("unbroken"))
+
+
+def begun(recipe, out, shard, *overrides):
+    claim = Claim(out, prepare_job(load_recipe(recipe, overrides)), Shard.parse(shard), print)
+    claim.begin("4.5", "CPU")
+    return claim
 
 
 def test_three_shards_make_the_same_dataset_and_the_last_one_completes_it(recipe, unbroken, tmp_path):
@@ -100,7 +107,7 @@ def test_a_scene_that_keeps_failing_is_reported_and_the_others_can_be_used(recip
 
     mix = {"images": 4, "procedures": {"hdri_float": 1, "fragile": 1}, "split": "train", "files": {"report": False}}
     recipe = tiny_recipe(tmp_path, **mix)
-    with pytest.raises(api.PartSynthError, match=r"(?s)Scene 1 \(fragile\).*status 7.*last words.*2 images short") as e:
+    with pytest.raises(api.PartSynthError, match=r"(?s)Scene 1 \(fragile\).*status 7.*last words.*short by 2") as e:
         api.generate(recipe, out, procedures=[fragile])
     description = read_json(out / "dataset.json")
     assert e.value.exit_status == 1 and attempts.read_text() == "xxx"
@@ -112,10 +119,8 @@ def test_a_scene_that_keeps_failing_is_reported_and_the_others_can_be_used(recip
 
 
 def test_only_the_shards_of_one_job_share_a_folder(recipe, tmp_path):
-    def begin(shard, *overrides):
-        claim = Claim(tmp_path, prepare_job(load_recipe(recipe, overrides)), Shard.parse(shard), print)
-        claim.begin("4.5", "CPU")
-        return closing(claim)
+    def begin(*arguments):
+        return closing(begun(recipe, tmp_path, *arguments))
 
     with begin("0/2"):
         before = contents(tmp_path)
@@ -130,18 +135,42 @@ def test_only_the_shards_of_one_job_share_a_folder(recipe, tmp_path):
         assert not alone.others_are_running() and load_recipe(tmp_path / "recipe.yaml").seed == 1
 
 
-def test_a_source_may_move_but_not_change(recipe, unbroken, tmp_path):
-    out, moved = shutil.copytree(unbroken, tmp_path / "out"), shutil.copytree(recipe.with_name("parts"), tmp_path / "p")
+@pytest.mark.parametrize("key", ["source", "assets.textures"])
+def test_an_input_may_move_but_not_change(recipe, tmp_path, key):
+    here, there, out = (
+        shutil.copytree(recipe.with_name("parts"), tmp_path / "here"),
+        tmp_path / "there",
+        tmp_path / "out",
+    )
+    Image.new("RGB", (16, 16)).save(here / "wall_Color.png")
+    begun(recipe, out, "0/1", f"{key}={here}").close()
+    (out / "images").mkdir()
+    here.rename(there)
+    begun(recipe, out, "0/1", f"{key}={there}").close()
+    assert str(there) in (out / "recipe.yaml").read_text()
+    nut(21).export(there / "Classes/nut.ply")
+    Image.new("RGB", (64, 64)).save(there / "wall_Color.png")
+    with pytest.raises(InputError, match=f"another dataset: the contents of {key} differ\\."):
+        begun(recipe, out, "0/1", f"{key}={there}")
 
-    def begin():
-        with closing(Claim(out, prepare_job(load_recipe(recipe, [f"source={moved}"])), Shard(), print)) as claim:
-            claim.begin("4.5", "CPU")
 
-    begin()
-    assert load_recipe(out / "recipe.yaml").source == moved
-    (moved / "Classes/nut.ply").write_bytes((moved / "Classes/nut.ply").read_bytes().replace(b"comment", b"comment !"))
-    with pytest.raises(InputError, match="the contents of source differ"):
-        begin()
+def test_rendering_and_physics_give_signs_of_life():
+    script = """
+import bpy, os, time, types
+from partsynth.batch.pulse import report_signs_of_life
+scene, reports = bpy.context.scene, []
+scene.render.engine, scene.render.resolution_percentage, scene.cycles.samples = "CYCLES", 1, 1
+report_signs_of_life(types.SimpleNamespace(report=reports.append))
+for hook, work in (("render_stats", bpy.ops.render.render), ("frame_change_post", lambda: scene.frame_set(2))):
+    while not getattr(bpy.app.handlers, hook):
+        time.sleep(0.05)
+    reports.clear()
+    work()
+    assert "alive" in reports, hook
+os._exit(0)
+"""
+    result = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_job_that_cannot_fit_is_refused_before_anything_is_written(recipe, tmp_path):
