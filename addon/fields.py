@@ -1,5 +1,6 @@
 """Blender properties and panel rows for the settings, generated from their one declaration."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import bpy
 
 from ..procedures.mix import default_mix
-from ..recipe import kinds
+from ..recipe import kinds, structured
 from ..recipe.schema import Setting, settings_of
 from ..recipe.settings import Recipe
 from .exact_numbers import exact, remember
@@ -16,7 +17,7 @@ from .widgets import enum_items, labelled_row, path_property, title
 
 props: Any = bpy.props
 CUSTOM = "custom"
-_UNIT_SUFFIXES = ("_m", "_deg", "_ev")
+_UNIT_SUFFIXES = ("_m", "_deg", "_ev", "_px", "_k")
 _editing_by_code = False
 
 
@@ -48,6 +49,8 @@ class Field:
         return {self.name: self._property(name=self.label, description=self.setting.help.removesuffix("."))}
 
     def _property(self, **texts: Any) -> Any:
+        if isinstance(self.kind, structured.Text):
+            return props.StringProperty(default=self.setting.default, options=set(), **texts)
         if isinstance(self.kind, kinds.Choice):
             return props.EnumProperty(
                 items=enum_items(self.kind.options), default=self.setting.default, options=set(), **texts
@@ -145,11 +148,12 @@ class LocationField(Field):
 
 
 class TextField(Field):
-    """Lists and mappings of names, typed as in YAML."""
+    """Lists and mappings, typed as in YAML."""
 
     def _property(self, **texts: Any) -> Any:
         texts["description"] += f". Type {self.kind.describe()}"
-        return props.StringProperty(options=set(), **texts)
+        default = json.dumps(self.setting.default) if self.setting.default else ""  # JSON is YAML, and loads at once
+        return props.StringProperty(default=default, options=set(), **texts)
 
     def read(self, holder: Any) -> Any:
         from ..recipe.text import read_yaml
@@ -241,6 +245,12 @@ _FIELD_TYPES: dict[type, type[Field]] = {
     kinds.NumberByName: TextField,
     kinds.Names: TextField,
     kinds.SymmetryByName: TextField,
+    structured.Text: Field,
+    structured.Numbers: TextField,
+    structured.Bands: TextField,
+    structured.PointsByName: TextField,
+    structured.Rig: TextField,
+    structured.MaterialByName: TextField,
 }
 # The part list stands for the classes, and the format is not the user's to choose.
 FIELDS: dict[str, Any] = {

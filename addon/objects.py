@@ -17,6 +17,7 @@ from ..core.geometry import Array, apply, pose
 from ..core.mesh import BlendMesh, Mesh, Skin, area_vectors, join
 from ..core.parts import Part
 from ..core.shading import shaded_mesh
+from ..scene.meshes import triangles_of, vertices_of
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,6 @@ class Shape:
 
     mesh: Mesh
     placements: list[tuple[Any, Array]]
-
-
-def _vertices(data: Any) -> Array:
-    vertices = np.empty((len(data.vertices), 3), np.float32)
-    data.vertices.foreach_get("co", vertices.ravel())
-    return vertices.astype(float)
 
 
 def _rough(numbers: Array) -> bytes:
@@ -42,7 +37,7 @@ def _rough(numbers: Array) -> bytes:
 def is_flat(root: Any) -> bool:
     items = [root] if root.type == "MESH" else [item for item in root.children_recursive if item.type == "MESH"]
     depsgraph = bpy.context.evaluated_depsgraph_get()
-    clouds = [apply(np.array(item.matrix_world), _vertices(item.evaluated_get(depsgraph).data)) for item in items]
+    clouds = [apply(np.array(item.matrix_world), vertices_of(item.evaluated_get(depsgraph).data)) for item in items]
     points = np.concatenate([np.empty((0, 3)), *clouds])
     return len(points) > 2 and Part.centred("", Mesh(points, np.empty((0, 3), int), points)).is_flat
 
@@ -70,8 +65,7 @@ class _Evaluated:
         return self._by_address[key]
 
     def _read(self, data: Any, materials: tuple[Any, ...]) -> _Piece | None:
-        vertices, faces = _vertices(data), np.empty((len(data.loop_triangles), 3), np.int32)
-        data.loop_triangles.foreach_get("vertices", faces.ravel())
+        vertices, faces = triangles_of(data)
         if not area_vectors(vertices[faces]).any():
             return None
         names = repr([material and material.name_full for material in materials]).encode()

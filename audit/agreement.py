@@ -1,11 +1,13 @@
 """Do the formats say the same about an image?"""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
 from ..core.geometry import Array, apply
+from ..io.yolo import oriented_box
 from ..recipe.settings import Recipe
 from .faults import Faults
 from .reading import Instance, Reading
@@ -42,6 +44,8 @@ def check_agreement(one: Reading, other: Reading, recipe: Recipe, names: Mapping
         faults.expect(gap <= 1.01 * (one.depth_step_m + other.depth_step_m), "depth", f"{both} differ by {gap:.3g} m")
 
     unmatched = list(one.instances)
+    if other.format == "YOLO" and recipe.files.yolo == "oriented":
+        unmatched = [replace(own, box=_around_oriented(own.mask)) for own in unmatched if own.mask is not None]
     for instance in other.instances:
         name = f"'{names.get(instance.category_id, instance.category_id)}' at {np.round(instance.box, 1).tolist()}"
         near = [own for own in unmatched if np.abs(np.subtract(own.box, instance.box)).max() < _YOLO_ROUNDING_PX]
@@ -59,6 +63,11 @@ def check_agreement(one: Reading, other: Reading, recipe: Recipe, names: Mapping
                 DISAGREE,
                 f"{other.format} lacks '{names.get(own.category_id)}' at {list(own.box)}, which {one.format} has",
             )
+
+
+def _around_oriented(mask: Array) -> tuple[float, ...]:
+    corners = oriented_box(mask)
+    return *corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist()
 
 
 def _blocks(picture: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.camera import Camera
 from ..core.geometry import Array, apply, inverse
 from .dataset import Dataset
 from .faults import Faults
@@ -40,6 +41,10 @@ def _reading(dataset: Dataset, data: dict[str, Any], faults: Faults) -> Reading:
     has_depth = np.isfinite(depth).all() and depth.min() >= 0 and depth[instance_map > 0].all()
     faults.expect(has_depth, "depth", "HDF5's depth is negative, not a number, or 0 on a part")
 
+    assert dataset.recipe
+    camera = dataset.recipe.camera.lens
+    same_lens = np.allclose(data["distortion"], camera.coefficients)
+    faults.expect(same_lens, "camera", f"HDF5's distortion is {data['distortion'].tolist()}, not the recipe's")
     poses, instances = dict(zip(data["pose_instance_ids"].tolist(), data["poses"], strict=True)), []
     for number, category_id in categories.items():
         if category_id and (mask := instance_map == number).any():
@@ -53,16 +58,16 @@ def _reading(dataset: Dataset, data: dict[str, Any], faults: Faults) -> Reading:
                 faults.expect(posed, "pose", f"HDF5's instance {number} has no pose, or one that is no rotation")
                 and known
             ):
-                _fit_bounds(instance, dataset.description["bounds_m"][str(category_id)], depth, data["cam_K"], faults)
+                _fit_bounds(instance, dataset.description["bounds_m"][str(category_id)], depth, camera, faults)
     return Reading("HDF5", instances, data["colors"], None, depth, 0, data["cam_K"], instance_map)
 
 
-def _fit_bounds(instance: Instance, candidates: Any, depth: Array, camera_matrix: Array, faults: Faults) -> None:
+def _fit_bounds(instance: Instance, candidates: Any, depth: Array, camera: Camera, faults: Faults) -> None:
     """Without BOP there are no models, but the surface that is seen must still lie in the posed part's box."""
     assert instance.mask is not None and instance.pose_m is not None
     rows, columns = np.divmod(pixels := np.flatnonzero(instance.mask), depth.shape[1])
     some = slice(None, None, 1 + len(pixels) // 500)
-    rays = np.column_stack([columns[some], rows[some], np.ones(len(rows[some]))]) @ np.linalg.inv(camera_matrix).T
+    rays = np.column_stack([*camera.slopes(columns[some], rows[some]), np.ones(len(rows[some]))])
     points = apply(inverse(instance.pose_m), rays * depth[rows[some], columns[some], None])
     boxes = np.array(candidates)
     outside = np.maximum(boxes[:, 0] - points.min(axis=0), points.max(axis=0) - boxes[:, 1]).max(axis=1)

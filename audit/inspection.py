@@ -78,8 +78,12 @@ class Inspector:
         readings = [reading for name, read in readers.items() if name in dataset.formats and (reading := read())]
         if recipe := dataset.recipe:
             readings = [reading for reading in readings if check_camera(reading, recipe, faults)]
-            for other in readings[1:]:
-                check_agreement(readings[0], other, recipe, self.class_names, faults)
+            distorted = [own for own in readings if own.format != "BOP" and recipe.camera.lens.coefficients.any()]
+            undistorted = [reading for reading in readings if reading not in distorted]
+            for alike in (undistorted, distorted):
+                for other in alike[1:]:
+                    check_agreement(alike[0], other, recipe, self.class_names, faults)
+            readings = distorted or undistorted
         best = readings[0] if readings else Reading("", [])
         for other in readings[1:]:
             for name in ("picture", "picture_path", "depth_m", "camera_matrix", "instance_map"):
@@ -92,13 +96,15 @@ class Inspector:
         return best
 
     def marks(self, reading: Reading) -> list[Mark]:
+        recipe = self.dataset.recipe  # a lens would bend the wires
+        matrix = None if recipe and recipe.camera.lens.coefficients.any() else reading.camera_matrix
         return [
             Mark(
                 instance.category_id,
                 class_name(self.class_names, instance.category_id),
                 instance.box,
                 instance.mask,
-                projected_wire(reading.camera_matrix, instance.pose_m, instance.bounds_m),
+                projected_wire(matrix, instance.pose_m, instance.bounds_m),
                 instance.visible,
                 bool(instance.sliver),
             )

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.box import Box
 from ..core.camera import Camera
-from ..core.frame import Box
 from ..core.geometry import Array, apply
 from ..core.mesh import Mesh
 from ..io.meshes import read_mesh

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..core.frame import Box
+from ..core.box import Box
 from ..core.geometry import Array
 from .faults import Faults
 

@@ -1,27 +1,30 @@
 """From a recipe to everything that its scenes need, with every check that can be made before rendering."""
 
 import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
+
+import numpy as np
 
 from ..core.errors import InputError, suggestion
 from ..core.geometry import MM_PER_M
 from ..core.parts import Library
-from ..core.plan import AssetFile
 from ..core.task import SceneTask
 from ..io.assets import find_assets
+from ..io.calibration import calibrated
 from ..io.category_list import read_category_list
-from ..io.files import file_hash
 from ..io.sources import read_source
 from ..procedures.assembly import exposed_targets
 from ..procedures.context import Inputs, Procedure, Subject
 from ..procedures.mix import default_mix
 from ..procedures.schedule import scene_tasks
+from ..recipe.camera import SIDE
 from ..recipe.settings import Recipe
 from ..shapes.library import library_for
 from ..shapes.symmetry import stated_symmetries
+from .inputs import clutter_parts, input_hashes
 
 _LEAST_USEFUL_PX = 3
 
@@ -37,36 +40,59 @@ class Job:
 
 
 def prepare_job(recipe: Recipe, own_procedures: Sequence[Procedure] = ()) -> Job:
-    assets = find_assets(recipe.assets)
+    recipe, camera_notes = _with_camera(recipe)
+    assets = find_assets(recipe)
     selectors = read_category_list(recipe.classes) if isinstance(recipe.classes, Path) else recipe.classes
     source = read_source(recipe.source, recipe.meshes)
     library = library_for(source, selectors, recipe.class_ids, recipe.materials.keep_own_look)
-    _check_symmetries(recipe, library)
+    _check_class_settings(recipe, library)
     _check_distance(recipe, library)
     wants_assembly = "assembly" in recipe.procedures if recipe.procedures else len(library.assembly) > 1
     exposed = exposed_targets(library) if wants_assembly else ()
     procedures = recipe.procedures or default_mix(library.flat_share, with_assembly=bool(exposed))
     notes = [*source.notes, *library.notes, *(_assembly_notes(library, exposed, procedures) if wants_assembly else [])]
-    camera = replace(recipe.camera, **vars(recipe.camera.pinhole))
+    notes += camera_notes
     class_ids = {name: number for number, name in library.class_names.items()}
-    recipe = replace(recipe, classes=selectors, class_ids=class_ids, procedures=procedures, camera=camera)
-    hashes = {
-        "source": hashlib.sha256(b"".join(map(file_hash, source.files))).hexdigest(),
-        "assets.textures": _listing_hash(assets.textures),
-        "assets.hdris": _listing_hash(assets.hdris),
-    }
+    recipe = replace(recipe, classes=selectors, class_ids=class_ids, procedures=procedures)
+    clutter, clutter_files = clutter_parts(recipe, library)
+    hashes = input_hashes(source.files, clutter_files, assets)
     for own in own_procedures:
         hashes[f"procedure {own.name}"] = hashlib.sha256(own.fingerprint.encode()).hexdigest()
     tasks = tuple(scene_tasks(procedures, recipe.split, recipe.images, recipe.views_per_scene))
-    return Job(Inputs(recipe, library, assets, exposed, tuple(own_procedures)), tasks, hashes, tuple(notes))
+    return Job(Inputs(recipe, library, assets, exposed, tuple(own_procedures), clutter), tasks, hashes, tuple(notes))
 
 
-def _check_symmetries(recipe: Recipe, library: Library) -> None:
+def _with_camera(recipe: Recipe) -> tuple[Recipe, list[str]]:
+    camera = calibrated(recipe.camera)
+    camera, notes = replace(camera, **vars(camera.pinhole)), []
+    if max(camera.lens.covered.xywh[2:]) > 2 * SIDE.high:  # also refuses a distortion that cannot be undone
+        raise InputError("camera.distortion: so strong a distortion needs too large a render at this size.")
+    if camera.mount_m == camera.look_at_m:
+        raise InputError("camera.mount_m is the point that it looks at. Give the camera's place, like [0, 0, 1].")
+    cameras = 1 + len(camera.rig)
+    if (views := -(-recipe.views_per_scene // cameras) * cameras) != recipe.views_per_scene:
+        notes.append(f"Each scene has {views} views, so that all {cameras} cameras of the rig take their turn.")
+    if camera.mount_m and views > cameras:
+        notes.append(f"A fixed mount sees a scene much the same each time. Consider views_per_scene: {cameras}.")
+    return replace(recipe, camera=camera, views_per_scene=views), notes
+
+
+def _check_class_settings(recipe: Recipe, library: Library) -> None:
     ids = {name: number for number, name in library.class_names.items()}
+    for key in ("symmetry.overrides", "materials.by_class", "keypoints.points"):
+        for name in attrgetter(key)(recipe).keys() - ids.keys():
+            raise InputError(f"{key}: there is no class '{name}'. {suggestion(name, ids)}")
     for name, entries in recipe.symmetry.overrides.items():
-        if name not in ids:
-            raise InputError(f"symmetry.overrides: there is no class '{name}'. {suggestion(name, ids)}")
         stated_symmetries(name, library.shapes_of(ids[name])[0].mesh, entries)
+    for name, choice in recipe.materials.by_class.items():
+        meshes = [part.mesh for part in library.shapes_of(ids[name])]
+        if choice.get("family") == "own" and not any(mesh.skins or mesh.colours is not None for mesh in meshes):
+            raise InputError(f"materials.by_class: '{name}' has no colours or textures of its own. Give it a colour.")
+    for name, points in recipe.keypoints.points.items():
+        for part in library.shapes_of(ids[name]):
+            if np.abs(np.divide(points, MM_PER_M) - part.centre_in_drafting_m).max() > 3 * part.size_m:
+                centre = np.round(part.centre_in_drafting_m * MM_PER_M, 1).tolist()
+                raise InputError(f"keypoints.points: a point is far from '{name}', whose middle is at {centre} mm.")
 
 
 def _check_distance(recipe: Recipe, library: Library) -> None:
@@ -91,9 +117,3 @@ def _assembly_notes(library: Library, exposed: Sequence[Subject], procedures: Ma
             "Use other procedures for these classes."
         )
     return [f"The assembly does not show {missing}; only the other procedures do."] if missing else []
-
-
-def _listing_hash(files: Sequence[AssetFile]) -> str:
-    """Names and sizes: asset libraries run to many gigabytes."""
-    listing = [(file.path.name, file.member, file.path.stat().st_size) for file in files]
-    return hashlib.sha256(json.dumps(listing).encode()).hexdigest()

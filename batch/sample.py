@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ..core.task import SceneTask
 from ..io.overlays import write_overlay
@@ -16,8 +15,10 @@ from ..recipe.settings import MAX_IMAGES, Recipe
 from ..scene.devices import Device
 from ..scene.physics import Physics
 from ..scene.renderer import Renderer
+from ..scene.sites import site_of
+from .frames import make_frame
 from .job import prepare_job
-from .scene_maker import exposure_gain, make_frame
+from .scene_maker import exposure_gain
 
 
 def make_sample(
@@ -31,16 +32,17 @@ def make_sample(
         job = prepare_job(replace(recipe, procedures={procedure: 1.0}))
         task = SceneTask(turn, procedure, "train", range(1))
     renderer = Renderer(bpy.context.scene, device, scratch)
-    scene = plan_scene(job.inputs, task, Physics().drop)
+    scene = plan_scene(job.inputs, task, Physics().drop, site_of)
     renderer.show(scene.plan)
     view = next(scene.views)
     gain = exposure_gain(renderer, view)
     if picture:
-        linear = renderer.picture(view.labels, view.render_seed, recipe.render.quality)
-        write_overlay(picture, make_frame(recipe, task, scene, view, linear, gain), job.inputs.library.class_names)
-    renderer.save(blend, view.labels, view.render_seed, gain)
-    depths = view.labels.depth_m[view.labels.class_map > 0]
-    return {"name": name, "distance_m": float(np.median(depths)), "notes": job.notes}
+        linear = renderer.picture(view.shot, recipe.render.quality)()
+        write_overlay(
+            picture, make_frame(job.inputs.recipe, task, scene.plan, view, linear, gain), job.inputs.library.class_names
+        )
+    renderer.save(blend, view.shot, gain)
+    return {"name": name, "distance_m": view.shot.focus_m, "notes": job.notes}
 
 
 def _task(recipe: Recipe, procedure: str, turn: int) -> SceneTask | None:

@@ -2,36 +2,30 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
 
 from ..core.frame import Frame
 from ..core.geometry import Array
-from ..core.seeds import stream
 from ..core.task import SceneTask
 from ..io.dataset import SceneWriter
-from ..labels.trace import surface_normals
-from ..procedures.catalogue import PlannedScene, plan_scene
+from ..procedures.catalogue import plan_scene
 from ..procedures.context import Inputs
 from ..procedures.views import View
-from ..recipe.settings import Recipe
 from ..scene.devices import Device
 from ..scene.physics import Physics
 from ..scene.renderer import Renderer
-from ..sensor.develop import develop
+from ..scene.sites import site_of
 from ..sensor.exposure import metered_gain
+from .frames import make_frame
 from .stopwatch import Stopwatch
 
 
 def exposure_gain(renderer: Renderer, view: View) -> float:
-    return metered_gain(renderer.thumbnail(view.labels, view.render_seed), view.labels) * 2**view.exposure_ev
-
-
-def make_frame(recipe: Recipe, task: SceneTask, scene: PlannedScene, view: View, linear: Array, gain: float) -> Frame:
-    noise = stream(recipe.seed, task.index, "sensor", view.image_id - task.image_ids.start)
-    normals = surface_normals(scene.bodies, view.labels) if recipe.files.normals else None
-    return Frame(view.image_id, view.labels, develop(linear, gain, recipe.sensor, noise), normals)
+    pinhole = replace(view.shot, camera=view.undistorted.camera)
+    return metered_gain(renderer.thumbnail(pinhole), view.undistorted) * 2**view.exposure_ev
 
 
 class SceneMaker:
@@ -44,7 +38,7 @@ class SceneMaker:
         """Returns the seconds spent by stage. Each image is written while the next one renders."""
         recipe, clock = self._inputs.recipe, Stopwatch()
         with clock.stage("layout"):
-            scene = plan_scene(self._inputs, task, self._physics.drop)
+            scene = plan_scene(self._inputs, task, self._physics.drop, site_of)
         with clock.stage("build"):
             self._renderer.show(scene.plan)
         writer = SceneWriter(self._out, recipe, self._inputs.library, task)
@@ -53,9 +47,9 @@ class SceneMaker:
             with clock.stage("labels"):
                 return next(scene.views)
 
-        def finish_image(view: View, linear: Array, gain: float) -> None:
+        def finish_image(view: View, linear: Callable[[], Array], gain: float) -> None:
             with clock.stage("write"):
-                frame = make_frame(recipe, task, scene, view, linear, gain)
+                frame = make_frame(recipe, task, scene.plan, view, linear(), gain)
                 writer.add(frame)
             on_image(frame)
 
@@ -69,7 +63,7 @@ class SceneMaker:
                 with clock.stage("meter"):
                     gain = exposure_gain(self._renderer, view)
                 with clock.stage("render"):
-                    linear = self._renderer.picture(view.labels, view.render_seed, recipe.render.quality)
+                    linear = self._renderer.picture(view.shot, recipe.render.quality)
                 if written:
                     written.pop().result()
                 written.append(helper.submit(finish_image, view, linear, gain))

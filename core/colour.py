@@ -16,5 +16,16 @@ def to_linear(srgb: Array) -> Array:
     return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
 
 
+def black_body(temperature_k: float, white_k: float = 6000) -> Array:
+    """Its colour to a camera that is balanced for `white_k`: Planck's law at the three channels' wavelengths."""
+    exponents = 14388 / np.array([0.605, 0.545, 0.455])  # the second radiation constant over micrometres
+    return np.expm1(exponents / white_k) / np.expm1(exponents / temperature_k)
+
+
+def as_rgb(values: Array) -> Rgb:
+    red, green, blue = map(float, values)
+    return red, green, blue
+
+
 def luminance(linear: Array) -> Array:
     return 0.2126 * linear[..., 0] + 0.7152 * linear[..., 1] + 0.0722 * linear[..., 2]

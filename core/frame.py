@@ -1,58 +1,14 @@
 """One image with its labels: the single record from which every format is written."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from .box import Box
 from .camera import Camera
 from .geometry import Array
 from .parts import Part
-
-
-class Box(NamedTuple):
-    """Pixels from (left, top) up to, but not including, (right, bottom)."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @classmethod
-    def around(cls, mask: Array, left: int = 0, top: int = 0) -> "Box":
-        """The box of a mask's pixels, where the mask's corner lies at (left, top)."""
-        columns, rows = np.flatnonzero(mask.any(axis=0)) + left, np.flatnonzero(mask.any(axis=1)) + top
-        if not len(rows):
-            return cls(0, 0, 0, 0)
-        return cls(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
-
-    @property
-    def width(self) -> int:
-        return max(self.right - self.left, 0)
-
-    @property
-    def height(self) -> int:
-        return max(self.bottom - self.top, 0)
-
-    @property
-    def area(self) -> int:
-        return self.width * self.height
-
-    @property
-    def slices(self) -> tuple[slice, slice]:
-        return slice(self.top, self.bottom), slice(self.left, self.right)
-
-    @property
-    def xywh(self) -> list[int]:
-        return [self.left, self.top, self.width, self.height]
-
-    def within(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
-
-    def joined(self, other: "Box") -> "Box":
-        if not other.area:
-            return self
-        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +47,10 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """`instance_map` is 0 on the backdrop, and `depth_m` is 0 where nothing is hit."""
+    """`instance_map` is 0 on the backdrop, and `depth_m` is 0 where nothing is hit.
+
+    No body reaches outside `extent`, which is in the pinhole's pixels.
+    """
 
     camera: Camera
     camera_from_world: Array
@@ -99,6 +58,7 @@ class Labels:
     instance_map: Array
     instances: dict[int, Part]
     targets: tuple[Target, ...]
+    extent: Box
 
     @property
     def visible_targets(self) -> list[Target]:
@@ -119,9 +79,16 @@ class Labels:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`colours` are sRGB bytes; `normals` are in the camera's axes."""
+    """`colours` are sRGB bytes; `normals` are in the camera's axes.
+
+    `keypoints` are rows of x, y and COCO's visibility, by instance id. `undistorted` is the same view for BOP, if the
+    lens distorts.
+    """
 
     image_id: int
     labels: Labels
     colours: Array
     normals: Array | None = None
+    sensor_depth_m: Array | None = None
+    keypoints: Mapping[int, Array] = field(default_factory=dict)
+    undistorted: "Frame | None" = None

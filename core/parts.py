@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import cdist
 
@@ -32,6 +33,10 @@ class Part:
     ) -> "Part":
         centre = drafted.bounds_m.mean(axis=0)
         return cls(name, drafted.transformed(pose(translation=-centre)), centre, category_id, model_id, bop)
+
+    def scaled(self, factors: ArrayLike) -> "Part":
+        """As a passive part: a target's poses would no longer be true."""
+        return Part.centred(self.name, self.mesh.transformed(np.diag([*np.broadcast_to(factors, 3), 1])))
 
     @property
     def is_target(self) -> bool:

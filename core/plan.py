@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from .box import Box
+from .camera import Camera
 from .colour import Rgb
 from .geometry import Array
 from .mesh import Mesh
 from .parts import Placed
 
-LampKind = Literal["sun", "point", "plane"]
+LampKind = Literal["sun", "point", "plane", "strip", "ring"]
+Style = Literal["plain", "worked", "printed"]
 
 
 @dataclass(frozen=True)
@@ -24,25 +27,57 @@ class AssetFile:
 
 
 @dataclass(frozen=True)
+class SiteFile:
+    """A user's .blend, and the name of its object that marks where parts may lie."""
+
+    path: Path
+    region: str
+
+
+@dataclass(frozen=True)
 class Assets:
-    """The user's own backdrops. Built-in ones stand in for a kind that is empty."""
+    """The user's own backdrops. Built-in ones stand in for textures or HDRIs that are not given."""
 
     textures: tuple[AssetFile, ...] = ()
     hdris: tuple[AssetFile, ...] = ()
+    photos: tuple[AssetFile, ...] = ()
+    sites: tuple[SiteFile, ...] = ()
 
 
 @dataclass(frozen=True)
 class Finish:
+    """`grain` weighs three patterns: fine grit, streaks and crystals. They repeat every `tile_m`, from `offset`.
+
+    A `printed` finish is a gaudy picture instead, whose hues are turned by the red of `colour`.
+    """
+
     colour: Rgb
     roughness: float
     specular: float
     metalness: float
     own_colours: bool
+    grain: Rgb = (0, 0, 0)
+    stain: Rgb = (0, 0, 0)
+    stained_share: float = 0.0
+    wear: float = 0.0
+    edge_m: float = 0.0
+    tile_m: float = 1.0
+    offset: Rgb = (0, 0, 0)
+    printed: bool = False
+
+    @property
+    def style(self) -> Style:
+        if self.printed:
+            return "printed"
+        return "worked" if any((*self.grain, self.stained_share, self.wear, self.edge_m)) else "plain"
 
 
 @dataclass(frozen=True, eq=False)
 class Lamp:
-    """`strength` is the light that reaches `aim_m`, as a multiple of what the surroundings give."""
+    """`strength` is the light that reaches `aim_m`, as a multiple of what the surroundings give.
+
+    A ring lamp moves with the camera: its lengths are in the camera's axes, as shares of the subject's distance.
+    """
 
     kind: LampKind
     colour: Rgb
@@ -79,14 +114,64 @@ class Panorama:
 
 
 @dataclass(frozen=True)
+class Photo:
+    """A photograph behind the parts, which also lights them. `brightness` is its mean, where that light is 1."""
+
+    file: AssetFile
+    brightness: float
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """What parts rest on in place of a floor.
+
+    They stay within `reach_m` of the origin along the two level `axes`, and nothing above its top is in their way.
+    """
+
+    body: Placed
+    reach_m: Array
+    axes: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A user's scene, moved so that its region's middle is at the origin, at the height of the lowest surface."""
+
+    file: SiteFile
+    mesh: Mesh
+    ground: Ground
+
+
+Backdrop = Room | Panorama | Photo | Site
+
+
+@dataclass(frozen=True)
 class ScenePlan:
     """An instance's id in the labels is its position in `bodies`, counted from 1."""
 
     bodies: tuple[Placed, ...]
     finishes: tuple[Finish, ...]
-    lamp: Lamp
-    backdrop: Room | Panorama
+    lamps: tuple[Lamp, ...]
+    backdrop: Backdrop
+    catches_shadows: bool = False
 
-    @property
-    def surfaces(self) -> tuple[Surface, ...]:
-        return self.backdrop.surfaces if isinstance(self.backdrop, Room) else ()
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """What one picture shows: the plan's bodies but the `hidden` ones, and after them the `occluders`.
+
+    `camera` is a pinhole, and no body reaches outside its `extent`. `depth_range_m` holds all that it sees.
+    `crop` chooses the piece of a photograph: four shares for its size, its place, and whether it is mirrored.
+    """
+
+    camera: Camera
+    camera_from_world: Array
+    extent: Box
+    depth_range_m: tuple[float, float]
+    focus_m: float
+    seed: int = 0
+    defocus_px: float = 0.0
+    hidden: frozenset[int] = frozenset()
+    occluders: tuple[Placed, ...] = ()
+    occluder_finishes: tuple[Finish, ...] = ()
+    crop: tuple[float, ...] = (0.0, 0.5, 0.5, 0.0)

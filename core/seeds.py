@@ -1,6 +1,7 @@
 """Random streams that depend only on what they are for, so any scene can be made alone."""
 
 import zlib
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -14,6 +15,16 @@ def stream(seed: int, scene: int, name: str, view: int = 0) -> Random:
 
 def log_uniform(rng: Random, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())
+
+
+def leaning_low(rng: Random, span: tuple[float, float]) -> float:
+    """Half of the draws fall in the lowest quarter of the span."""
+    return float(span[0] + (span[1] - span[0]) * rng.random() ** 2)
+
+
+def by_weight(rng: Random, weights: Mapping[str, float]) -> str:
+    shares = np.array(list(weights.values()))
+    return list(weights)[rng.choice(len(shares), p=shares / shares.sum())]
 
 
 def count_between(rng: Random, span: tuple[int, int]) -> int:

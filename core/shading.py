@@ -9,11 +9,12 @@ from .mesh import Mesh, area_vectors
 
 CREASE_COSINE = np.cos(np.radians(35))
 _NEXT = [1, 2, 0]
+_FAR_M = 1e3
 
 
 def shaded_mesh(vertices_m: Array, faces: Array, colours: Array | None = None, normals: Array | None = None) -> Mesh:
     """A clean mesh. Given normals are kept unless they round off sharp edges, as scanners' and MeshLab's do."""
-    welded = np.unique(vertices_m + 0.0, axis=0, return_inverse=True)[1].ravel()  # adding 0.0 turns -0.0 into 0.0
+    welded = _welded(vertices_m)
     faces = _without_void_and_doubled(vertices_m, faces, welded)
     faces = _facing_outwards(vertices_m, faces)
     areas = area_vectors(vertices_m[faces])
@@ -31,6 +32,32 @@ def shaded_mesh(vertices_m: Array, faces: Array, colours: Array | None = None, n
         _, first_corner, renumbered = np.unique(key, return_index=True, return_inverse=True)
         used, new_normals = faces.ravel()[first_corner], fan_normals[fan[first_corner]]
     return Mesh(vertices_m[used], renumbered.reshape(-1, 3), new_normals, None if colours is None else colours[used])
+
+
+def softened_edges(mesh: Mesh) -> tuple[Array, Array]:
+    """For shading sharp outer edges as rounded: how near each face corner is to them, and the normals they would have.
+
+    A corner has its distance to each of its triangle's three edges, or a great one where that edge is not sharp.
+    Both blend across the triangle, which costs a renderer no rays.
+    """
+    welded, triangles = _welded(mesh.vertices_m), mesh.triangles_m
+    areas = area_vectors(triangles)
+    normals, edges = unit(areas), triangles[:, _NEXT] - triangles
+    one, other = _shared_edges(welded[mesh.faces])
+    turns = np.cross(normals[one // 3], normals[other // 3])
+    sharp = np.sum(normals[one // 3] * normals[other // 3], axis=1) <= CREASE_COSINE
+    sharp &= np.sum(turns * edges.reshape(-1, 3)[one], axis=1) > 0
+    is_sharp = np.zeros(mesh.faces.size, bool)
+    is_sharp[one[sharp]] = is_sharp[other[sharp]] = True
+    heights = 2 * np.linalg.norm(areas, axis=1, keepdims=True) / np.linalg.norm(edges, axis=2)
+    opposite = np.eye(3)[_NEXT]  # corner by edge
+    distances = np.where(is_sharp.reshape(-1, 1, 3), opposite * heights[:, None], _FAR_M)
+    rounded = unit(np.stack([np.bincount(welded, mesh.normals[:, axis]) for axis in range(3)], axis=1))
+    return distances, rounded[welded]
+
+
+def _welded(vertices: Array) -> Array:
+    return np.unique(vertices + 0.0, axis=0, return_inverse=True)[1].ravel()  # adding 0.0 turns -0.0 into 0.0
 
 
 def _without_void_and_doubled(vertices: Array, faces: Array, welded: Array) -> Array:
@@ -51,16 +78,21 @@ def _corner_angles(triangles: Array) -> Array:
     return np.arccos(np.clip(-np.sum(leaving * leaving[:, [2, 0, 1]], axis=2), -1, 1))
 
 
-def _smooth_fans(faces: Array, face_normals: Array) -> Array:
-    """Number each face corner so that corners joined across soft edges share a number."""
+def _shared_edges(faces: Array) -> tuple[Array, Array]:
+    """Pairs of face corners, at which the same edge starts in opposite directions."""
     start, end = faces.ravel().astype(np.int64), faces[:, _NEXT].ravel().astype(np.int64)
-    start_corner = np.arange(faces.size)
-    end_corner = start_corner.reshape(-1, 3)[:, _NEXT].ravel()
     edge = np.minimum(start, end) * (faces.max() + 1) + np.maximum(start, end)
     order = np.argsort(edge, kind="stable")
     one, other = order[:-1], order[1:]
-    soft = (edge[one] == edge[other]) & (start[one] == end[other])
-    soft &= np.sum(face_normals[one // 3] * face_normals[other // 3], axis=1) > CREASE_COSINE
+    shared = (edge[one] == edge[other]) & (start[one] == end[other])
+    return one[shared], other[shared]
+
+
+def _smooth_fans(faces: Array, face_normals: Array) -> Array:
+    """Number each face corner so that corners joined across soft edges share a number."""
+    end_corner = np.arange(faces.size).reshape(-1, 3)[:, _NEXT].ravel()
+    one, other = _shared_edges(faces)
+    soft = np.sum(face_normals[one // 3] * face_normals[other // 3], axis=1) > CREASE_COSINE
     one, other = one[soft], other[soft]
     links = np.concatenate([one, end_corner[one]]), np.concatenate([end_corner[other], other])
     graph = coo_matrix((np.ones(len(links[0]), bool), links), shape=(faces.size, faces.size))

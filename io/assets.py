@@ -8,18 +8,18 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from ..core.errors import InputError
 from ..core.geometry import Array
-from ..core.plan import AssetFile, Assets
-from ..recipe.settings import AssetSettings
+from ..core.plan import AssetFile, Assets, SiteFile
+from ..recipe.settings import Recipe
 from .files import files_below
 
 TEXTURE_SIDE_PX = 2048
 HDRI_WIDTH_PX = 4096
 FLOAT_SUFFIXES = (".hdr", ".exr")
-_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp")
+_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
 _RESOLUTION = r"[_-](?P<k>\d+)k(?:-(?:jpg|png|hdr))?"
 _COLOUR_MAP = re.compile(r"_(color|colour|col|diff|diffuse|albedo|base_?color)(_?\d+)?$")
 _OTHER_MAP = re.compile(
@@ -29,9 +29,18 @@ _OTHER_MAP = re.compile(
 _FLOAT_MAGIC = (b"#?", b"v/1\x01")
 
 
-def find_assets(settings: AssetSettings) -> Assets:
+def find_assets(recipe: Recipe) -> Assets:
+    folders, site, procedures = recipe.assets, recipe.environment, recipe.procedures or ()
+    if "photo" in procedures and not folders.photos:
+        raise InputError("procedures: 'photo' needs assets.photos, a folder of photographs of your site.")
+    if "environment" in procedures and not (site.file and site.file.is_file()):
+        given = f", and {site.file} is none" if site.file else ""
+        raise InputError(f"procedures: 'environment' needs environment.file, a .blend file{given}.")
     return Assets(
-        _textures(settings.textures) if settings.textures else (), _hdris(settings.hdris) if settings.hdris else ()
+        _textures(folders.textures) if folders.textures else (),
+        _hdris(folders.hdris) if folders.hdris else (),
+        _photos(folders.photos) if folders.photos else (),
+        (SiteFile(site.file, site.region),) if site.file and "environment" in procedures else (),
     )
 
 
@@ -39,6 +48,7 @@ def read_texture(asset: AssetFile) -> Array:
     """sRGB bytes, shrunk to what a backdrop needs."""
     with _opened(asset) as image:
         image.draft("RGB", (TEXTURE_SIDE_PX, TEXTURE_SIDE_PX))
+        ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):  # converting 16-bit grey would clip it to white
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         image = image.convert("RGB")
@@ -56,6 +66,12 @@ def _textures(folder: Path) -> tuple[AssetFile, ...]:
     if not found:
         raise InputError(f"assets.textures: {folder} holds no colour map, such as *_Color.jpg or *_diff_1k.jpg.")
     return _checked(_one_resolution_each(found, TEXTURE_SIDE_PX))
+
+
+def _photos(folder: Path) -> tuple[AssetFile, ...]:
+    if not (found := [file for file in _files(folder, "assets.photos") if _name(file).suffix in _PICTURE_SUFFIXES]):
+        raise InputError(f"assets.photos: {folder} holds no picture ({', '.join(_PICTURE_SUFFIXES)}).")
+    return _checked(found)
 
 
 def _hdris(folder: Path) -> tuple[AssetFile, ...]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.frame import Box, Frame, Labels, Target
+from ..core.box import Box
+from ..core.frame import Frame, Labels, Target
 from ..core.geometry import MM_PER_M, Array, inverse
 from ..core.parts import Library
 from ..core.task import SceneTask
@@ -33,10 +34,10 @@ class BopScene:
         """`annotations` are the COCO entries of the frame's visible targets."""
         labels, stem = frame.labels, f"{frame.image_id:06d}"
         scale_mm = depth_scale_mm(labels)
-        steps = np.rint(labels.depth_m.astype(float) * (MM_PER_M / scale_mm))
-        write_bytes(
-            self._folder / f"depth/{stem}.png", encode_png(np.maximum(steps, labels.depth_m > 0).astype(np.uint16))
-        )
+        for folder, depth_m in (("depth", labels.depth_m), ("depth_sensor", frame.sensor_depth_m)):
+            if depth_m is not None:
+                steps = np.clip(np.rint(depth_m.astype(float) * (MM_PER_M / scale_mm)), depth_m > 0, 65535)
+                write_bytes(self._folder / f"{folder}/{stem}.png", encode_png(steps.astype(np.uint16)))
         for index, target in enumerate(labels.targets):
             for folder, mask in (("mask", target.silhouette), ("mask_visib", target.visible)):
                 content = encode_png(labels.whole_picture(target, mask) * np.uint8(255))

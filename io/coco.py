@@ -6,8 +6,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+
 from ..core.frame import Frame, Target
+from ..core.geometry import UNIT_BOX_CORNERS, UNIT_BOX_EDGES
 from ..core.task import SceneTask
+from ..recipe.settings import Recipe
 from .files import replacing
 from .pictures import encode_rle
 
@@ -19,7 +23,32 @@ def image_entry(frame: Frame, file_name: str) -> Entry:
     return {"id": frame.image_id, "file_name": file_name, "width": camera.width, "height": camera.height}
 
 
-def annotation(frame: Frame, target: Target) -> Entry:
+def annotations(frame: Frame) -> list[Entry]:
+    return [_annotation(frame, target) for target in frame.labels.visible_targets]
+
+
+def with_keypoints(frame: Frame, entries: list[Entry]) -> list[Entry]:
+    if not frame.keypoints:
+        return entries
+    completed = []
+    for target, entry in zip(frame.labels.visible_targets, entries, strict=True):
+        points = frame.keypoints[target.instance_id].tolist()
+        flat = [number for x, y, state in points for number in (round(x, 3), round(y, 3), int(state))]
+        completed.append(entry | {"keypoints": flat, "num_keypoints": sum(state > 0 for state in flat[2::3])})
+    return completed
+
+
+def keypoint_fields(recipe: Recipe) -> dict[int, Entry]:
+    """What each class's category says about its keypoints. COCO counts a skeleton's points from 1."""
+    corners = [f"{x}x{y}y{z}z" for x, y, z in np.where(UNIT_BOX_CORNERS > 0, "+", "-")]
+    box: Entry = {"keypoints": corners, "skeleton": (UNIT_BOX_EDGES + 1).tolist()}
+    fields = dict.fromkeys(recipe.class_ids.values(), box)
+    for name, points in recipe.keypoints.points.items():
+        fields[recipe.class_ids[name]] = {"keypoints": [f"p{index}" for index in range(len(points))], "skeleton": []}
+    return fields if recipe.keypoints.enabled else {}
+
+
+def _annotation(frame: Frame, target: Target) -> Entry:
     return {
         "image_id": frame.image_id,
         "category_id": target.part.category_id,
@@ -36,10 +65,15 @@ def scene_fields(task: SceneTask) -> Entry:
 
 
 def write_coco(
-    path: Path, class_names: Mapping[int, str], images: Iterable[Entry], annotations: Iterable[Entry]
+    path: Path,
+    class_names: Mapping[int, str],
+    images: Iterable[Entry],
+    annotations: Iterable[Entry],
+    more: Mapping[int, Entry] | None = None,
 ) -> None:
-    """Streams its entries, so a large dataset takes no more memory than a small one."""
+    """Streams its entries, so a large dataset takes no more memory than a small one. `more` adds to categories."""
     categories = [{"id": number, "name": name, "supercategory": "part"} for number, name in class_names.items()]
+    categories = [entry | (more or {}).get(number, {}) for number, entry in zip(class_names, categories, strict=True)]
     head = {"info": {"description": "Rendered with PartSynth"}, "licenses": [], "categories": categories}
     ids = count(1)  # pycocotools reads an annotation id of 0 as "no match"
     with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:

@@ -8,6 +8,7 @@ from ..core.parts import Library
 from ..core.task import SceneTask
 from ..recipe.settings import Recipe
 from . import bop, coco
+from .crops import write_crops
 from .files import link, write_bytes, write_json
 from .hdf5 import write_hdf5
 from .pictures import encode_picture
@@ -33,18 +34,23 @@ class SceneWriter:
     def add(self, frame: Frame) -> None:
         out, outputs, split = self._out, self._recipe.outputs, self._task.split
         name = f"{frame.image_id:06d}.{self._recipe.files.picture}"
-        annotations = [coco.annotation(frame, target) for target in frame.labels.visible_targets]
-        self._write_picture(frame, name)
+        annotations, pinhole = coco.annotations(frame), frame.undistorted or frame
+        self._write_pictures(frame, name)
         if "hdf5" in outputs:
             write_hdf5(out, frame, self._class_names)
         if "yolo" in outputs:
-            write_yolo_labels(out, split, frame, self._class_names, self._recipe.files.yolo == "polygons")
+            write_yolo_labels(out, split, frame, self._class_names, self._recipe)
+        if self._recipe.files.crops:
+            write_crops(out, split, frame, self._class_names, self._recipe.files)
         if self._bop:
-            self._bop.add(frame, name, annotations)
-        self._record["images"].append(coco.image_entry(frame, f"images/{split}/{name}") | coco.scene_fields(self._task))
-        self._record["annotations"] += annotations
-        self._record["bop_targets"] += bop.scoring_targets(self._task, frame)
-        self._record["depth_scales"].append(bop.depth_scale_mm(frame.labels))
+            self._bop.add(pinhole, name, annotations if pinhole is frame else coco.annotations(pinhole))
+        image = coco.image_entry(frame, f"images/{split}/{name}") | coco.scene_fields(self._task)
+        if rig := self._recipe.camera.rig:
+            image["camera"] = frame.image_id % (1 + len(rig))
+        self._record["images"].append(image)
+        self._record["annotations"] += coco.with_keypoints(frame, annotations)
+        self._record["bop_targets"] += bop.scoring_targets(self._task, pinhole)
+        self._record["depth_scales"].append(bop.depth_scale_mm(pinhole.labels))
 
     def finish(self) -> None:
         if self._bop:
@@ -54,11 +60,13 @@ class SceneWriter:
             shorter = SceneTask(self._task.index, "", "", range(self._task.image_ids.start, last))
             record_path(self._out, shorter).unlink(missing_ok=True)
 
-    def _write_picture(self, frame: Frame, name: str) -> None:
-        paths = [self._bop.picture_path(name)] if self._bop else []
+    def _write_pictures(self, frame: Frame, name: str) -> None:
+        written: dict[Frame, Path] = {}
+        wanted = [(frame.undistorted or frame, self._bop.picture_path(name))] if self._bop else []
         if {"coco", "yolo"} & set(self._recipe.outputs):
-            paths.append(self._out / "images" / self._task.split / name)
-        if paths:
-            write_bytes(paths[0], encode_picture(frame.colours, self._recipe.files))
-        for path in paths[1:]:
-            link(paths[0], path)
+            wanted.append((frame, self._out / "images" / self._task.split / name))
+        for shown, path in wanted:
+            if written.setdefault(shown, path) == path:
+                write_bytes(path, encode_picture(shown.colours, self._recipe.files))
+            else:
+                link(written[shown], path)

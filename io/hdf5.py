@@ -44,12 +44,14 @@ def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
         "class_segmaps": labels.class_map,
         "instance_attribute_maps": np.bytes_(json.dumps(attributes)),
         "cam_K": labels.camera.matrix,
-        "distortion": np.zeros(5),
+        "distortion": labels.camera.coefficients,
         "poses": np.reshape(poses, (-1, 4, 4)),
         "pose_instance_ids": np.array([target.instance_id for target in labels.targets], np.int32),
     }
     if frame.normals is not None:  # BlenderProc's encoding: Blender's camera axes, mapped to 0..1
         arrays["normals"] = frame.normals * np.array([0.5, -0.5, -0.5], np.float32) + 0.5
+    if frame.sensor_depth_m is not None:
+        arrays["sensor_depth"] = frame.sensor_depth_m
     return arrays
 
 

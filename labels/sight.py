@@ -1,5 +1,7 @@
 """Quick questions about a viewpoint, asked of many candidates before any is traced in full."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..core.geometry import Array, apply, even_directions, inverse, unit
@@ -16,6 +18,8 @@ def visible_shares(bodies: Bodies, subject: int, eyes_m: Array) -> Array:
     weights = np.abs(np.sum(unit(directions) * (normals @ body.world_from_model[:3, :3].T), axis=2))
     reach = np.minimum(_cast(bodies, subject, origins, directions), 1) * (1 - 1e-5)
     clear = np.ones(weights.shape, bool)
+    for mesh in bodies.backdrop:
+        clear &= distances(mesh, origins, directions) >= reach
 
     between = _in_line_of_sight(bodies, subject, eyes_m)
     others = np.flatnonzero(between.any(axis=0))
@@ -23,6 +27,13 @@ def visible_shares(bodies: Bodies, subject: int, eyes_m: Array) -> Array:
         if (rays := clear & between[:, other, None]).any():
             clear[rays] = _cast(bodies, other, origins[rays], directions[rays]) >= reach[rays]
     return np.sum(weights * clear, axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+
+
+def first_obstacle(bodies: Bodies, among: Sequence[int], origin_m: Array, directions: Array) -> Array:
+    """How many times its direction each ray travels until it meets the backdrop or one of these bodies."""
+    found = [_cast(bodies, index, origin_m, directions) for index in among]
+    found += [distances(mesh, origin_m, directions) for mesh in bodies.backdrop]
+    return np.min(found, axis=0) if found else np.full(len(directions), np.inf)
 
 
 def is_inside(bodies: Bodies, point_m: Array) -> bool:

@@ -1,12 +1,13 @@
 """A view's labels, from one ray through each pixel's centre."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from ..core.box import Box
 from ..core.camera import Camera
-from ..core.frame import Box, Labels, Target
+from ..core.frame import Labels, Target
 from ..core.geometry import Array, apply, inverse, unit
 from ..core.mesh import Mesh
 from ..core.parts import Part
@@ -17,27 +18,34 @@ from .rays import distances, hit_normals
 _RAYS_AT_ONCE = 1 << 20
 
 
-def trace(bodies: Bodies, camera: Camera, camera_from_world: Array, slivers: SliverSettings) -> Labels:
+def trace(
+    bodies: Bodies, camera: Camera, camera_from_world: Array, slivers: SliverSettings, hidden: Collection[int] = ()
+) -> Labels:
     """Each body is cast alone within its window and merged by depth, which yields whole silhouettes too."""
-    picture = Box(0, 0, camera.width, camera.height)
+    picture, pinhole, covered = Box(0, 0, camera.width, camera.height), camera.pinhole, camera.covered
     depth = np.full((camera.height, camera.width), np.inf, np.float32)
     instance_map = np.zeros(depth.shape, np.int32)
     for mesh in bodies.backdrop:
         np.minimum(depth, _depth_in(picture, mesh, camera, camera_from_world), out=depth)
 
-    boxes, nearest = bodies.windows(camera, camera_from_world)
-    touching = np.flatnonzero((boxes[:, :2] < picture[2:]).all(axis=1) & (boxes[:, 2:] > 0).all(axis=1))
-    targets = []
+    boxes, nearest = bodies.windows(pinhole, camera_from_world)
+    touching = np.flatnonzero((boxes[:, :2] < covered[2:]).all(axis=1) & (boxes[:, 2:] > covered[:2]).all(axis=1))
+    targets, extent = [], Box(0, 0, 0, 0)
     for index in touching[np.argsort(nearest[touching], kind="stable")].tolist():
+        if index in hidden:
+            continue
         part, camera_from_model = bodies.placed[index].part, camera_from_world @ bodies.placed[index].world_from_model
-        reach = _tightened(Box(*boxes[index].tolist()), part, camera, camera_from_model)
-        window = reach.within(picture)
+        reach = tightened(Box(*boxes[index].tolist()), part, pinhole, camera_from_model)
+        extent, window = extent.joined(reach.within(covered)), camera.window_for(reach)
         if not window.area:
             continue
         if part.is_target:
             own = _depth_in(window, part.mesh, camera, camera_from_model)
             if (silhouette := np.isfinite(own)).any():
-                targets.append(_target(index + 1, part, camera, camera_from_model, reach, silhouette))
+                box, count = _on_canvas(part.mesh, camera, camera_from_model, reach, silhouette)
+                targets.append(
+                    Target(index + 1, part, camera_from_model, window, silhouette, silhouette, box, count, sliver=False)
+                )
         else:  # only where nothing nearer than its box has been found
             own = np.full((window.height, window.width), np.inf, np.float32)
             rows, columns = np.nonzero(depth[window.slices] > nearest[index])
@@ -51,7 +59,7 @@ def trace(bodies: Bodies, camera: Camera, camera_from_world: Array, slivers: Sli
     targets = [_with_visibility(t, instance_map, slivers) for t in sorted(targets, key=lambda t: t.instance_id)]
     seen = {*np.flatnonzero(np.bincount(instance_map.ravel())).tolist(), *(t.instance_id for t in targets)} - {0}
     instances = {number: bodies.placed[number - 1].part for number in sorted(seen)}
-    return Labels(camera, camera_from_world, depth, instance_map, instances, tuple(targets))
+    return Labels(camera, camera_from_world, depth, instance_map, instances, tuple(targets), extent)
 
 
 def surface_normals(bodies: Bodies, labels: Labels) -> Array:
@@ -89,7 +97,7 @@ def _depth_in(window: Box, mesh: Mesh, camera: Camera, camera_from_model: Array)
     return np.concatenate([depth_along(mesh, camera, camera_from_model, columns, r[:, None]) for r in bands])
 
 
-def _tightened(box: Box, part: Part, camera: Camera, camera_from_model: Array) -> Box:
+def tightened(box: Box, part: Part, camera: Camera, camera_from_model: Array) -> Box:
     points = apply(camera_from_model, part.hull[0])
     if points[:, 2].min() <= 1e-6 * part.size_m:
         return box
@@ -106,14 +114,24 @@ def _margins(camera: Camera) -> Iterator[Box]:
     yield Box(width, 0, 2 * width, height)
 
 
-def _target(number: int, part: Part, camera: Camera, camera_from_model: Array, reach: Box, silhouette: Array) -> Target:
-    window = reach.within(Box(0, 0, camera.width, camera.height))
-    box, count = Box.around(silhouette, window.left, window.top), np.count_nonzero(silhouette)
+def canvas_of(camera: Camera) -> Box:
+    return Box(-camera.width, -camera.height, 2 * camera.width, 2 * camera.height)
+
+
+def _on_canvas(mesh: Mesh, camera: Camera, camera_from_model: Array, reach: Box, silhouette: Array) -> tuple[Box, int]:
+    """The box and the pixels of a silhouette, with what the frame cuts off."""
+    window = camera.window_for(reach)
+    box, count = Box.around(silhouette, window.left, window.top), int(np.count_nonzero(silhouette))
+    if camera != camera.pinhole:  # a lens is known only within its picture, so the share that is cut off is a pinhole's
+        whole = reach.within(canvas_of(camera))
+        rows, columns = np.nonzero(np.isfinite(_depth_in(whole, mesh, camera.pinhole, camera_from_model)))
+        shown = camera.shows(np.column_stack([columns, rows]) + whole[:2])
+        return box, round(count * max(len(shown), 1) / max(shown.sum(), 1))
     for margin in _margins(camera):
         if (outside := reach.within(margin)).area:
-            mask = np.isfinite(_depth_in(outside, part.mesh, camera, camera_from_model))
-            box, count = box.joined(Box.around(mask, outside.left, outside.top)), count + np.count_nonzero(mask)
-    return Target(number, part, camera_from_model, window, silhouette, silhouette, box, int(count), sliver=False)
+            mask = np.isfinite(_depth_in(outside, mesh, camera, camera_from_model))
+            box, count = box.joined(Box.around(mask, outside.left, outside.top)), count + int(np.count_nonzero(mask))
+    return box, count
 
 
 def _with_visibility(target: Target, instance_map: Array, slivers: SliverSettings) -> Target:

@@ -46,9 +46,23 @@ def rebuild_assembly(context: Context) -> Layout:
     rotation = random_rotation(context.stream("assembly"))
     # Centred, because Cycles' 32-bit positions are coarse far from the origin.
     world_from_assembly = pose(rotation) @ pose(translation=-(low + high) / 2)
+    kept = _kept(context)
+    numbers = {index: number for number, index in enumerate(kept)}
     subjects = tuple(
-        Subject(subject.body, np.asarray(subject.outlooks) @ rotation.T, subject.best_share)
+        Subject(numbers[subject.body], np.asarray(subject.outlooks) @ rotation.T, subject.best_share)
         for subject in context.inputs.exposed
+        if subject.body in numbers
     )
     size_m = float(np.linalg.norm(high - low))
-    return Layout(tuple(body.moved(world_from_assembly) for body in assembly), subjects, (Zone(size_m, size_m / 2),))
+    bodies = tuple(assembly[index].moved(world_from_assembly) for index in kept)
+    return Layout(bodies, subjects, (Zone(size_m, size_m / 2),))
+
+
+def _kept(context: Context) -> list[int]:
+    """As in a half-built product. One target that shows always stays."""
+    rng, settings, inputs = context.stream("left out"), context.recipe.parts, context.inputs
+    passive_share, target_share = rng.uniform(*settings.passive_left_out), rng.uniform(*settings.targets_left_out)
+    shares = [target_share if body.part.is_target else passive_share for body in inputs.library.assembly]
+    stays = rng.random(len(shares)) >= shares
+    stays[inputs.exposed[rng.integers(len(inputs.exposed))].body] = True
+    return np.flatnonzero(stays).tolist()

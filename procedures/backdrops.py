@@ -1,15 +1,15 @@
-"""What surrounds the parts: a textured room, or an HDRI, and one lamp."""
+"""What surrounds the parts: a textured room, an HDRI or a photograph."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from ..core.geometry import Array, random_directions, unit
+from ..core.geometry import Array, unit
 from ..core.mesh import Mesh, area_vectors
-from ..core.plan import AssetFile, Lamp, Panorama, Room, Surface
+from ..core.plan import AssetFile, Lamp, Panorama, Photo, Room, Surface
 from ..core.seeds import log_uniform, stream
-from .context import Context, Inputs, Layout
+from .context import Context, Inputs, Layout, reach_of
 from .finishes import random_tint
 from .framing import distance_range_m
 from .textures import random_texture
@@ -28,15 +28,14 @@ SHIPPED_HDRIS = {
 _SQUARE = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
 
 
-def backdrop_files(inputs: Inputs, scene: int, in_room: bool) -> list[AssetFile]:
-    """The user's floor and wall textures for a scene, or its HDRI. Known ahead, so they can be checked ahead."""
-    files = inputs.assets.textures if in_room else inputs.assets.hdris
-    rng = stream(inputs.recipe.seed, scene, "backdrop files")
-    return [files[rng.integers(len(files))] for _ in range(2 if in_room else 1) if files]
+def backdrop_files(inputs: Inputs, scene: int, kind: str) -> list[AssetFile]:
+    """A scene's files of one kind of the user's assets. Known ahead, so they can be checked ahead."""
+    files, rng = getattr(inputs.assets, kind), stream(inputs.recipe.seed, scene, "backdrop files")
+    return [files[rng.integers(len(files))] for _ in range(2 if kind == "textures" else 1) if files]
 
 
 def random_panorama(context: Context) -> Panorama:
-    rng, files = context.stream("backdrop"), backdrop_files(context.inputs, context.scene, in_room=False)
+    rng, files = context.stream("backdrop"), backdrop_files(context.inputs, context.scene, "hdris")
     if files:
         return Panorama(files[0], (0, 0, rng.uniform(0, 2 * np.pi)), (1, 1, 1))
     # So few are shipped that they are tilted and tinted as well, for variety.
@@ -49,7 +48,7 @@ def random_panorama(context: Context) -> Panorama:
 def random_room(context: Context, layout: Layout) -> Room:
     """Holds every part and every camera. The floor's pattern is finer under smaller parts."""
     rng, camera = context.stream("backdrop"), context.recipe.camera
-    half_width = _room_half_width(context, layout)
+    half_width = room_half_width(context, layout)
     distances = [distance_range_m(camera, zone.part_size_m) for zone in layout.zones]
     tile_per_distance = camera.pinhole.narrow_field * log_uniform(rng, 0.7, 2.5)
     tiles = [tile_per_distance * float(np.sqrt(near * far)) for near, far in distances]
@@ -64,7 +63,7 @@ def random_room(context: Context, layout: Layout) -> Room:
     walls = _ring(_SQUARE * half_width, _SQUARE * half_width + [0, 0, half_width])
     along = np.sum(walls * unit(walls[:, 3] - walls[:, 0])[:, None], axis=2)
     wall_uv = np.stack([along, walls[..., 2]], axis=2) / (1.5 * tiles[-1])
-    textures: Sequence[AssetFile | Array] = backdrop_files(context.inputs, context.scene, in_room=True)
+    textures: Sequence[AssetFile | Array] = backdrop_files(context.inputs, context.scene, "textures")
     floor_texture, wall_texture = textures or (random_texture(rng), random_texture(rng))
     surfaces = (
         _surface(np.concatenate(floor), np.concatenate(floor_uv) + rng.random(2), floor_texture),
@@ -73,30 +72,20 @@ def random_room(context: Context, layout: Layout) -> Room:
     return Room(surfaces, random_tint(rng, 0.2))
 
 
-def random_lamp(context: Context, layout: Layout, in_room: bool) -> Lamp:
-    rng, settings = context.stream("lamp"), context.recipe.light
-    kind = settings.kinds[rng.integers(len(settings.kinds))]
-    centre, radius = np.zeros(3), _reach(layout)
-    if in_room:
-        distance = _room_half_width(context, layout) * rng.uniform(0.75, 0.95)
-        lowest_deg = 55 if kind == "sun" else 30  # a lower sun does not clear the walls
-    else:
-        distance, lowest_deg = radius * rng.uniform(2, 4), 10
-    position = centre + distance * random_directions(rng, (lowest_deg, 89), 1)[0]
-    width = distance * (rng.uniform(0.3, 0.7) if kind == "plane" else log_uniform(rng, 0.01, 0.1))
-    strength = log_uniform(rng, *settings.strength)
-    return Lamp(kind, random_tint(rng, settings.tint), strength, position, centre, width)  # type: ignore[arg-type]
+def random_photo(context: Context, lamps: Sequence[Lamp]) -> Photo:
+    """As bright as a mid-grey surface would be under the same lamps."""
+    (file,) = backdrop_files(context.inputs, context.scene, "photos")
+    return Photo(file, 0.22 * (1 + 0.6 * sum(lamp.strength for lamp in lamps)))
 
 
-def _reach(layout: Layout) -> float:
-    return max(float(np.linalg.norm(body.centre_m)) + body.part.size_m for body in layout.bodies)
-
-
-def _room_half_width(context: Context, layout: Layout) -> float:
+def room_half_width(context: Context, layout: Layout) -> float:
     targets = [body for body in layout.bodies if body.part.is_target]
     camera = context.recipe.camera
     farthest_eye = max(np.abs(b.centre_m).max() + distance_range_m(camera, b.part.size_m)[1] for b in targets)
-    return 1.1 * max(float(farthest_eye), 1.5 * _reach(layout))
+    if camera.mount_m:
+        farthest_eye = max(farthest_eye, np.abs(camera.mount_m).max() + camera.jitter_m)
+    rig_m = max((np.linalg.norm(other["position_m"]) for other in camera.rig), default=0)
+    return 1.1 * max(float(farthest_eye + rig_m), 1.5 * reach_of(layout.bodies))
 
 
 def _ring(inner: Array, outer: Array) -> Array:

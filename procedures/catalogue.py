@@ -1,22 +1,24 @@
-"""The five procedures, and the way from one of them to a scene's plan and views."""
+"""The procedures, and the way from one of them to a scene's plan and views."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from ..core.parts import Part
-from ..core.plan import AssetFile, Assets, Finish, ScenePlan
+from ..core.plan import Assets, Backdrop, Finish, ScenePlan
 from ..core.task import SceneTask
-from ..labels.bodies import Bodies
 from .assembly import rebuild_assembly
-from .backdrops import backdrop_files, random_lamp, random_panorama, random_room
-from .context import Context, Drop, Inputs, Layout, Procedure
+from .backdrops import backdrop_files, random_panorama, random_photo, random_room, room_half_width
+from .clutter import add_clutter
+from .context import Context, Drop, Inputs, Layout, LoadSite, Procedure, reach_of
 from .dropping import drop_parts
-from .finishes import random_finish
+from .finishes import finish_for
 from .floating import float_parts
+from .lamps import random_lamps
+from .piles import fill_bin, fill_site
 from .views import View, choose_views
 
-LOWEST_IN_A_ROOM_DEG = 2.0
-
+LOWEST_OVER_A_FLOOR_DEG = 2.0
 
 BUILT_IN = (
     Procedure("room_drop", drop_parts, in_room=True, elevation_deg=(12, 88)),
@@ -24,6 +26,9 @@ BUILT_IN = (
     Procedure("hdri_drop", drop_parts, in_room=False, elevation_deg=(12, 88)),
     Procedure("hdri_float", float_parts, in_room=False, elevation_deg=(-30, 70)),
     Procedure("assembly", rebuild_assembly, in_room=False, elevation_deg=(-90, 90), one_finish_per_part=True),
+    Procedure("bin", fill_bin, in_room=True, elevation_deg=(58, 90)),
+    Procedure("photo", drop_parts, in_room=False, elevation_deg=(30, 90), own_backdrop="photos"),
+    Procedure("environment", fill_site, in_room=False, elevation_deg=(15, 88), own_backdrop="sites"),
 )
 
 
@@ -32,35 +37,44 @@ class PlannedScene:
     """Views are chosen as they are asked for, so only one set of labels is in memory."""
 
     plan: ScenePlan
-    bodies: Bodies
     views: Iterator[View]
 
 
 def files_needed(inputs: Inputs, tasks: Iterable[SceneTask]) -> Assets:
-    """The user's textures and HDRIs that these scenes will show."""
-    needed: dict[bool, dict[AssetFile, None]] = {True: {}, False: {}}
-    available = {True: len(inputs.assets.textures), False: len(inputs.assets.hdris)}
+    """The user's assets that these scenes will show."""
+    needed: dict[str, dict[Any, None]] = {kind: {} for kind in vars(inputs.assets)}
     for task in tasks:
-        if len(needed[in_room := _procedure(inputs, task).in_room]) < available[in_room]:
-            needed[in_room] |= dict.fromkeys(backdrop_files(inputs, task.index, in_room))
-    return Assets(tuple(needed[True]), tuple(needed[False]))
+        if len(needed[kind := _procedure(inputs, task).backdrop]) < len(getattr(inputs.assets, kind)):
+            needed[kind] |= dict.fromkeys(backdrop_files(inputs, task.index, kind))
+    return Assets(**{kind: tuple(files) for kind, files in needed.items()})
 
 
-def plan_scene(inputs: Inputs, task: SceneTask, drop: Drop) -> PlannedScene:
+def plan_scene(inputs: Inputs, task: SceneTask, drop: Drop, load_site: LoadSite | None = None) -> PlannedScene:
     procedure = _procedure(inputs, task)
-    context = Context(inputs, task.index, drop)
+    context = Context(inputs, task.index, drop, load_site)
     layout = procedure.arrange(context)
+    in_room = procedure.in_room
+    lamps = random_lamps(context, reach_of(layout.bodies), room_half_width(context, layout) if in_room else None)
+    backdrop: Backdrop
+    if procedure.backdrop == "sites":
+        backdrop, lamps = context.site, ()  # it has its own
+    elif procedure.backdrop == "photos":
+        backdrop = random_photo(context, lamps)
+    else:
+        backdrop = random_room(context, layout) if in_room else random_panorama(context)
+    finishes = _finishes(context, layout, procedure.one_finish_per_part)
+    clutter = add_clutter(context, layout, finishes, has_floor=in_room or layout.resting)
     plan = ScenePlan(
-        layout.bodies,
-        _finishes(context, layout, procedure.one_finish_per_part),
-        random_lamp(context, layout, procedure.in_room),
-        random_room(context, layout) if procedure.in_room else random_panorama(context),
+        (*layout.bodies, *(body for body, _ in clutter)),
+        (*finishes, *(finish for _, finish in clutter)),
+        lamps,
+        backdrop,
+        inputs.recipe.light.catch_shadows and layout.resting and procedure.backdrop in ("hdris", "photos"),
     )
     low, high = inputs.recipe.camera.elevation_deg or procedure.elevation_deg
-    if procedure.in_room:
-        low, high = max(low, LOWEST_IN_A_ROOM_DEG), max(high, LOWEST_IN_A_ROOM_DEG)
-    bodies = Bodies(plan.bodies, [surface.mesh for surface in plan.surfaces])
-    return PlannedScene(plan, bodies, choose_views(context, layout, bodies, (low, high), task.image_ids))
+    if in_room or plan.catches_shadows:
+        low, high = max(low, LOWEST_OVER_A_FLOOR_DEG), max(high, LOWEST_OVER_A_FLOOR_DEG)
+    return PlannedScene(plan, choose_views(context, layout, plan, (low, high), task.image_ids))
 
 
 def _procedure(inputs: Inputs, task: SceneTask) -> Procedure:
@@ -68,8 +82,12 @@ def _procedure(inputs: Inputs, task: SceneTask) -> Procedure:
 
 
 def _finishes(context: Context, layout: Layout, one_per_part: bool) -> tuple[Finish, ...]:
-    rng = context.stream("finishes")
-    drawn = [random_finish(rng, context.recipe.materials, body.part) for body in layout.bodies]
+    rng, settings, names = context.stream("finishes"), context.recipe.materials, context.inputs.library.class_names
     first: dict[Part, Finish] = {}
-    shared = [first.setdefault(body.part, finish) for body, finish in zip(layout.bodies, drawn, strict=True)]
-    return tuple(shared if one_per_part else drawn)
+    finishes = []
+    for index, body in enumerate(layout.bodies):
+        if body.part not in first or not one_per_part:
+            choice = settings.by_class.get(names.get(body.part.category_id, ""))
+            first[body.part] = finish_for(rng, settings, body.part, choice)
+        finishes.append(layout.fixed_finishes.get(index, first[body.part]))
+    return tuple(finishes)

@@ -12,8 +12,8 @@ import numpy as np
 from ..core.geometry import Array
 from ..core.parts import Part, Placed
 from ..core.seeds import count_between, log_uniform
-from .clutter import random_lump
 from .context import Context, Layout, Subject, Zone
+from .likeness import is_shaped_like_a_target
 
 SIZE_RATIO_IN_CLUSTER = 8
 LARGEST_DISTRACTOR_RATIO = 4
@@ -23,7 +23,6 @@ LARGEST_DISTRACTOR_RATIO = 4
 class Cluster:
     parts: list[Part]
     size_m: float
-    lumps: list[Part] = field(default_factory=list)
     centre_m: Array = field(default_factory=lambda: np.zeros(3))
     radius_m: float = 0.0
 
@@ -39,7 +38,7 @@ class Cluster:
 def arrange_clusters(
     context: Context, radius_for: Callable[[Array], float], place: Callable[[Part, Cluster, Sequence[Placed]], Placed]
 ) -> Layout:
-    """Place the largest parts first and lumps last, so that switching clutter off moves no part."""
+    """The largest parts are placed first."""
     clusters = _with_distractors(context, _grouped(_targets(context)))
     rng = context.stream("clusters")
     spread, reach = log_uniform(rng, *context.recipe.parts.spread), 0.0
@@ -49,11 +48,10 @@ def arrange_clusters(
             angle = rng.uniform(0, 2 * np.pi)
             cluster.centre_m = (reach + cluster.reach_m) * np.array([np.cos(angle), np.sin(angle), 0])
         reach = cluster.reach_m
-    _add_lumps(context, [cluster for cluster in clusters if cluster.parts[0].is_target])
 
     queue = sorted(((part, c) for c in clusters for part in c.parts), key=lambda entry: -entry[0].size_m)
     bodies: list[Placed] = []
-    for part, cluster in [*queue, *((lump, c) for c in clusters for lump in c.lumps)]:
+    for part, cluster in queue:
         bodies.append(place(part, cluster, bodies))
     subjects = tuple(Subject(index) for index, body in enumerate(bodies) if body.part.is_target)
     return Layout(tuple(bodies), subjects, tuple(Zone(cluster.size_m, cluster.reach_m) for cluster in clusters))
@@ -90,7 +88,7 @@ def _with_distractors(context: Context, clusters: list[Cluster]) -> list[Cluster
         return clusters
     sizes = np.array([part.size_m for part in passive])
     limits = [LARGEST_DISTRACTOR_RATIO * cluster.largest_m for cluster in clusters]
-    freshness, too_large = np.ones(len(passive)), []
+    freshness, too_large, scales = np.ones(len(passive)), list[Part](), context.stream("distractor scales")
     for turn in range(count_between(rng, context.recipe.parts.distractors)):
         home = turn % len(clusters)
         weights = freshness / (1 + np.log(sizes / clusters[home].size_m) ** 4)
@@ -99,16 +97,8 @@ def _with_distractors(context: Context, clusters: list[Cluster]) -> list[Cluster
         fitting = [
             cluster for cluster, limit in zip(clusters[home:], limits[home:], strict=True) if sizes[index] <= limit
         ]
-        if fitting:
-            fitting[0].parts.append(passive[index])
-        else:
-            too_large.append(passive[index])
+        part, scale = passive[index], log_uniform(scales, *context.recipe.parts.distractor_scale)
+        if scale != 1 and not is_shaped_like_a_target(part, context.inputs.library.targets):
+            part = part.scaled(scale)
+        (fitting[0].parts if fitting else too_large).append(part)
     return [*clusters, *_grouped(too_large)]
-
-
-def _add_lumps(context: Context, clusters: Sequence[Cluster]) -> None:
-    if context.recipe.clutter.enabled:
-        rng = context.stream("clutter")
-        for turn in range(count_between(rng, context.recipe.clutter.shapes)):
-            cluster = clusters[turn % len(clusters)]
-            cluster.lumps.append(random_lump(rng, cluster.size_m * log_uniform(rng, 0.3, 0.9)))

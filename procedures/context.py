@@ -1,18 +1,21 @@
 """What a procedure is given, and what it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..core.geometry import Array
-from ..core.parts import Library, Placed
-from ..core.plan import Assets
+from ..core.parts import Library, Part, Placed
+from ..core.plan import Assets, Finish, Ground, Site, SiteFile
 from ..core.seeds import Random, stream
-from ..recipe.settings import Range, Recipe
+from ..recipe.kinds import Range
+from ..recipe.settings import Recipe
 
-# Lets a part fall from above its position onto the floor at z = 0 and the parts at rest; None if it finds no rest.
-Drop = Callable[[Placed, Sequence[Placed]], Placed | None]
+# Lets a part fall from above its position onto the parts at rest, and a ground or else the floor at z = 0.
+# None if it finds no rest.
+Drop = Callable[[Placed, Sequence[Placed], Ground | None], Placed | None]
+LoadSite = Callable[[SiteFile], Site]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,7 @@ class Inputs:
     assets: Assets
     exposed: tuple[Subject, ...]
     own_procedures: tuple["Procedure", ...] = ()
+    clutter_parts: tuple[Part, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,12 @@ class Context:
     inputs: Inputs
     scene: int
     drop: Drop
+    load_site: LoadSite | None = None
+
+    @property
+    def site(self) -> Site:
+        assert self.load_site
+        return self.load_site(self.inputs.assets.sites[0])
 
     @property
     def recipe(self) -> Recipe:
@@ -67,11 +77,22 @@ class Zone:
 
 @dataclass(frozen=True)
 class Layout:
-    """Zones run from the smallest parts outwards."""
+    """Zones run from the smallest parts outwards. Bodies neither `floating` nor `resting` are held in place."""
 
     bodies: tuple[Placed, ...]
     subjects: tuple[Subject, ...]
     zones: tuple[Zone, ...]
+    floating: bool = False
+    resting: bool = False
+    ground: Ground | None = None
+    fixed_finishes: Mapping[int, Finish] = field(default_factory=dict)
+
+    @classmethod
+    def around(cls, bodies: Sequence[Placed]) -> "Layout":
+        """One zone, in which every target can be a subject."""
+        subjects = tuple(Subject(index) for index, body in enumerate(bodies) if body.part.is_target)
+        size_m = float(np.median([bodies[subject.body].part.size_m for subject in subjects]))
+        return cls(tuple(bodies), subjects, (Zone(size_m, reach_of(bodies)),))
 
     @property
     def subjects_by_class(self) -> Mapping[int, list[Subject]]:
@@ -79,6 +100,10 @@ class Layout:
         for subject in self.subjects:
             by_class.setdefault(self.bodies[subject.body].part.category_id, []).append(subject)
         return by_class
+
+
+def reach_of(bodies: Sequence[Placed]) -> float:
+    return max(float(np.linalg.norm(body.centre_m)) + body.part.size_m for body in bodies)
 
 
 @dataclass(frozen=True)
@@ -91,3 +116,9 @@ class Procedure:
     elevation_deg: Range
     one_finish_per_part: bool = False
     fingerprint: str = ""
+    own_backdrop: str = ""
+
+    @property
+    def backdrop(self) -> str:
+        """The field of Assets that it draws on."""
+        return self.own_backdrop or ("textures" if self.in_room else "hdris")

@@ -1,6 +1,7 @@
 """Parts dropped one after another, each onto the floor and the parts already at rest."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,8 +22,9 @@ def drop_parts(context: Context) -> Layout:
         for attempt in range(_TRIES):
             radius = cluster.radius_m * _GROWTH_PER_TRY**attempt * np.sqrt(rng.random())
             position = cluster.centre_m + radius * random_directions(rng, (0, 0), 1)[0]
-            if landed := context.drop(Placed(part, pose(random_rotation(rng), position)), resting):
+            if landed := context.drop(Placed(part, pose(random_rotation(rng), position)), resting, None):
                 return landed
         raise PartSynthError(f"'{part.name}' did not come to rest in {_TRIES} drops. Use the floating procedures.")
 
-    return arrange_clusters(context, lambda sizes: 0.52 * float(np.sqrt(np.sum(sizes**2))), place)
+    layout = arrange_clusters(context, lambda sizes: 0.52 * float(np.sqrt(np.sum(sizes**2))), place)
+    return replace(layout, resting=True)

@@ -1,6 +1,7 @@
 """Parts that float in any rotation, close together but never touching."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -13,29 +14,55 @@ from .context import Context, Layout
 _GROWTH_PER_TRY = 1.02  # a crowded cluster widens until the part fits, which ends every search
 
 
+class Space:
+    """The boxes that bodies take up."""
+
+    def __init__(self, bodies: Sequence[Placed] = ()) -> None:
+        boxes = [_box_of(body) for body in bodies]
+        self._boxes = np.reshape([box for box, _ in boxes], (-1, 4, 4))
+        self._half_extents = np.reshape([half_extents for _, half_extents in boxes], (-1, 3))
+
+    def __len__(self) -> int:
+        return len(self._boxes)
+
+    def add(self, body: Placed) -> None:
+        box, half_extents = _box_of(body)
+        self._boxes = np.concatenate([self._boxes, box[None]])
+        self._half_extents = np.concatenate([self._half_extents, half_extents[None]])
+
+    def is_free(self, body: Placed, above_floor: bool) -> bool:
+        return self.has_room(*_box_of(body), above_floor)
+
+    def has_room(self, box: Array, half_extents: Array, above_floor: bool, absent: Collection[int] = ()) -> bool:
+        if above_floor and box[2, 3] <= np.abs(box[2, :3]) @ half_extents:
+            return False
+        reaches = np.linalg.norm(self._half_extents, axis=1) + np.linalg.norm(half_extents)
+        near = np.linalg.norm(self._boxes[:, :3, 3] - box[:3, 3], axis=1) < reaches
+        near[list(absent)] = False
+        return not boxes_overlap(box, half_extents, self._boxes[near], self._half_extents[near]).any()
+
+
 def float_parts(context: Context) -> Layout:
     """The parts stay above z = 0, where a room has its floor."""
-    rng = context.stream("floating")
-    boxes, extents = np.empty((0, 4, 4)), np.empty((0, 3))
+    rng, space = context.stream("floating"), Space()
 
     def place(part: Part, cluster: Cluster, _: Sequence[Placed]) -> Placed:
-        nonlocal boxes, extents
-        model_from_box, half_extents = part.tight_box
-        half_extents = half_extents + 0.01 * part.size_m
-        reaches = np.linalg.norm(extents, axis=1) + np.linalg.norm(half_extents)
         centre = cluster.centre_m + np.array([0, 0, 0.8 * cluster.radius_m + 0.3 * cluster.largest_m])
         for attempt in count():
             radius = cluster.radius_m * _GROWTH_PER_TRY**attempt * np.cbrt(rng.random())
-            world_from_model = pose(random_rotation(rng), centre + radius * random_directions(rng, (-90, 90), 1)[0])
-            box = world_from_model @ model_from_box
-            above_floor = box[2, 3] > np.abs(box[2, :3]) @ half_extents
-            near = np.linalg.norm(boxes[:, :3, 3] - box[:3, 3], axis=1) < reaches
-            if above_floor and not boxes_overlap(box, half_extents, boxes[near], extents[near]).any():
+            body = Placed(part, pose(random_rotation(rng), centre + radius * random_directions(rng, (-90, 90), 1)[0]))
+            if space.is_free(body, above_floor=True):
                 break
-        boxes, extents = np.concatenate([boxes, box[None]]), np.concatenate([extents, half_extents[None]])
-        return Placed(part, world_from_model)
+        space.add(body)
+        return body
 
-    return arrange_clusters(context, lambda sizes: 0.62 * float(np.cbrt(np.sum(sizes**3))), place)
+    layout = arrange_clusters(context, lambda sizes: 0.62 * float(np.cbrt(np.sum(sizes**3))), place)
+    return replace(layout, floating=True)
+
+
+def _box_of(body: Placed) -> tuple[Array, Array]:
+    model_from_box, half_extents = body.part.tight_box
+    return body.world_from_model @ model_from_box, half_extents + 0.01 * body.part.size_m
 
 
 def boxes_overlap(box: Array, half_extents: Array, others: Array, other_half_extents: Array) -> Array:

@@ -9,7 +9,7 @@ from ..core.errors import InputError
 from ..core.geometry import pose, random_rotation
 from ..core.parts import Part, Placed
 from .clusters import drawn_parts
-from .context import Context, Layout, Subject, Zone
+from .context import Context, Layout
 
 
 class Scene:
@@ -41,7 +41,8 @@ class Scene:
     def drop(self, part: Part, x_m: float, y_m: float) -> Placed | None:
         """Let the part fall there in a random rotation. None, and no part, if it finds no rest in ten tries."""
         for _ in range(10):
-            if landed := self._context.drop(Placed(part, pose(random_rotation(self.rng), (x_m, y_m, 0))), self.placed):
+            start = Placed(part, pose(random_rotation(self.rng), (x_m, y_m, 0)))
+            if landed := self._context.drop(start, self.placed, None):
                 self.placed.append(landed)
                 return landed
         return None
@@ -54,10 +55,6 @@ class OwnArrangement:
     def __call__(self, context: Context) -> Layout:
         scene = Scene(context)
         self.function(scene)
-        bodies = tuple(scene.placed)
-        subjects = tuple(Subject(index) for index, body in enumerate(bodies) if body.part.is_target)
-        if not subjects:
+        if not any(body.part.is_target for body in scene.placed):
             raise InputError(f"The procedure {self.function.__name__} placed no target in scene {context.scene}.")
-        size_m = float(np.median([bodies[subject.body].part.size_m for subject in subjects]))
-        reach_m = max(float(np.linalg.norm(body.centre_m)) + body.part.size_m for body in bodies)
-        return Layout(bodies, subjects, (Zone(size_m, reach_m),))
+        return Layout.around(scene.placed)

@@ -3,17 +3,20 @@
 import colorsys
 
 import numpy as np
-from scipy import fft
 
 from ..core.geometry import Array
+from ..core.noise import collage, noise
 from ..core.seeds import Random, log_uniform
 
 SIDE_PX = 768
+_LITTERED_SHARE = 0.35
 _ACROSS = (np.arange(SIDE_PX, dtype=np.float32) + 0.5) / SIDE_PX
 
 
 def random_texture(rng: Random) -> Array:
-    """sRGB bytes: a pattern that blends between three colours, under stains and grain."""
+    """sRGB bytes: a pattern that blends between three colours, under stains and grain; or a littered bench."""
+    if rng.random() < _LITTERED_SHARE:
+        return collage(rng, SIDE_PX)
     pattern = np.clip(_PATTERNS[rng.integers(len(_PATTERNS))](rng), 0, 1)
     ramp = np.stack([np.interp(np.linspace(0, 1, 256), [0, 0.5, 1], channel) for channel in _palette(rng).T], axis=1)
     wear = rng.uniform(0.02, 0.1) * _noise(rng, 1.2) + rng.uniform(0.01, 0.06) * _noise(rng, 0.3)
@@ -33,15 +36,7 @@ def _palette(rng: Random) -> Array:
 
 
 def _noise(rng: Random, falloff: float, stretch: float = 1.0) -> Array:
-    """Periodic noise with deviation 1. A higher falloff is smoother, and stretch draws it out into streaks."""
-    rows, columns = (
-        frequencies(SIDE_PX, 1 / SIDE_PX).astype(np.float32) for frequencies in (fft.fftfreq, fft.rfftfreq)
-    )
-    amplitude = (rows[:, None] ** 2 + (columns * float(stretch)) ** 2 + 4) ** np.float32(-falloff / 2)
-    amplitude[0, 0] = 0
-    spectrum = rng.standard_normal((*amplitude.shape, 2), np.float32).view(np.complex64)[..., 0]
-    field = fft.irfft2(spectrum * amplitude)
-    return field / field.std()
+    return noise(rng, SIDE_PX, falloff, stretch, finest_px=3)
 
 
 def _concrete(rng: Random) -> Array:

@@ -14,6 +14,8 @@ from typing import Any, Protocol
 from ..core.errors import InputError, suggestion
 
 Raw = str | list["Raw"] | dict[str, "Raw"]
+Range = tuple[float, float]
+Counts = tuple[int, int]
 UNSET = ("", "~", "null", "Null", "NULL")
 
 
@@ -71,6 +73,9 @@ class Number:
 
     def describe(self) -> str:
         return f"a {'whole ' * self.whole}number from {self.low:.10g} to {self.high:.10g} {self.unit}".rstrip()
+
+
+SHARE = Number(0, 1)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from ..io.assets import FLOAT_SUFFIXES, HDRI_WIDTH_PX, TEXTURE_SIDE_PX, read_byt
 _HAZE = 0.03  # of the mean light: lifts a night or studio HDRI, in which whole views would be black
 
 
-def read_float_image(path: Path, widest_px: int | None = None) -> Array | None:
-    """Linear RGB with the top row first, or None if Blender cannot decode the file."""
+def read_float_image(path: Path, widest_px: int | None = None, channels: int = 3) -> Array | None:
+    """Linear light with the top row first, or None if Blender cannot decode the file."""
     image: Any = bpy.data.images.load(str(path))
     try:
         width, height = image.size
@@ -29,18 +29,20 @@ def read_float_image(path: Path, widest_px: int | None = None) -> Array | None:
             image.scale(width, height)
         pixels = np.empty((height, width, image.channels), np.float32)
         image.pixels.foreach_get(pixels.ravel())
-        return pixels[::-1, :, :3]
+        return pixels[::-1, :, :channels]
     finally:
         bpy.data.images.remove(image)
 
 
 def new_image(name: str, pixels: Array) -> Any:
-    """From sRGB bytes or linear floats."""
-    height, width, _ = pixels.shape
+    """From sRGB bytes or linear floats. Four channels are four separate patterns."""
+    height, width, channels = pixels.shape
     is_float = pixels.dtype != np.uint8
     rgba = np.ones((height, width, 4), np.float32)
-    rgba[..., :3] = pixels[::-1] if is_float else pixels[::-1] * np.float32(1 / 255)
-    image: Any = bpy.data.images.new(name, width, height, float_buffer=is_float)
+    rgba[..., :channels] = pixels[::-1] if is_float else pixels[::-1] * np.float32(1 / 255)
+    image: Any = bpy.data.images.new(name, width, height, alpha=channels == 4, float_buffer=is_float)
+    if channels == 4:
+        image.alpha_mode = "CHANNEL_PACKED"
     image.pixels.foreach_set(rgba.ravel())
     return image
 
@@ -61,15 +63,20 @@ def hdri_pixels(hdri: AssetFile | str) -> Array:
     mean = float(np.average(luminance(pixels).mean(axis=1), weights=solid_angles))
     if not mean > 0:
         raise InputError(f"{asset} is all black. Download it again, or remove it.")
-    return pixels * np.float32(1 / mean) + np.float32(_HAZE)
+    return np.ascontiguousarray(pixels * np.float32(1 / mean) + np.float32(_HAZE))
 
 
 def check_assets(assets: Assets) -> None:
     """Decodes each file, for only that finds one that is cut short."""
-    for texture in assets.textures:
+    for texture in (*assets.textures, *assets.photos):
         texture_pixels(texture)
     for hdri in assets.hdris:
         hdri_pixels(hdri)
+    if assets.sites:
+        from .sites import loaded_site  # it needs this module
+
+        for site in assets.sites:
+            loaded_site(site)
 
 
 def _float_asset(asset: AssetFile, widest_px: int) -> Array:

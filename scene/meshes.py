@@ -1,14 +1,30 @@
 """Arrays as Blender meshes."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
 
 from ..core.geometry import Array
 from ..core.mesh import Mesh
+from ..core.shading import softened_edges
 
-COLOUR_ATTRIBUTE = "own_colour"
+COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE = "own_colour", "edge_distances", "rounded_normal"
+_edges: WeakKeyDictionary[Mesh, tuple[Array, ...]] = WeakKeyDictionary()
+
+
+def vertices_of(data: Any) -> Array:
+    vertices = np.empty((len(data.vertices), 3), np.float32)
+    data.vertices.foreach_get("co", vertices.ravel())
+    return vertices.astype(float)
+
+
+def triangles_of(data: Any) -> tuple[Array, Array]:
+    """Vertices, and the faces that Cycles cuts the polygons into."""
+    faces = np.empty((len(data.loop_triangles), 3), np.int32)
+    data.loop_triangles.foreach_get("vertices", faces.ravel())
+    return vertices_of(data), faces
 
 
 def fill_mesh(data: Any, vertices: Array, faces: Array) -> None:
@@ -35,3 +51,12 @@ def new_mesh(name: str, mesh: Mesh, material: Any = None, uv: Array | None = Non
     if uv is not None:
         data.uv_layers.new().uv.foreach_set("vector", uv[mesh.faces].astype(np.float32).ravel())
     return data
+
+
+def add_edges(data: Any, mesh: Mesh) -> None:
+    if mesh not in _edges:
+        _edges[mesh] = tuple(values.astype(np.float32).ravel() for values in softened_edges(mesh))
+    for name, domain, values in zip(
+        (EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE), ("CORNER", "POINT"), _edges[mesh], strict=True
+    ):
+        data.attributes.new(name, "FLOAT_VECTOR", domain).data.foreach_set("vector", values)

@@ -1,4 +1,4 @@
-"""Drop one part onto the floor and the parts at rest, with Blender's rigid bodies (Bullet).
+"""Drop one part onto the floor, or a concave ground, and the parts at rest, with Blender's rigid bodies (Bullet).
 
 Bullet is accurate only for bodies of about unit size, so each drop is simulated in units of the falling part.
 Parts collide as convex hulls, because true triangles take minutes on a threaded screw. The result is then held
@@ -11,10 +11,13 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix, bvhtree
+from mathutils import Matrix
 
 from ..core.geometry import UNIT_BOX_CORNERS, Array, apply, even_directions, inverse, pose
 from ..core.parts import Part, Placed
+from ..core.plan import Ground
+from ..labels.rays import distances
+from .contact import boxes_meet, if_supported, slid_into_contact
 from .meshes import fill_mesh
 
 # Lengths are in units of the falling part's size.
@@ -22,11 +25,8 @@ _REACH = 2.0
 _DROP_HEIGHT = 0.1
 _MARGIN = 0.002
 _THINNEST_HALF = 0.004
-_CONTACT = 0.009
-_FLOOR_GAP = 0.0004  # a sheet without thickness must not lie in the floor's own plane
 _STILL = 0.0015
 _STILL_FRAMES, _FRAMES_PER_RELEASE, _RELEASES = 8, 48, 4
-_BVH_TREE: Any = bvhtree.BVHTree  # its published stubs are wrong
 _HULL_DIRECTIONS = even_directions(500)
 
 
@@ -42,10 +42,11 @@ class Physics:
         world.substeps_per_frame, world.solver_iterations = 30, 10
         self._add_body("PASSIVE", "BOX", UNIT_BOX_CORNERS * [4 * _REACH, 4 * _REACH, 1], pose(translation=(0, 0, -1)))
 
-    def drop(self, start: Placed, resting: Sequence[Placed]) -> Placed | None:
+    def drop(self, start: Placed, resting: Sequence[Placed], ground: Ground | None = None) -> Placed | None:
         part, size = start.part, start.part.size_m
         origin = np.array([*start.centre_m[:2], 0.0])
         near = [b for b in resting if np.abs(b.centre_m - origin)[:2].max() < (_REACH + 1) * size + b.part.size_m]
+        near = [body for body in near if not ground or body is not ground.body]
         obstacles = [(apply(body.world_from_model, _collision_points_m(body.part)) - origin) / size for body in near]
         # Bullet takes the origin for the centre of mass, and the axes for those of inertia.
         model_from_body = pose(part.tight_box[0][:3, :3], part.centre_of_mass_m)
@@ -54,18 +55,29 @@ class Physics:
 
         rotation = start.world_from_model[:3, :3] @ model_from_body[:3, :3]
         turned = shape @ rotation.T
-        top = max((points[:, 2].max() for points in obstacles if _boxes_meet(points[:, :2], turned[:, :2])), default=0)
-        rest = self._simulate(shape, obstacles, pose(rotation, (0, 0, top + _DROP_HEIGHT - turned[:, 2].min())))
+        top = max((points[:, 2].max() for points in obstacles if boxes_meet(points[:, :2], turned[:, :2])), default=0)
+        triangles = np.empty((0, 3, 3))
+        if ground:
+            triangles = (_ground_triangles_m(ground) - origin) / size
+            triangles = triangles[boxes_meet(triangles[..., :2], UNIT_BOX_CORNERS[:, :2] * (_REACH + 1))]
+            top = max(top, _height_m(ground, origin[:2] + size * turned[:, :2]) / size)
+        above = pose(rotation, (0, 0, top + _DROP_HEIGHT - turned[:, 2].min()))
+        rest = self._simulate(shape, obstacles, triangles, above)
         if rest is None or np.abs(rest[:2, 3]).max() > _REACH:
             return None
         landed = Placed(part, pose(_orthonormal(rest[:3, :3]), origin + size * rest[:3, 3]) @ body_from_model)
-        return _if_supported(landed, near)
+        if not ground:
+            return if_supported(landed, near)
+        within = (np.abs(landed.centre_m[:2] @ ground.axes) <= ground.reach_m[:2]).all()
+        return slid_into_contact(landed, [*near, ground.body]) if within else None
 
-    def _simulate(self, shape: Array, obstacles: Sequence[Array], start: Array) -> Array | None:
+    def _simulate(self, shape: Array, obstacles: Sequence[Array], triangles: Array, start: Array) -> Array | None:
         bodies = [self._add_body("ACTIVE", "CONVEX_HULL", shape, start)]
         for points in obstacles:
             centre = points.mean(axis=0)
             bodies.append(self._add_body("PASSIVE", "CONVEX_HULL", points - centre, pose(translation=centre)))
+        if len(triangles):
+            bodies.append(self._add_body("PASSIVE", "MESH", triangles.reshape(-1, 3), np.eye(4)))
         try:
             return self._resting_pose(bodies[0], start)
         finally:
@@ -88,7 +100,7 @@ class Physics:
 
     def _add_body(self, kind: str, shape: str, points: Array, placement: Array) -> Any:
         instance: Any = bpy.data.objects.new(shape, bpy.data.meshes.new(shape))
-        fill_mesh(instance.data, points, np.empty((0, 3), int))
+        fill_mesh(instance.data, points, np.arange(len(points) * (shape == "MESH")).reshape(-1, 3))
         instance.matrix_world = Matrix(placement.tolist())
         self._scene.collection.objects.link(instance)
         self._scene.rigidbody_world.collection.objects.link(instance)
@@ -116,39 +128,21 @@ def _thickened(points: Array) -> Array:
     return points
 
 
-def _boxes_meet(points: Array, others: Array) -> Array:
-    """Whether the box around `points` (or around each set of them) meets the box around `others`."""
-    return ((points.max(axis=-2) >= others.min(axis=0)) & (points.min(axis=-2) <= others.max(axis=0))).all(axis=-1)
+@lru_cache(maxsize=2)
+def _ground_triangles_m(ground: Ground) -> Array:
+    """Without what is overhead, such as a shelf."""
+    triangles = apply(ground.body.world_from_model, ground.body.part.mesh.triangles_m)
+    return triangles[triangles[..., 2].min(axis=1) < ground.reach_m[2]]
+
+
+def _height_m(ground: Ground, spots_m: Array) -> float:
+    """The highest point beneath these spots, and between them."""
+    spots_m = np.concatenate([spots_m, (spots_m + spots_m[::-1]) / 2])
+    starts = np.column_stack([spots_m, np.full(len(spots_m), ground.reach_m[2])]) - ground.body.centre_m
+    falls = distances(ground.body.part.mesh, starts, np.broadcast_to([0, 0, -1.0], starts.shape))
+    return max(float(ground.reach_m[2] - falls.min()), 0)
 
 
 def _orthonormal(rotation: Array) -> Array:
     left, _, right = np.linalg.svd(rotation)
     return left @ right
-
-
-def _if_supported(landed: Placed, others: Sequence[Placed]) -> Placed | None:
-    """Refuse a rest that only the hulls explain: the part itself would hover, or reach into another."""
-    size = landed.part.size_m
-    lowest = float(apply(landed.world_from_model, landed.part.hull[0])[:, 2].min())
-    lowered = landed.moved(pose(translation=(0, 0, -_CONTACT * size)))
-    supports = [other for other in others if _intersect(lowered, other, hulls=True)]
-    if not supports:
-        seated = landed.moved(pose(translation=(0, 0, _FLOOR_GAP * size - lowest)))
-        return seated if abs(lowest) < _CONTACT * size else None
-    if lowest > 0 and all(_intersect(lowered, other) and not _intersect(landed, other) for other in supports):
-        return landed
-    return None
-
-
-def _intersect(one: Placed, other: Placed, hulls: bool = False) -> bool:
-    def shape(body: Placed) -> tuple[Array, Array]:
-        vertices, faces = body.part.hull if hulls else (body.part.mesh.vertices_m, body.part.mesh.faces)
-        # In the part's own units, for which BVHTree's fixed tolerances are made.
-        return (apply(body.world_from_model, vertices) - one.centre_m) / one.part.size_m, faces
-
-    def tree(vertices: Array, faces: Array, within: Array) -> Any:
-        used, near = np.unique(faces[_boxes_meet(vertices[faces], within)], return_inverse=True)
-        return _BVH_TREE.FromPolygons(vertices[used].tolist(), near.reshape(-1, 3).tolist(), all_triangles=True)
-
-    first, second = shape(one), shape(other)
-    return bool(_boxes_meet(first[0], second[0]) and tree(*first, second[0]).overlap(tree(*second, first[0])))

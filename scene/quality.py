@@ -9,24 +9,39 @@ _SAMPLES_WITHOUT_DENOISER = 8  # times as many
 
 
 @dataclass(frozen=True)
-class Quality:
-    """A room's walls fill the frame with paths, so it gets fewer samples in the same time; they denoise well."""
-
-    room_samples: int
-    hdri_samples: int
+class Pass:
+    samples: int
     denoising: str = "FAST"
     prefilter: str = "FAST"
     diffuse_bounces: int = 3
     seed_offset: int = 0
 
 
+@dataclass(frozen=True)
+class Quality:
+    """The parts are rendered apart from their backdrop where a pass is given for that, and else with the `whole`.
+
+    Walls fill the frame with paths, but they are matt and denoise well, so they need few samples.
+    """
+
+    whole: Pass
+    parts: Pass | None = None
+    parts_in_room: Pass | None = None
+    room: Pass | None = None
+
+
 QUALITIES = {
-    "draft": Quality(2, 3),
-    "standard": Quality(6, 8),
-    "high": Quality(32, 48, "BALANCED", diffuse_bounces=4),
-    "reference": Quality(256, 256, "HIGH", "ACCURATE", diffuse_bounces=12, seed_offset=1),
+    "draft": Quality(Pass(2), Pass(3)),
+    "standard": Quality(Pass(6), Pass(9), Pass(8), Pass(2)),
+    "high": Quality(
+        Pass(32, "BALANCED", diffuse_bounces=4),
+        Pass(48, "HIGH", diffuse_bounces=4),
+        Pass(50, "HIGH", "ACCURATE", diffuse_bounces=4),
+        Pass(12, "BALANCED", diffuse_bounces=4),
+    ),
+    "reference": Quality(Pass(256, "HIGH", "ACCURATE", diffuse_bounces=12, seed_offset=1)),
 }
-METERING = Quality(12, 12, denoising="")
+METERING = Pass(12, denoising="")
 
 
 def configure_cycles(scene: Any, device: Device) -> None:
@@ -36,13 +51,13 @@ def configure_cycles(scene: Any, device: Device) -> None:
     render.use_compositing = render.use_sequencer = False
     render.resolution_percentage = 100
     render.image_settings.file_format = "OPEN_EXR"
-    render.image_settings.color_mode = "RGB"
+    render.image_settings.color_mode = "RGBA"
     render.image_settings.color_depth = "32"
     render.image_settings.exr_codec = "NONE"
     cycles.device = "CPU" if device.kind == "cpu" else "GPU"
     cycles.use_adaptive_sampling = False
     cycles.sampling_pattern = "TABULATED_SOBOL"  # as good as blue noise once denoised, and faster
-    cycles.use_light_tree = False  # it only costs time with one lamp
+    cycles.use_light_tree = False  # it only costs time with so few lamps
     cycles.max_bounces = cycles.glossy_bounces = 12  # fewer save little, and blacken the corners of metal parts
     cycles.caustics_reflective = cycles.caustics_refractive = False
     cycles.filter_width = 1.2
@@ -51,10 +66,9 @@ def configure_cycles(scene: Any, device: Device) -> None:
         cycles.denoising_use_gpu = device.denoises_on_gpu
 
 
-def apply_quality(scene: Any, quality: Quality, device: Device, in_room: bool, seed: int) -> None:
+def apply_pass(scene: Any, quality: Pass, device: Device, seed: int) -> None:
     cycles = scene.cycles
-    samples = quality.room_samples if in_room else quality.hdri_samples
-    cycles.samples = samples * (_SAMPLES_WITHOUT_DENOISER if quality.denoising and not device.denoiser else 1)
+    cycles.samples = quality.samples * (_SAMPLES_WITHOUT_DENOISER if quality.denoising and not device.denoiser else 1)
     cycles.seed = seed + quality.seed_offset
     cycles.diffuse_bounces = quality.diffuse_bounces
     cycles.use_denoising = bool(quality.denoising and device.denoiser)

@@ -1,29 +1,33 @@
-"""Linear pictures of a plan's views, from Cycles."""
+"""Linear pictures from Cycles, with the samples spent where they are needed: on the parts."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ..core.box import Box
 from ..core.errors import PartSynthError
-from ..core.frame import Labels
 from ..core.geometry import Array
-from ..core.plan import ScenePlan
+from ..core.plan import Photo, Room, ScenePlan, Shot
 from ..sensor.exposure import thumbnail_size
 from .devices import Device
 from .images import read_float_image
-from .quality import METERING, QUALITIES, Quality, apply_quality, configure_cycles
+from .quality import METERING, QUALITIES, Pass, apply_pass, configure_cycles
 from .stage import Stage
 
 _SCENES_BETWEEN_RESETS = 50  # Cycles' persistent data grows slowly unless it is dropped now and then
+_BORDER_MARGIN_PX = 4
 
 
 class Renderer:
     def __init__(self, scene: Any, device: Device, scratch: Path) -> None:
         self.stage, self._device = Stage(scene), device
         self._file = scratch / "render.exr"  # in the background, Blender hands out pixels only through a file
-        self._scenes_shown, self._in_room = 0, False
+        self._scenes_shown = 0
         configure_cycles(scene, device)
         scene.render.filepath = str(self._file)
 
@@ -33,23 +37,36 @@ class Renderer:
             self.stage.scene.render.use_persistent_data = False
             self.stage.scene.render.use_persistent_data = True
         self.stage.show(plan)
-        self._in_room = bool(plan.surfaces)
+        self._plan = plan
 
-    def thumbnail(self, labels: Labels, seed: int) -> Array:
-        self.stage.look(labels)
-        render = self.stage.scene.render
-        render.resolution_x, render.resolution_y = thumbnail_size(labels.camera)
-        return self._render(METERING, seed)
+    def thumbnail(self, shot: Shot) -> Array:
+        size = thumbnail_size(shot.camera)
+        small = replace(shot, camera=shot.camera.resized(*size), extent=Box(0, 0, *size), defocus_px=0)
+        return self._whole(small, METERING)()
 
-    def picture(self, labels: Labels, seed: int, quality: str) -> Array:
-        self.stage.look(labels)
-        return self._render(QUALITIES[quality], seed)
+    def picture(self, shot: Shot, quality_name: str) -> Callable[[], Array]:
+        """Renders, and returns the step that joins the layers: it needs no bpy, so it can overlap the next render."""
+        quality = QUALITIES[quality_name]
+        if self.stage.plate and quality.parts:
+            return self._over_plate(shot, quality.parts)
+        if not (isinstance(self._plan.backdrop, Room) and quality.room and quality.parts_in_room):
+            return self._whole(shot, quality.whole)
+        # The room is rendered behind the parts too, so their edges blend with it as in a single pass.
+        self.stage.look(shot)
+        self.stage.show_layers(bodies=False, room=True)
+        room = self._render(shot, quality.room)[..., :3]
+        self.stage.show_layers(bodies=True, room=False)
+        box = self._border(shot)
+        parts = self._render(shot, quality.parts_in_room, box)
+        self.stage.show_layers(bodies=True, room=True)
+        return lambda: _over(parts, box, room)
 
-    def save(self, path: Path, labels: Labels, seed: int, gain: float) -> None:
+    def save(self, path: Path, shot: Shot, gain: float) -> None:
         """The scene as a .blend of its own, which renders this view much as the dataset has it."""
         scene = self.stage.scene
-        self.stage.look(labels)
-        apply_quality(scene, QUALITIES["high"], self._device, self._in_room, seed)
+        self.stage.look(shot)
+        apply_pass(scene, QUALITIES["high"].whole, self._device, shot.seed)
+        scene.render.use_border = scene.render.film_transparent = False
         scene.view_settings.view_transform, scene.view_settings.exposure = "Khronos PBR Neutral", math.log2(gain)
         scene.render.filepath, scene.render.image_settings.file_format = "//", "PNG"
         for image in bpy.data.images:
@@ -57,14 +74,47 @@ class Renderer:
                 image.pack()
         bpy.data.libraries.write(str(path), {scene}, path_remap="ABSOLUTE")
 
-    def _render(self, quality: Quality, seed: int) -> Array:
-        apply_quality(self.stage.scene, quality, self._device, self._in_room, seed)
+    def _whole(self, shot: Shot, settings: Pass) -> Callable[[], Array]:
+        if isinstance(self._plan.backdrop, Photo):
+            return self._over_plate(shot, settings)
+        self.stage.look(shot)
+        pixels = self._render(shot, settings)
+        return lambda: pixels[..., :3]
+
+    def _over_plate(self, shot: Shot, settings: Pass) -> Callable[[], Array]:
+        self.stage.look(shot)
+        box, plate = self._border(shot), self.stage.plate
+        assert plate
+        parts = self._render(shot, settings, box)
+        return lambda: _over(parts, box, plate(shot))
+
+    def _border(self, shot: Shot) -> Box:
+        picture = shot.camera.covered
+        if self._plan.catches_shadows:
+            return picture
+        blur_px = shot.defocus_px * max(shot.focus_m / shot.depth_range_m[0], 1) / 2
+        return shot.extent.grown(_BORDER_MARGIN_PX + math.ceil(blur_px)).within(picture)
+
+    def _render(self, shot: Shot, settings: Pass, border: Box | None = None) -> Array:
+        """RGBA. With a border, only that part of the frame, and transparent where the camera sees no object."""
+        render, camera = self.stage.scene.render, shot.camera
+        apply_pass(self.stage.scene, settings, self._device, shot.seed)
+        render.use_border = render.use_crop_to_border = render.film_transparent = border is not None
+        if border:  # Blender rounds its shares down to pixels
+            render.border_min_x, render.border_max_x = (np.array(border[::2]) + 0.25) / camera.width
+            render.border_max_y, render.border_min_y = (camera.height - np.array(border[1::2]) + 0.25) / camera.height
         self._file.unlink(missing_ok=True)
         try:
             bpy.ops.render.render(write_still=True, scene=self.stage.scene.name)
         except RuntimeError as error:
             raise PartSynthError(f"Cycles failed on {self._device}: {str(error).strip()}") from None
-        pixels = read_float_image(self._file) if self._file.exists() else None
+        pixels = read_float_image(self._file, channels=4) if self._file.exists() else None
         if pixels is None:
             raise PartSynthError(f"Cycles wrote no picture to {self._file.parent}. Is that disk full?")
         return pixels
+
+
+def _over(front: Array, box: Box, back: Array) -> Array:
+    back[box.slices] *= 1 - front[..., 3:]
+    back[box.slices] += front[..., :3]
+    return back

@@ -1,6 +1,9 @@
 """Blender data for what a part is drawn with: its bare mesh, a textured one, or one from a .blend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -8,45 +11,56 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.mesh import UNCOLOURED, BlendMesh, Mesh, TexturedMesh
+from ..core.plan import Style
 from .images import new_image
-from .meshes import new_mesh
-from .shaders import part_material
+from .meshes import add_edges, new_mesh
+from .part_shaders import part_material
 
 _APPENDED_KINDS = ("meshes", "materials", "images", "node_groups", "objects")
 
 
-def skin_data(content: BlendMesh | TexturedMesh | Mesh, plain_material: Any) -> list[Any]:
+def skin_data(content: BlendMesh | TexturedMesh | Mesh, style: Style, material: Any) -> list[Any]:
     """The mesh, and after it all else that was made for it."""
     if isinstance(content, BlendMesh):
         return _appended(content)
     if isinstance(content, TexturedMesh):
         image = new_image("Part texture", content.pixels)
-        material = part_material(image)
+        material = part_material("plain", image)
         return [new_mesh("Part", content.mesh, material, content.uv), material, image]
-    if content.colours is None:  # it may be a piece of a part that wears its own look
-        content = replace(content, colours=np.full(content.vertices_m.shape, UNCOLOURED))
-    return [new_mesh("Part", content, plain_material)]
+    # One without colours may be a piece of a part that wears its own look.
+    colours = np.full(content.vertices_m.shape, UNCOLOURED) if content.colours is None else content.colours
+    data = new_mesh("Part", replace(content, colours=colours), material)
+    if style == "worked":
+        add_edges(data, content)
+    return [data]
 
 
 def data_blocks(kinds: tuple[str, ...]) -> set[Any]:
     return {block for kind in kinds for block in getattr(bpy.data, kind)}
 
 
-def _appended(content: BlendMesh) -> list[Any]:
-    before = data_blocks(_APPENDED_KINDS)
+@contextmanager
+def appending(path: Path) -> Iterator[tuple[Any, Any]]:
+    """Gives what a .blend has and what is wanted of it, as Blender does, and then checks what came with that."""
+    before = data_blocks(("materials", "images"))
     try:
-        loading: Any = bpy.data.libraries.load(str(content.path))  # type: ignore[func-returns-value]
-        with loading as (_, wanted):
-            wanted.meshes = [content.name]
+        loading: Any = bpy.data.libraries.load(str(path))  # type: ignore[func-returns-value]
+        with loading as lists:
+            yield lists
     except OSError as error:
-        raise InputError(f"Cannot read {content.path}: {error}") from None
-    (mesh,) = wanted.meshes
-    if mesh is None:
-        raise InputError(f"{content.path} has no mesh '{content.name}'.")
-    others = data_blocks(_APPENDED_KINDS) - before - {mesh}
-    for block in others:
+        raise InputError(f"Cannot read {path}: {error}") from None
+    for block in data_blocks(("materials", "images")) - before:
         if isinstance(block, bpy.types.Image) and not block.size[0]:
             raise InputError(f"A material's texture cannot be read: {block.filepath or block.name}")
         if isinstance(block, bpy.types.Material):
             block.displacement_method = "BUMP"  # true displacement would move the surface off its labels
-    return [mesh, *others]
+
+
+def _appended(content: BlendMesh) -> list[Any]:
+    before = data_blocks(_APPENDED_KINDS)
+    with appending(content.path) as (_, wanted):
+        wanted.meshes = [content.name]
+    (mesh,) = wanted.meshes
+    if mesh is None:
+        raise InputError(f"{content.path} has no mesh '{content.name}'.")
+    return [mesh, *data_blocks(_APPENDED_KINDS) - before - {mesh}]

@@ -1,63 +1,68 @@
-"""A Blender scene that shows one plan at a time."""
+"""A Blender scene that shows one plan at a time, and one shot of it."""
 
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.frame import Labels
-from ..core.geometry import Array, inverse, looking_along, pose
+from ..core.geometry import UNIT_BOX_CORNERS, Array, inverse
 from ..core.mesh import Mesh, Skin
-from ..core.plan import AssetFile, Finish, Lamp, Room, ScenePlan
+from ..core.parts import Placed
+from ..core.plan import AssetFile, Finish, Lamp, Panorama, Photo, Room, ScenePlan, Shot
+from .backdrop_shaders import BackdropShader, WorldShader
 from .images import hdri_pixels, new_image, texture_pixels
-from .meshes import new_mesh
-from .shaders import BackdropShader, WorldShader, apply_finish, part_material
+from .lamps import LIGHT_TYPES, blender_pose, set_lamp
+from .meshes import fill_mesh, new_mesh
+from .part_shaders import apply_finish, part_material
+from .plates import panorama_plate, photo_plate, photo_surroundings
+from .sites import loaded_site
 from .skins import skin_data
 
-_OPENCV_FROM_BLENDER = np.diag([1.0, -1, -1, 1])
-_LIGHT_TYPES: dict[str, Any] = {"sun": "SUN", "point": "POINT", "plane": "AREA"}
 _SENSOR_WIDTH_MM = 36.0
-_AMBIENT_IRRADIANCE = np.pi  # from surroundings whose mean radiance is 1
+_RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission", "visible_shadow")
 
 
 class Stage:
+    """`plate` gives the backdrop of a shot where that lies at infinity."""
+
     def __init__(self, scene: Any) -> None:
         self.scene = scene
-        self._part_material = part_material()
+        self.plate: Callable[[Shot], Array] | None = None
+        self._material = cache(part_material)
         self._backdrop_shaders: list[BackdropShader] = []
         self._world = WorldShader()
         self._meshes: dict[object, list[Any]] = {}
         self._transient: list[Any] = []
-        scene.world = self._world.world
+        self._of_shot: list[Any] = []
+        self._bodies: list[list[Any]] = []
+        self._room: list[Any] = []
+        self._rings: list[tuple[Any, Lamp]] = []
+        self._hidden: frozenset[int] = frozenset()
+        self._occluders: tuple[Placed, ...] = ()
         scene.camera = self._link("Camera", bpy.data.cameras.new("PartSynth camera"))
 
     def show(self, plan: ScenePlan) -> None:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
-        outdated, self._transient = self._transient, []
-        drawn = [_skins(body.part.mesh, finish) for body, finish in zip(plan.bodies, plan.finishes, strict=True)]
-        for unused in self._meshes.keys() - {skin.content for skins in drawn for skin in skins}:
+        outdated, self._transient, self._of_shot = self._transient + self._of_shot, [], []
+        self._room, self._rings, self._hidden, self._occluders = [], [], frozenset(), ()
+        dressed = list(zip(plan.bodies, plan.finishes, strict=True))
+        needed = {(skin.content, finish.style) for body, finish in dressed for skin in _skins(body.part.mesh, finish)}
+        for unused in self._meshes.keys() - needed:
             outdated += self._meshes.pop(unused)
-        for number, (body, finish, skins) in enumerate(zip(plan.bodies, plan.finishes, drawn, strict=True), 1):
-            for skin in skins:
-                if skin.content not in self._meshes:
-                    self._meshes[skin.content] = skin_data(skin.content, self._part_material)
-                instance = self._add(f"{number:04d} {body.part.name}", self._meshes[skin.content][0])
-                instance.matrix_world = Matrix((body.world_from_model @ skin.mesh_from_content).tolist())
-                instance.pass_index = number
-                apply_finish(instance, finish)
-        self._add_lamp(plan.lamp)
-        if isinstance(plan.backdrop, Room):
-            self._add_room(plan.backdrop)
-        else:
-            pixels = hdri_pixels(plan.backdrop.hdri) * np.array(plan.backdrop.tint, np.float32)
-            self._world.texture.image = self._keep(new_image("HDRI", pixels))
-            self._world.show_hdri(plan.backdrop.rotation_rad)
+        self._bodies = [self._add_body(number, *own, self._meshes) for number, own in enumerate(dressed, 1)]
+        self._transient += [instance for instances in self._bodies for instance in instances]
+        for lamp in plan.lamps:
+            instance = self._add("Lamp", self._keep(bpy.data.lights.new("Lamp", LIGHT_TYPES[lamp.kind])))
+            set_lamp(instance, lamp, np.eye(4))
+            self._rings += [(instance, lamp)] * (lamp.kind == "ring")
+        self._show_backdrop(plan)
         bpy.data.batch_remove(outdated)
 
-    def look(self, labels: Labels) -> None:
-        """Set the camera that these labels were traced with."""
-        camera, render, lens = labels.camera, self.scene.render, self.scene.camera.data
+    def look(self, shot: Shot) -> None:
+        camera, render, lens = shot.camera, self.scene.render, self.scene.camera.data
         aspect = camera.fx / camera.fy
         render.resolution_x, render.resolution_y = camera.width, camera.height
         render.pixel_aspect_x, render.pixel_aspect_y = max(1, 1 / aspect), max(1, aspect)
@@ -66,9 +71,74 @@ class Stage:
         lens.lens = camera.fx * lens.sensor_width / camera.width
         lens.shift_x = -(camera.cx - (camera.width - 1) / 2) / camera.width
         lens.shift_y = aspect * (camera.cy - (camera.height - 1) / 2) / camera.width
-        depths = labels.depth_m[labels.depth_m > 0]
-        lens.clip_start, lens.clip_end = 0.1 * float(depths.min()), 100 * float(depths.max())
-        self.scene.camera.matrix_world = _blender_pose(inverse(labels.camera_from_world))
+        lens.clip_start, lens.clip_end = 0.1 * shot.depth_range_m[0], 100 * shot.depth_range_m[1]
+        lens.dof.use_dof, lens.dof.focus_distance = shot.defocus_px > 0.3, shot.focus_m
+        if lens.dof.use_dof:
+            lens.dof.aperture_fstop = lens.lens / 1000 / (shot.defocus_px / camera.fx * shot.focus_m)
+        world_from_camera = inverse(shot.camera_from_world)
+        self.scene.camera.matrix_world = blender_pose(world_from_camera)
+        for instance, lamp in self._rings:
+            set_lamp(instance, lamp, world_from_camera, shot.focus_m)
+        for index in self._hidden ^ shot.hidden:  # hidden from rays only, so that Cycles keeps its mesh
+            _set(self._bodies[index], _RAYS, index not in shot.hidden)
+        self._hidden = shot.hidden
+        if shot.occluders != self._occluders:
+            self._show_occluders(shot)
+
+    def show_layers(self, bodies: bool, room: bool) -> None:
+        """What the camera sees. All of it still casts shadows and shows in reflections."""
+        shown = [own for index, own in enumerate(self._bodies) if index not in self._hidden]
+        occluders = [block for block in self._of_shot if isinstance(block, bpy.types.Object)]
+        _set([*(instance for own in shown for instance in own), *occluders], ["visible_camera"], bodies)
+        _set(self._room, ["visible_camera"], room)
+
+    def _show_occluders(self, shot: Shot) -> None:
+        outdated, self._of_shot, self._occluders = self._of_shot, [], shot.occluders
+        meshes: dict[object, list[Any]] = {}
+        for number, own in enumerate(zip(shot.occluders, shot.occluder_finishes, strict=True), len(self._bodies) + 1):
+            self._of_shot += self._add_body(number, *own, meshes)
+        self._of_shot += [block for blocks in meshes.values() for block in blocks]
+        bpy.data.batch_remove(outdated)
+
+    def _add_body(self, number: int, body: Placed, finish: Finish, meshes: dict[object, list[Any]]) -> list[Any]:
+        instances = []
+        for skin in _skins(body.part.mesh, finish):
+            if (key := (skin.content, finish.style)) not in meshes:
+                meshes[key] = skin_data(skin.content, finish.style, self._material(finish.style))
+            instances.append(instance := self._link(f"{number:04d} {body.part.name}", meshes[key][0]))
+            instance.matrix_world = Matrix((body.world_from_model @ skin.mesh_from_content).tolist())
+            instance.pass_index = number
+            apply_finish(instance, finish)
+        return instances
+
+    def _show_backdrop(self, plan: ScenePlan) -> None:
+        backdrop, self.plate, self.scene.world = plan.backdrop, None, self._world.world
+        for collection in list(self.scene.collection.children):
+            self.scene.collection.children.unlink(collection)
+        if isinstance(backdrop, Room):
+            self._add_room(backdrop)
+        elif isinstance(backdrop, Panorama):
+            pixels = hdri_pixels(backdrop.hdri) * np.array(backdrop.tint, np.float32)
+            self._show_hdri(pixels, backdrop.rotation_rad)
+            self.plate = partial(panorama_plate, pixels, backdrop.rotation_rad)
+        elif isinstance(backdrop, Photo):
+            self._show_hdri(photo_surroundings(photo := texture_pixels(backdrop.file)), (0, 0, 0))
+            self.plate = partial(photo_plate, photo, backdrop.brightness)
+        else:
+            loaded = loaded_site(backdrop.file)
+            self._world.show_sky((1, 1, 1))
+            self.scene.world = loaded.world or self._world.world
+            self.scene.collection.children.link(loaded.collection)
+        if plan.catches_shadows:
+            reach = 10 * max(np.linalg.norm(body.centre_m) + body.part.size_m for body in plan.bodies)
+            floor = self._add("Shadows", self._keep(bpy.data.meshes.new("Shadows")))
+            fill_mesh(floor.data, UNIT_BOX_CORNERS[::2] * [reach, reach, 0], np.array([[0, 2, 3], [0, 3, 1]]))
+            floor.is_shadow_catcher = True
+            _set([floor], _RAYS[1:], False)  # the parts keep the light that they have without it
+
+    def _show_hdri(self, pixels: Array, rotation_rad: tuple[float, float, float]) -> None:
+        self._world.texture.image = self._keep(new_image("HDRI", pixels))
+        self._world.show_hdri(rotation_rad)
 
     def _add_room(self, room: Room) -> None:
         self._world.show_sky(room.sky)
@@ -77,22 +147,7 @@ class Stage:
             pixels = texture_pixels(surface.texture) if isinstance(surface.texture, AssetFile) else surface.texture
             shader.texture.image = self._keep(new_image("Texture", pixels))
             uv = surface.uv * [1, pixels.shape[1] / pixels.shape[0]]  # an oblong texture is not stretched
-            self._add("Room", self._keep(new_mesh("Room", surface.mesh, shader.material, uv)))
-
-    def _add_lamp(self, lamp: Lamp) -> None:
-        light: Any = self._keep(bpy.data.lights.new("Lamp", _LIGHT_TYPES[lamp.kind]))
-        distance = float(np.linalg.norm(lamp.aim_m - lamp.position_m))
-        irradiance = lamp.strength * _AMBIENT_IRRADIANCE
-        light.color = lamp.colour
-        if lamp.kind == "sun":
-            light.energy, light.angle = irradiance, lamp.width_m / distance
-        elif lamp.kind == "point":
-            light.energy, light.shadow_soft_size = irradiance * 4 * np.pi * distance**2, lamp.width_m / 2
-        else:
-            light.energy, light.size = irradiance * np.pi * distance**2, lamp.width_m
-        instance = self._add("Lamp", light)
-        instance.visible_camera = False  # it is in no label, so it must be in no picture
-        instance.matrix_world = _blender_pose(pose(looking_along(lamp.aim_m - lamp.position_m), lamp.position_m))
+            self._room.append(self._add("Room", self._keep(new_mesh("Room", surface.mesh, shader.material, uv))))
 
     def _keep(self, block: Any) -> Any:
         """Until the next plan."""
@@ -112,5 +167,9 @@ def _skins(mesh: Mesh, finish: Finish) -> tuple[Skin, ...]:
     return mesh.skins if finish.own_colours and mesh.skins else (Skin(mesh, np.eye(4)),)
 
 
-def _blender_pose(world_from_opencv: Array) -> Matrix:
-    return Matrix((world_from_opencv @ _OPENCV_FROM_BLENDER).tolist())
+def _set(instances: Iterable[Any], names: Iterable[str], value: bool) -> None:
+    """Writing even the same value makes Cycles read the object again."""
+    for instance in instances:
+        for name in names:
+            if getattr(instance, name) != value:
+                setattr(instance, name, value)

@@ -6,8 +6,8 @@ import trimesh
 from PIL import Image, ImageDraw
 from support import box_at, part_from
 
+from partsynth.core.box import Box
 from partsynth.core.camera import Camera
-from partsynth.core.frame import Box
 from partsynth.core.geometry import apply, pose, random_rotation
 from partsynth.core.parts import Placed
 from partsynth.io.yolo import outline

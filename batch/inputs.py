@@ -1,0 +1,66 @@
+"""The user's files beside the source: distractor meshes, and what tells one version of any input from another."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.parts import Library, Part
+from ..core.plan import Assets
+from ..core.suffixes import MESH_SUFFIXES
+from ..io.files import file_hash, files_below
+from ..procedures.likeness import is_shaped_like_a_target, size_likeness
+from ..recipe.settings import Recipe
+
+_SAMPLE_BYTES = 1 << 16
+_SAME_SIZE = 0.98
+
+
+def clutter_parts(recipe: Recipe, library: Library) -> tuple[tuple[Part, ...], list[Path]]:
+    """The meshes of clutter.folder, and every file that they were read from."""
+    if not (recipe.clutter.enabled and (folder := recipe.clutter.folder)):
+        return (), []
+    from ..io.meshes import read_mesh  # trimesh loads slowly
+
+    if not (paths := [path for path in files_below(folder) if path.suffix.lower() in MESH_SUFFIXES]):
+        raise InputError(f"clutter.folder: {folder} is no folder with meshes ({', '.join(MESH_SUFFIXES)}).")
+    parts, files = [], []
+    for path in paths:
+        read = read_mesh(path, recipe.meshes.unit)
+        parts.append(part := Part.centred(path.stem, read.mesh))
+        files += [path, *read.companions]
+        for target in library.targets:
+            if size_likeness(part, target) > _SAME_SIZE and is_shaped_like_a_target(part, [target], exactly=True):
+                raise InputError(
+                    f"clutter.folder: {path.name} has the shape of the target '{target.name}', and would be in the "
+                    "pictures without a label. Remove it from that folder."
+                )
+    return tuple(parts), files
+
+
+def input_hashes(source_files: Sequence[Path], clutter_files: Sequence[Path], assets: Assets) -> dict[str, str]:
+    """By the key of the setting that names them."""
+    hashes = {
+        "source": _joined(map(file_hash, source_files)),
+        "clutter.folder": _joined(map(file_hash, clutter_files)),
+        "environment.file": _joined(file_hash(site.path) for site in assets.sites),
+    }
+    for kind in ("textures", "hdris", "photos"):
+        files = getattr(assets, kind)
+        hashes[f"assets.{kind}"] = _joined(_sampled(file.path) + (file.member or "").encode() for file in files)
+    return hashes
+
+
+def _joined(pieces: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(pieces)).hexdigest()
+
+
+def _sampled(path: Path) -> bytes:
+    """Its size, start, middle and end: asset libraries run to many gigabytes."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for start in (0, size // 2, max(size - _SAMPLE_BYTES, 0)):
+            file.seek(start)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.digest()

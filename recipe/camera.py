@@ -1,0 +1,88 @@
+"""The settings of the camera and of where it stands."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .kinds import Location, Number, Range, Span
+from .schema import setting
+from .structured import Numbers, Rig, point
+
+if TYPE_CHECKING:
+    from ..core.camera import Camera
+
+SIDE = Number(16, 8192, "px", whole=True)
+FOCAL_LENGTH = Number(8, 1e6, "px")
+PRINCIPAL_POINT = Number(-8192, 16384, "px")
+DISTORTION = Numbers(("k1", "k2", "p1", "p2", "k3"), Number(-1e4, 1e4), optional=1)
+DEFAULT_FOCAL_PER_SIDE = 0.9
+
+
+@dataclass(frozen=True)
+class CameraSettings:
+    """The camera, in OpenCV's convention. Each view is framed on one target, its subject."""
+
+    calibration: Path | None = setting(None, Location(), "An OpenCV, ROS or BOP file with the size, K and distortion.")
+    width: int | None = setting(None, SIDE, "Picture width. Unset: the calibration's, or 640.", example=640)
+    height: int | None = setting(None, SIDE, "Picture height. Unset: the calibration's, or 480.", example=480)
+    fx: float | None = setting(
+        None, FOCAL_LENGTH, "Focal length along x. Unset: fy, or 0.9 of the longer side.", example=576
+    )
+    fy: float | None = setting(None, FOCAL_LENGTH, "Focal length along y. Unset: fx.", example=576)
+    cx: float | None = setting(None, PRINCIPAL_POINT, "Principal point, x. Unset: (width - 1) / 2.", example=319.5)
+    cy: float | None = setting(None, PRINCIPAL_POINT, "Principal point, y. Unset: (height - 1) / 2.", example=239.5)
+    distortion: tuple[float, ...] | None = setting(None, DISTORTION, "OpenCV's coefficients. BOP stays undistorted.")
+    distance_m: Range | None = setting(
+        None,
+        Span(Number(1e-4, 1e4, "m")),
+        "Distance to the subject's centre. Unset: follows from subject_size.",
+        example=(0.5, 1.5),
+    )
+    subject_size: Range = setting(
+        (0.18, 0.62), Span(Number(0.01, 2)), "The subject's diameter, as a share of the picture's shorter side."
+    )
+    subject_px: Range | None = setting(
+        None,
+        Span(Number(4, 16384, "px")),
+        "The subject's diameter in pixels, in place of subject_size.",
+        example=(60, 200),
+    )
+    elevation_deg: Range | None = setting(
+        None,
+        Span(Number(-90, 90, "degrees")),
+        "Camera's angle above the horizon. Unset: 12 to 88 over a floor, -30 to 70 in hdri_float, any in assembly.",
+        example=(12, 88),
+        advanced=True,
+    )
+    roll_deg: Range = setting(
+        (-45.0, 45.0), Span(Number(-180, 180, "degrees")), "Turn about the viewing axis.", advanced=True
+    )
+    mount_m: tuple[float, ...] | None = setting(
+        None, point(1e4, "m"), "A fixed place, from the middle of the parts' floor; z is up.", advanced=True
+    )
+    look_at_m: tuple[float, ...] = setting((0.0, 0.0, 0.0), point(1e4, "m"), "What the mount points at.", advanced=True)
+    jitter_m: float = setting(0.01, Number(0, 100, "m"), "How far the mount may be off, each way.", advanced=True)
+    jitter_deg: float = setting(2.0, Number(0, 180, "degrees"), "How far it may be turned, each way.", advanced=True)
+    rig: tuple[Mapping[str, tuple[float, ...]], ...] = setting(
+        (), Rig(), "Further cameras in the first one's axes, as for stereo. Each gives the next image.", advanced=True
+    )
+
+    @property
+    def pinhole(self) -> "Camera":
+        from ..core.camera import Camera  # here, so that enabling the add-on does not load numpy
+
+        width, height = self.width or 640, self.height or 480
+        fx = self.fx or self.fy or DEFAULT_FOCAL_PER_SIDE * max(width, height)
+        cx = (width - 1) / 2 if self.cx is None else self.cx
+        cy = (height - 1) / 2 if self.cy is None else self.cy
+        return Camera(width, height, fx, self.fy or fx, cx, cy)
+
+    @property
+    def lens(self) -> "Camera":
+        """The camera with its distortion, if it has any."""
+        from ..core.lens import DistortedCamera
+
+        if self.distortion and any(self.distortion):
+            return DistortedCamera(**vars(self.pinhole), distortion=self.distortion)
+        return self.pinhole

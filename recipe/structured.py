@@ -1,0 +1,140 @@
+"""Kinds of value that are made of several numbers or names."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .kinds import Choice, Number, Place, Raw, Span
+
+Band = tuple[float, float, float]
+_SHARE = Number(0, 1)
+_MOST_ENTRIES = 256
+
+
+def _listed(raw: Raw, place: Place, wanted: str) -> list[Raw]:
+    if not isinstance(raw, list) or len(raw) > _MOST_ENTRIES:
+        raise place.refuse(raw, wanted)
+    return raw
+
+
+@dataclass(frozen=True)
+class Text:
+    def parse(self, raw: Raw, place: Place) -> str:
+        if not isinstance(raw, str):
+            raise place.refuse(raw, self.describe())
+        return raw
+
+    def describe(self) -> str:
+        return "a name"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """One number for each name. The last `optional` ones are 0 if they are left out."""
+
+    names: tuple[str, ...]
+    each: Number
+    optional: int = 0
+
+    def parse(self, raw: Raw, place: Place) -> tuple[float, ...]:
+        items = _listed(raw, place, self.describe())
+        if not 0 <= len(self.names) - len(items) <= self.optional:
+            raise place.refuse(raw, self.describe())
+        return (*(self.each.parse(item, place) for item in items), *[0.0] * (len(self.names) - len(items)))
+
+    def describe(self) -> str:
+        return f"[{', '.join(self.names)}], each {self.each.describe()}"
+
+
+def point(limit: float, unit: str) -> Numbers:
+    return Numbers(("x", "y", "z"), Number(-limit, limit, unit))
+
+
+@dataclass(frozen=True)
+class Bands:
+    def parse(self, raw: Raw, place: Place) -> tuple[Band, ...]:
+        several = isinstance(raw, list) and raw and not isinstance(raw[0], str)
+        bands = tuple(self._band(item, place) for item in (_listed(raw, place, self.describe()) if several else [raw]))
+        if not any(weight for _, _, weight in bands):
+            raise place.refuse(raw, "bands of which at least one has a weight above 0")
+        return bands
+
+    def _band(self, raw: Raw, place: Place) -> Band:
+        if not isinstance(raw, list) or len(raw) not in (2, 3):
+            raise place.refuse(raw, self.describe())
+        low, high = Span(_SHARE).parse(raw[:2], place)
+        if not high:
+            raise place.refuse(raw, "a band that reaches above 0")
+        return low, high, Number(0, 1e9).parse(raw[2], place) if raw[2:] else 1.0
+
+    def describe(self) -> str:
+        return "[low, high], or a list of [low, high, weight]; low and high from 0 to 1"
+
+
+@dataclass(frozen=True)
+class PointsByName:
+    def parse(self, raw: Raw, place: Place) -> dict[str, tuple[tuple[float, ...], ...]]:
+        if not isinstance(raw, dict):
+            raise place.refuse(raw, self.describe())
+        found = {}
+        for name, points in raw.items():
+            own, wanted = place.child(name), f"a list of 1 to {_MOST_ENTRIES} points, like [[0, 0, 12.5]]"
+            if not points or not all(isinstance(item, list) for item in _listed(points, own, wanted)):
+                raise own.refuse(points, wanted)
+            found[name] = tuple(point(1e7, "mm").parse(item, own) for item in points)
+        return found
+
+    def describe(self) -> str:
+        return "{class: [[x, y, z], ...]}, in mm"
+
+
+@dataclass(frozen=True)
+class Rig:
+    def parse(self, raw: Raw, place: Place) -> tuple[dict[str, tuple[float, ...]], ...]:
+        kinds = {"position_m": point(1e3, "m"), "rotation_deg": point(360, "degrees")}
+        cameras = []
+        for entry in _listed([raw] if isinstance(raw, dict) else raw, place, self.describe()):
+            if not isinstance(entry, dict) or not entry or entry.keys() - kinds.keys():
+                raise place.refuse(entry, self.describe())
+            cameras.append(
+                {key: kind.parse(entry.get(key, ["0"] * 3), place.child(key)) for key, kind in kinds.items()}
+            )
+        return tuple(cameras)
+
+    def describe(self) -> str:
+        return "[{position_m: [x, y, z], rotation_deg: [x, y, z]}, ...]"
+
+
+@dataclass(frozen=True)
+class MaterialByName:
+    """Each choice becomes {family, colour}, where either may be missing."""
+
+    families: tuple[str, ...]
+
+    def parse(self, raw: Raw, place: Place) -> dict[str, dict[str, Any]]:
+        if not isinstance(raw, dict):
+            raise place.refuse(raw, self.describe())
+        return {name: self._choice(choice, place.child(name)) for name, choice in raw.items()}
+
+    def _choice(self, raw: Raw, place: Place) -> dict[str, Any]:
+        if not isinstance(raw, dict):
+            is_word = isinstance(raw, str) and raw.isalpha() and not re.fullmatch("[a-fA-F]{6}", raw)
+            raw = {"family" if is_word else "colour": raw}
+        if not raw or raw.keys() - {"family", "colour"}:
+            raise place.refuse(raw, "like {family: painted, colour: '#1f4e9c'}")
+        choice = {}
+        if "family" in raw:
+            choice["family"] = Choice((*self.families, "own")).parse(raw["family"], place)
+        if "colour" in raw:
+            if choice.get("family") == "own":
+                raise place.refuse(raw, "either own or a colour")
+            choice["colour"] = self._colour(raw["colour"], place)
+        return choice
+
+    def _colour(self, raw: Raw, place: Place) -> str:
+        if isinstance(raw, str) and re.fullmatch("#?[0-9a-fA-F]{6}", raw):
+            return f"#{raw.removeprefix('#').lower()}"
+        raise place.refuse(raw, "a family, own, or a colour like '#1f4e9c' (in quotes, for # starts a comment)")
+
+    def describe(self) -> str:
+        return f"{{class: one of {', '.join(self.families)}, own, a colour like '#1f4e9c', or {{family, colour}}}}"

@@ -1,0 +1,43 @@
+"""The node trees of backdrops and the world. They are reused: new materials in each scene leak memory."""
+
+from typing import Any, cast
+
+import bpy
+
+from .nodes import Tree
+
+
+class BackdropShader:
+    """Matt colour only. Relief and gloss on the walls would take most of a picture's time."""
+
+    def __init__(self) -> None:
+        self.material = bpy.data.materials.new("PartSynth backdrop")
+        tree = Tree(self.material)
+        self.texture = tree.node("TexImage")
+        tree.node("OutputMaterial", {0: tree.node("BsdfDiffuse", {0: self.texture.outputs[0]}).outputs[0]})
+
+
+class WorldShader:
+    """An HDRI or, without one, an even sky."""
+
+    def __init__(self) -> None:
+        self.world: Any = bpy.data.worlds.new("PartSynth world")
+        self._tree = tree = Tree(self.world)
+        self._turn = tree.node("Mapping", {0: tree.node("TexCoord").outputs["Generated"]})
+        self.texture = tree.node("TexEnvironment", {0: self._turn.outputs[0]})
+        self._background = tree.node("Background")
+        tree.node("OutputWorld", {0: self._background.outputs[0]})
+        # The automatic size is the HDRI's own, and costs seconds for each scene.
+        self._sampling = cast(Any, self.world.cycles)
+        self._sampling.sample_map_resolution = 512
+
+    def show_hdri(self, rotation_rad: tuple[float, float, float]) -> None:
+        self._turn.inputs["Rotation"].default_value = rotation_rad
+        self._tree.links.new(self.texture.outputs[0], self._background.inputs[0])
+        self._sampling.sampling_method = "MANUAL"
+
+    def show_sky(self, colour: tuple[float, float, float]) -> None:
+        for link in self._background.inputs[0].links:
+            self._tree.links.remove(link)
+        self._background.inputs[0].default_value = (*colour, 1)
+        self._sampling.sampling_method = "NONE"
