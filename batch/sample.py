@@ -14,6 +14,7 @@ from ..procedures.schedule import scene_tasks
 from ..recipe.settings import MAX_IMAGES, Recipe
 from ..scene.devices import Device
 from ..scene.physics import Physics
+from ..scene.quality import QUALITIES
 from ..scene.renderer import Renderer
 from ..scene.sites import site_of
 from .frames import make_frame
@@ -37,7 +38,7 @@ def make_sample(
     view = next(scene.views)
     gain = exposure_gain(renderer, view)
     if picture:
-        linear = renderer.picture(view.shot, recipe.render.quality)()
+        linear = renderer.picture(view.shot, QUALITIES[recipe.render.quality])()
         write_overlay(
             picture, make_frame(job.inputs.recipe, task, scene.plan, view, linear, gain), job.inputs.library.class_names
         )

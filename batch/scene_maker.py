@@ -16,6 +16,7 @@ from ..procedures.context import Inputs
 from ..procedures.views import View
 from ..scene.devices import Device
 from ..scene.physics import Physics
+from ..scene.quality import QUALITIES
 from ..scene.renderer import Renderer
 from ..scene.sites import site_of
 from ..sensor.exposure import metered_gain
@@ -63,7 +64,7 @@ class SceneMaker:
                 with clock.stage("meter"):
                     gain = exposure_gain(self._renderer, view)
                 with clock.stage("render"):
-                    linear = self._renderer.picture(view.shot, recipe.render.quality)
+                    linear = self._renderer.picture(view.shot, QUALITIES[recipe.render.quality])
                 if written:
                     written.pop().result()
                 written.append(helper.submit(finish_image, view, linear, gain))

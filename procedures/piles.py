@@ -35,7 +35,9 @@ def fill_bin(context: Context) -> Layout:
     largest_m = max(part.size_m for part in parts)
     half_width = max(np.sqrt(footprints / rng.uniform(1.2, 2.0) / 1.4) / 2, 0.7 * largest_m)
     reach = half_width * np.array([rng.uniform(1.1, 1.6), 1, rng.uniform(0.6, 0.9)])
-    heaped_m = _LOOSENESS * sum(np.prod(2 * part.tight_box[1] + 0.05 * part.size_m) for part in parts) / (4 * reach[:2].prod())
+    heaped_m = (
+        _LOOSENESS * sum(np.prod(2 * part.tight_box[1] + 0.05 * part.size_m) for part in parts) / (4 * reach[:2].prod())
+    )
     reach[2] = max(reach[2], heaped_m)
     container = _container(rng, reach)
     ground = Ground(container, 1.1 * reach, np.eye(2))

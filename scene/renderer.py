@@ -16,7 +16,7 @@ from ..core.plan import Photo, Room, ScenePlan, Shot
 from ..sensor.exposure import thumbnail_size
 from .devices import Device
 from .images import read_float_image
-from .quality import METERING, QUALITIES, Pass, apply_pass, configure_cycles
+from .quality import METERING, QUALITIES, Pass, Quality, apply_pass, configure_cycles
 from .stage import Stage
 
 _SCENES_BETWEEN_RESETS = 50  # Cycles' persistent data grows slowly unless it is dropped now and then
@@ -44,9 +44,8 @@ class Renderer:
         small = replace(shot, camera=shot.camera.resized(*size), extent=Box(0, 0, *size), defocus_px=0)
         return self._whole(small, METERING)()
 
-    def picture(self, shot: Shot, quality_name: str) -> Callable[[], Array]:
+    def picture(self, shot: Shot, quality: Quality) -> Callable[[], Array]:
         """Renders, and returns the step that joins the layers: it needs no bpy, so it can overlap the next render."""
-        quality = QUALITIES[quality_name]
         if self.stage.plate and quality.parts:
             return self._over_plate(shot, quality.parts)
         if not (isinstance(self._plan.backdrop, Room) and quality.room and quality.parts_in_room):

@@ -1,0 +1,80 @@
+"""PSNR of each quality against `reference`, on the same views with the sensor off. Prints one JSON object.
+
+References take minutes each on a CPU, so they are kept in a folder for the next run. Empty it when scenes change.
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections import defaultdict
+from itertools import islice
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+from partsynth.batch.job import prepare_job
+from partsynth.batch.scene_maker import exposure_gain
+from partsynth.core.geometry import Array
+from partsynth.procedures.catalogue import plan_scene
+from partsynth.recipe.realism import SensorSettings
+from partsynth.recipe.text import load_recipe
+from partsynth.scene.devices import activate_device
+from partsynth.scene.physics import Physics
+from partsynth.scene.quality import QUALITIES, Pass, Quality
+from partsynth.scene.renderer import Renderer
+from partsynth.sensor.develop import develop, exposed
+
+KEPT = {"reference": QUALITIES["reference"], "50 samples": Quality(Pass(50, "HIGH", "ACCURATE", diffuse_bounces=12))}
+
+
+def psnr(picture: Array, reference: Array) -> float:
+    return float(10 * np.log10(255**2 / np.mean((picture.astype(float) - reference) ** 2)))
+
+
+def measure(recipe: Path, kept: Path, views: int, qualities: list[str], scratch: Path) -> dict[str, list[float]]:
+    """For each quality, the mean on the frame and on the targets' pixels."""
+    job = prepare_job(load_recipe(recipe))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    renderer, physics = (
+        Renderer(bpy.context.scene, activate_device(job.inputs.recipe.render.device), scratch),
+        Physics(),
+    )
+    scores = defaultdict(list)
+    kept.mkdir(parents=True, exist_ok=True)
+    for task in job.tasks:
+        scene = plan_scene(job.inputs, task, physics.drop)
+        renderer.show(scene.plan)
+        for view in islice(scene.views, views):
+            gain, on_targets, pictures = exposure_gain(renderer, view), view.labels.class_map > 0, {}
+            for name, quality in (KEPT | {name: QUALITIES[name] for name in qualities}).items():
+                path = kept / f"{task.procedure} {view.image_id} {name}.npy"
+                linear = np.load(path) if name in KEPT and path.exists() else renderer.picture(view.shot, quality)()
+                if name in KEPT and not path.exists():
+                    np.save(path, linear)
+                pictures[name] = develop(exposed(linear, gain), SensorSettings(enabled=False), np.random.default_rng())
+            reference = pictures.pop("reference")
+            for name, picture in pictures.items():
+                scores[name].append((psnr(picture, reference), psnr(picture[on_targets], reference[on_targets])))
+    return {name: np.mean(own, axis=0).tolist() for name, own in scores.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipe", type=Path)
+    parser.add_argument("kept", type=Path, help="the folder for the references")
+    parser.add_argument("--views", type=int, default=1000, help="judge only so many of each scene's views")
+    parser.add_argument("--qualities", nargs="*", default=["draft", "standard", "high"])
+    arguments = parser.parse_args()
+    with os.fdopen(os.dup(1), "w") as output, tempfile.TemporaryDirectory() as scratch:
+        os.dup2(sys.stderr.fileno(), 1)  # Blender's log
+        json.dump(
+            measure(arguments.recipe, arguments.kept, arguments.views, arguments.qualities, Path(scratch)), output
+        )
+    os._exit(0)  # bpy can crash while Python shuts down
+
+
+if __name__ == "__main__":
+    main()
