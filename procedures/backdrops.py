@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.geometry import Array, unit
 from ..core.mesh import Mesh, area_vectors
+from ..core.noise import collage
 from ..core.plan import AssetFile, Lamp, Panorama, Photo, Room, Surface
 from ..core.seeds import log_uniform, stream
 from .context import Context, Inputs, Layout, reach_of
@@ -25,6 +26,7 @@ SHIPPED_HDRIS = {
     "sunset": 1,
     "night": 1,
 }
+_LITTERED_SHARE = 0.35
 _SQUARE = np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
 
 
@@ -65,6 +67,8 @@ def random_room(context: Context, layout: Layout) -> Room:
     wall_uv = np.stack([along, walls[..., 2]], axis=2) / (1.5 * tiles[-1])
     textures: Sequence[AssetFile | Array] = backdrop_files(context.inputs, context.scene, "textures")
     floor_texture, wall_texture = textures or (random_texture(rng), random_texture(rng))
+    if not textures and rng.random() < _LITTERED_SHARE:  # spread wide, for its repeats would catch the eye
+        floor_texture, floor_uv = collage(rng, 1024), [uv / 2.5 for uv in floor_uv]
     surfaces = (
         _surface(np.concatenate(floor), np.concatenate(floor_uv) + rng.random(2), floor_texture),
         _surface(walls, wall_uv, wall_texture),

@@ -49,11 +49,11 @@ def add_clutter(
                 break
     for _ in range(count_between(rng, context.recipe.clutter.shapes)):
         anchor = layout.bodies[_any_target(rng, layout)]
-        half_m = anchor.part.size_m * log_uniform(rng, 0.2, 0.7)
+        half_m = anchor.part.size_m * log_uniform(rng, 0.25, 0.9)
         part = random_oddment(rng).scaled(half_m * np.array([1, *rng.uniform(0.25, 0.9, 2)]))
         finish, lies = printed_finish(rng, part), layout.resting and not layout.ground and rng.random() < 0.7
         for _ in range(_TRIES):
-            body = _near(rng, anchor, part, level=lies, reach=3.0)
+            body = _near(rng, anchor, part, level=lies, reach=4.5)
             if space.is_free(body := _laid_down(rng, body) if lies else body, has_floor and not lies):
                 keep(body, finish)
                 break

@@ -52,8 +52,8 @@ def finish_for(rng: Random, settings: MaterialSettings, part: Part, choice: Mapp
     has_colours = part.mesh.colours is not None or bool(part.mesh.skins)
     wants_own = choice.get("family") == "own"
     if part.mesh.has_own_look and (wants_own or (settings.keep_own_look and not choice)):
-        # A scan's colours are those of a lit surface with its own wear, and not of a mirror.
-        glossed = replace(PLAIN, roughness=rng.uniform(0.25, 0.8), specular=rng.uniform(*settings.specular))
+        # A scan's colours are those of a lit surface with its own wear and sheen, and not of a mirror.
+        glossed = replace(PLAIN, roughness=rng.uniform(0.25, 0.8), specular=rng.uniform(*settings.specular) / 2)
         return replace(glossed if settings.enabled else PLAIN, own_colours=True)
     if not settings.enabled:
         return PLAIN

@@ -5,18 +5,15 @@ import colorsys
 import numpy as np
 
 from ..core.geometry import Array
-from ..core.noise import collage, noise
+from ..core.noise import noise
 from ..core.seeds import Random, log_uniform
 
 SIDE_PX = 768
-_LITTERED_SHARE = 0.35
 _ACROSS = (np.arange(SIDE_PX, dtype=np.float32) + 0.5) / SIDE_PX
 
 
 def random_texture(rng: Random) -> Array:
-    """sRGB bytes: a pattern that blends between three colours, under stains and grain; or a littered bench."""
-    if rng.random() < _LITTERED_SHARE:
-        return collage(rng, SIDE_PX)
+    """sRGB bytes: a pattern that blends between three colours, under stains and grain."""
     pattern = np.clip(_PATTERNS[rng.integers(len(_PATTERNS))](rng), 0, 1)
     ramp = np.stack([np.interp(np.linspace(0, 1, 256), [0, 0.5, 1], channel) for channel in _palette(rng).T], axis=1)
     wear = rng.uniform(0.02, 0.1) * _noise(rng, 1.2) + rng.uniform(0.01, 0.06) * _noise(rng, 0.3)

@@ -85,7 +85,7 @@ class ClutterSettings:
     """Unlabelled things around the parts. They are added last, and move no part and no camera."""
 
     enabled: bool = setting(True, Flag(), "Add clutter.")
-    shapes: Counts = setting((2, 10), _COUNT, "Flying shapes with random textures in a scene.")
+    shapes: Counts = setting((6, 20), _COUNT, "Flying shapes with random textures in a scene.")
     look_alikes: Counts = setting((0, 2), _COUNT, "Things with a target's material and size, but not its shape.")
     hard_negatives: Counts = setting((0, 2), _COUNT, "Further copies of the passive parts that most resemble a target.")
     folder: Path | None = setting(None, Location(folder=True), "Your own distractor meshes, such as tools and gloves.")
@@ -114,7 +114,7 @@ class SensorSettings:
     """From light to pixels. Each flaw is drawn anew for each view, and leans to the low end of its range."""
 
     enabled: bool = setting(True, Flag(), "Add the camera's flaws. Off: only the exposure, which is always metered.")
-    exposure_ev: Range = setting((-0.6, 0.6), Span(Number(-4, 4, "stops")), "Departure from the metered exposure.")
+    exposure_ev: Range = setting((-1.1, 0.4), Span(Number(-4, 4, "stops")), "Departure from the metered exposure.")
     defocus_px: Range = setting(
         (0.0, 3.0), _BLUR, "Depth of field: the blur's width at infinity. The subject is sharp."
     )
