@@ -14,6 +14,7 @@ from .mesh import Mesh, area_vectors
 from .source import BopModel
 
 SURFACE_SAMPLES = 48
+_HALF_SPHERE = np.split(even_directions(200)[:100], 5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Part:
     def size_m(self) -> float:
         """The diameter to within about 1%, cheaply; `diameter_m` is exact."""
         points = self.hull[0]
-        return max(float(np.ptp(points @ direction)) for direction in even_directions(200)[:100])
+        return max(float(np.ptp(some @ points.T, axis=1).max()) for some in _HALF_SPHERE)
 
     @cached_property
     def diameter_m(self) -> float:
@@ -81,13 +82,13 @@ class Part:
         """Model-from-box pose and half extents of a close box, whichever way the part was drafted."""
         points, faces = self.hull
         areas = area_vectors(points[faces])
-        candidates = [np.eye(3)]
-        for face in np.argsort(-np.linalg.norm(areas, axis=1), kind="stable")[:8]:
-            normal = unit(areas[face])
-            for edge in unit(points[faces[face]] - points[np.roll(faces[face], 1)]):
-                candidates.append(np.stack([edge, np.cross(normal, edge), normal], axis=1))
-        proper = [axes for axes in candidates if np.allclose(axes.T @ axes, np.eye(3), atol=1e-9)]
-        axes = min(proper, key=lambda axes: float(np.prod(np.ptp(points @ axes, axis=0) + 0.01 * self.size_m)))
+        largest = np.argsort(-np.linalg.norm(areas, axis=1), kind="stable")[:8]
+        corners, normals = points[faces[largest]], unit(areas[largest]).repeat(3, axis=0)
+        edges = unit(corners - np.roll(corners, 1, axis=1)).reshape(-1, 3)
+        candidates = np.concatenate([[np.eye(3)], np.stack([edges, np.cross(normals, edges), normals], axis=2)])
+        proper = candidates[np.abs(candidates.transpose(0, 2, 1) @ candidates - np.eye(3)).max(axis=(1, 2)) < 1e-9]
+        volumes = [np.prod(np.ptp(axes.T @ points.T, axis=1) + 0.01 * self.size_m) for axes in proper]
+        axes = proper[np.argmin(volumes)]
         low, high = (points @ axes).min(axis=0), (points @ axes).max(axis=0)
         return pose(axes, axes @ (low + high) / 2), (high - low) / 2
 

@@ -65,13 +65,13 @@ def _textures(folder: Path) -> tuple[AssetFile, ...]:
     found = found or [file for file in pictures if not _OTHER_MAP.search(_stem(file))]
     if not found:
         raise InputError(f"assets.textures: {folder} holds no colour map, such as *_Color.jpg or *_diff_1k.jpg.")
-    return _checked(_one_resolution_each(found, TEXTURE_SIDE_PX))
+    return checked_headers(_one_resolution_each(found, TEXTURE_SIDE_PX))
 
 
 def _photos(folder: Path) -> tuple[AssetFile, ...]:
     if not (found := [file for file in _files(folder, "assets.photos") if _name(file).suffix in _PICTURE_SUFFIXES]):
         raise InputError(f"assets.photos: {folder} holds no picture ({', '.join(_PICTURE_SUFFIXES)}).")
-    return _checked(found)
+    return checked_headers(found)
 
 
 def _hdris(folder: Path) -> tuple[AssetFile, ...]:
@@ -80,7 +80,7 @@ def _hdris(folder: Path) -> tuple[AssetFile, ...]:
     found = [file for file in floats if _name(file).suffix == ".hdr" or file not in maps]  # textures come as .exr too
     if not found:
         raise InputError(f"assets.hdris: {folder} holds no .hdr or .exr panorama.")
-    return _checked(_one_resolution_each(found, HDRI_WIDTH_PX))
+    return checked_headers(_one_resolution_each(found, HDRI_WIDTH_PX))
 
 
 def _files(folder: Path, key: str) -> Iterator[AssetFile]:
@@ -115,7 +115,7 @@ def _one_resolution_each(files: Sequence[AssetFile], wanted_px: int) -> list[Ass
     return [file for _, file in best.values()]
 
 
-def _checked(files: Sequence[AssetFile]) -> tuple[AssetFile, ...]:
+def checked_headers(files: Sequence[AssetFile]) -> tuple[AssetFile, ...]:
     """Only the headers: decoding a whole library would take longer than a small job."""
     for file in files:
         if _name(file).suffix not in FLOAT_SUFFIXES:

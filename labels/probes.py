@@ -19,6 +19,7 @@ class Probes:
     """Rays on the targets' whole silhouettes. `targets` are body indices, and other arrays follow their order.
 
     Each ray has its pinhole pixel, the depth at which it meets its target, and the position of that `owner`.
+    The `grazing` targets are so far out of the frame that no ray found them in it.
     """
 
     def __init__(self, bodies: Bodies, camera: Camera, camera_from_world: Array, subject: int, most: int) -> None:
@@ -26,11 +27,13 @@ class Probes:
         boxes, nearest = bodies.windows(self.camera, camera_from_world)
         in_view = np.flatnonzero(_overlap(boxes, np.array(camera.covered)))
         by_nearness = in_view[np.argsort(np.linalg.norm(bodies.centres_m[in_view] - bodies.centres_m[subject], axis=1))]
-        rays = {}
+        rays, self.grazing = {}, list[int]()
         for index in [index for index in by_nearness.tolist() if bodies.placed[index].part.is_target][:most]:
             pixels, depths, px_each = self._on_silhouette(bodies.placed[index], Box(*boxes[index].tolist()))
             if (shown := camera.shows(pixels)).any():
                 rays[index] = pixels, depths, shown, px_each
+            else:
+                self.grazing.append(index)
         self.targets = list(rays)
         self.counts = np.array([len(own[1]) for own in rays.values()], int)
         self.px_each = np.array([own[3] for own in rays.values()], float)

@@ -69,6 +69,8 @@ class Staging:
     def _uncover(self, order: Sequence[int], most_cut: float) -> None:
         probes, spared = self._probes, set(range(self._first_loose))
         in_frame = probes.share_of(probes.shown)
+        for index in set(probes.grazing) - spared:
+            self._hide(index)
         for position in order:
             index, low = probes.targets[position], self._limits[position, 0]
             stays = index < self._first_loose or index == self._subject
@@ -95,7 +97,9 @@ class Staging:
     def _misses(self, shares: Array) -> Array:
         """Too much cover costs more than too little, since only that cannot be mended."""
         low, high = self._limits.T
-        return np.sum(4 * np.maximum(low - shares, 0) + np.maximum(shares - high, 0), axis=-1)
+        return np.sum(
+            4 * np.maximum(low - shares, 0) + (shares < low - _MARGIN / 2) + np.maximum(shares - high, 0), axis=-1
+        )
 
     def _cover(self, rng: Random, position: int, wanted: float, attempt: int) -> None:
         """Tries one shape at many places, by its outline, and keeps the best if the true rays agree."""

@@ -9,9 +9,14 @@ import numpy as np
 import trimesh
 
 from partsynth.batch.job import prepare_job
-from partsynth.core.geometry import pose
+from partsynth.core.geometry import apply, pose
 from partsynth.core.parts import Part, Placed
+from partsynth.core.plan import Shot
 from partsynth.core.shading import shaded_mesh
+from partsynth.labels.bodies import Bodies
+from partsynth.labels.trace import trace
+from partsynth.procedures.catalogue import plan_scene
+from partsynth.recipe.settings import SliverSettings
 from partsynth.recipe.text import dump_yaml, load_recipe
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -27,6 +32,36 @@ def part_from(shape, category_id=1, name="part"):
 
 def box_at(extents, centre, category_id=1):
     return Placed(part_from(trimesh.creation.box(extents), category_id), pose(translation=centre))
+
+
+def shot_of(bodies, camera, camera_from_world):
+    labels = trace(Bodies(bodies), camera, camera_from_world, SliverSettings())
+    depths = labels.depth_m[labels.depth_m > 0]
+    return Shot(camera, camera_from_world, labels.extent, (depths.min(), depths.max()), float(depths.mean()))
+
+
+def scenes(job, physics):
+    from partsynth.scene.sites import site_of
+
+    return (plan_scene(job.inputs, task, physics.drop, site_of) for task in job.tasks)
+
+
+def views(job, physics):
+    return (view for scene in scenes(job, physics) for view in scene.views)
+
+
+def world_points(body):
+    return apply(body.world_from_model, body.part.mesh.vertices_m)
+
+
+def touch(one, other, lowered_m=0.0):
+    from mathutils.bvhtree import BVHTree
+
+    one_tree, other_tree = (
+        BVHTree.FromPolygons(((world_points(b) - [0, 0, down]) / one.part.size_m).tolist(), b.part.mesh.faces.tolist())
+        for b, down in ((one, lowered_m), (other, 0))
+    )
+    return bool(one_tree.overlap(other_tree))
 
 
 def nut(size):

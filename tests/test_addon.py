@@ -14,7 +14,7 @@ import partsynth
 from partsynth.core.geometry import inverse, pose
 from partsynth.recipe import kinds
 from partsynth.recipe.schema import settings_of
-from partsynth.recipe.settings import PROCEDURES, Recipe
+from partsynth.recipe.settings import PUBLISHED, Recipe
 from partsynth.recipe.text import load_recipe, with_value
 
 KINDS = (
@@ -118,6 +118,14 @@ def test_every_setting_survives_yaml_panel_blend_and_yaml(bpy, demo_step, tmp_pa
         "classes": {"z: 0123": ["b*t"], "frame": ["demo/frame"]},
         "class_ids": {"z: 0123": 9},
         "meshes.files": ["a, b.stl"],
+        "camera.distortion": [-0.1, 0.01, 0, 1e-4],
+        "camera.mount_m": [0, 0.1, 1],
+        "camera.look_at_m": [0, 0, 0.05],
+        "camera.rig": [{"position_m": [0.06, 0, 0]}],
+        "environment.region": "Bench: 1",
+        "keypoints.points": {"frame": [[0, 1, 2.5]]},
+        "materials.by_class": {"frame": {"family": "cast", "colour": "#123456"}, "z: 0123": "own"},
+        "occlusion.visible": [[0.1, 0.3, 2], [0.5, 1]],
         "symmetry.overrides": {"frame": [{"axis": [0, 0, 1], "order": 2}], "z: 0123": "none"},
     }
     raw = {}
@@ -152,15 +160,15 @@ def test_the_panel_makes_the_command_line_s_dataset_and_leaves_the_file_alone(bp
     for name in ("manhole-box", "geometric-plate", "bracket"):
         settings.rows[name].is_target = True
     settings.images, settings.views_per_scene, settings.procedures, settings.sensor__enabled = 14, 3, "all", False
-    settings.camera__width, settings.camera__height, settings.output = 160, 120, str(tmp_path / "out")
-    for name, value in {"fx": 150, "fy": 161, "cx": 88.3, "cy": 52.6}.items():
+    settings.output = str(tmp_path / "out")
+    for name, value in {"width": 160, "height": 120, "fx": 150, "fy": 161, "cx": 88.3, "cy": 52.6}.items():
         setattr(settings, f"use_camera__{name}", True)
         setattr(settings, f"camera__{name}", value)
     before = inventory(bpy), bpy.context.scene.render.engine, bpy.context.scene.render.resolution_x
     bpy.ops.partsynth.generate()
     assert before == (inventory(bpy), bpy.context.scene.render.engine, bpy.context.scene.render.resolution_x)
     assert differing(contents(tmp_path / "out"), contents(demo_dataset)) == []
-    shown = image_counts(tuple((name, 1) for name in PROCEDURES), 14, 3)
+    shown = image_counts(tuple((name, 1) for name in PUBLISHED), 14, 3)
     assert shown == {
         name: str(n) for name, n in read_json(demo_dataset / "dataset.json")["counts"]["procedures"].items()
     }

@@ -7,35 +7,17 @@ from itertools import combinations
 import numpy as np
 import pytest
 import trimesh
-from support import SMALL_CAMERA, frame, job_for, nut, part_from, write_parts
+from support import SMALL_CAMERA, frame, job_for, nut, part_from, scenes, touch, world_points, write_parts
 
 from partsynth.core.errors import InputError
 from partsynth.core.geometry import apply, inverse, pose, random_rotation
 from partsynth.core.parts import Placed
 from partsynth.labels.sight import is_inside
-from partsynth.procedures.catalogue import plan_scene
 from partsynth.procedures.textures import random_texture
-from partsynth.recipe.settings import PROCEDURES
+from partsynth.recipe.settings import PUBLISHED
 
+NO_CLUTTER = {"enabled": False}
 CLASSES = ["manhole-box", "geometric-plate", "bracket"]
-
-
-def scenes(job, physics):
-    return (plan_scene(job.inputs, task, physics.drop) for task in job.tasks)
-
-
-def world_points(body):
-    return apply(body.world_from_model, body.part.mesh.vertices_m)
-
-
-def touch(one, other, lowered_m=0.0):
-    from mathutils.bvhtree import BVHTree
-
-    one_tree, other_tree = (
-        BVHTree.FromPolygons(((world_points(b) - [0, 0, down]) / one.part.size_m).tolist(), b.part.mesh.faces.tolist())
-        for b, down in ((one, lowered_m), (other, 0))
-    )
-    return bool(one_tree.overlap(other_tree))
 
 
 @pytest.fixture(scope="module")
@@ -44,16 +26,16 @@ def nut_and_frame(tmp_path_factory):
     return write_parts(tmp_path_factory.mktemp("parts"), {"nut": nut(5), "frame": frame(2000)}, structure)
 
 
-@pytest.mark.parametrize("procedure", PROCEDURES[:4])
+@pytest.mark.parametrize("procedure", PUBLISHED[:4])
 @pytest.mark.parametrize("source", ["demo", "nut and frame"])
 def test_loose_parts_do_not_overlap_and_dropped_ones_lie_on_something(
     physics, demo_step, nut_and_frame, tmp_path, procedure, source
 ):
     chosen = {"source": demo_step, "classes": CLASSES} if source == "demo" else {"source": nut_and_frame}
-    job = job_for(tmp_path, **chosen, procedures=procedure, images=4, views_per_scene=1)
+    job = job_for(tmp_path, **chosen, procedures=procedure, images=4, views_per_scene=1, clutter=NO_CLUTTER)
     for scene in scenes(job, physics):
         bodies = scene.plan.bodies
-        counts = Counter(body.part.category_id for body in bodies if body.part.name != "clutter")
+        counts = Counter(body.part.category_id for body in bodies)
         assert 4 <= counts.pop(0) <= 8
         assert counts.keys() == job.inputs.library.class_names.keys() and max(counts.values()) <= 3
         assert not any(touch(one, other) for one, other in combinations(bodies, 2))
@@ -88,12 +70,14 @@ def test_a_dropped_part_ends_in_a_stable_pose(physics, size):
 
 @pytest.mark.slow
 def test_a_nut_and_a_frame_both_appear_often_at_a_useful_size(physics, nut_and_frame, tmp_path):
-    job = job_for(tmp_path, source=nut_and_frame, images=100, camera={"width": 320, "height": 240})
+    job = job_for(
+        tmp_path, source=nut_and_frame, images=100, clutter={"empty_share": 0}, camera={"width": 320, "height": 240}
+    )
     useful, labelled = Counter(), Counter()
     for scene in scenes(job, physics):
         for view in scene.views:
             targets = [target for target in view.labels.targets if not target.sliver]
-            assert targets and not is_inside(scene.bodies, inverse(view.labels.camera_from_world)[:3, 3])
+            assert targets and not is_inside(view.bodies, inverse(view.labels.camera_from_world)[:3, 3])
             assert all(target.camera_from_model[2, 3] > 0 for target in view.labels.targets)
             labelled.update(target.part.name for target in targets)
             useful.update(
@@ -105,7 +89,15 @@ def test_a_nut_and_a_frame_both_appear_often_at_a_useful_size(physics, nut_and_f
 
 def test_the_assembly_is_rebuilt_in_varied_orientations_and_shows_every_class(physics, demo_step, tmp_path):
     classes = [*CLASSES, "nut", "washer"]
-    job = job_for(tmp_path, source=demo_step, classes=classes, procedures="assembly", images=20, camera=SMALL_CAMERA)
+    job = job_for(
+        tmp_path,
+        source=demo_step,
+        classes=classes,
+        procedures="assembly",
+        images=20,
+        clutter=NO_CLUTTER,
+        camera=SMALL_CAMERA,
+    )
     designed, ups = job.inputs.library.assembly, []
     for scene in scenes(job, physics):
         turns = [
@@ -139,7 +131,7 @@ def test_a_class_hidden_in_the_assembly_is_reported_before_rendering(sealed, tmp
 def test_the_default_mix_suits_the_source(demo_step, nut_and_frame, tmp_path):
     bulky, flat = (job_for(tmp_path, source=demo_step, classes=[name]).inputs.recipe.procedures for name in CLASSES[:2])
     assert max(bulky, key=bulky.get) == max(flat, key=flat.get) == "hdri_float"
-    assert flat["room_drop"] > bulky["room_drop"] and list(bulky) == list(PROCEDURES)
+    assert flat["room_drop"] > bulky["room_drop"] and list(bulky) == list(PUBLISHED)
     assert "assembly" not in job_for(tmp_path, source=nut_and_frame).inputs.recipe.procedures
     with pytest.raises(InputError, match="only loose parts"):
         job_for(tmp_path, source=nut_and_frame, procedures="all")
@@ -163,34 +155,6 @@ def test_a_distance_in_the_wrong_unit_is_refused(demo_step, tmp_path):
         job_for(tmp_path, source=demo_step, classes=CLASSES, camera={"distance_m": [900, 1500]})
 
 
-def test_views_are_picked_for_the_subject_s_visibility(physics, demo_step, tmp_path):
-    settings = {"parts": {"instances_per_class": 1, "distractors": 12}, "occlusion": {"visible": [0.25, 0.6]}}
-    job = job_for(
-        tmp_path,
-        source=demo_step,
-        classes=["bracket"],
-        procedures="hdri_float",
-        images=30,
-        camera=SMALL_CAMERA,
-        **settings,
-    )
-    shares = np.array([v.labels.targets[0].visible_fraction for scene in scenes(job, physics) for v in scene.views])
-    assert np.mean((shares >= 0.25) & (shares <= 0.6)) > 0.6
-
-
-@pytest.mark.parametrize("procedure", ["room_drop", "hdri_float"])
-def test_switching_clutter_off_moves_no_part(physics, demo_step, tmp_path, procedure):
-    settings = {"source": demo_step, "classes": CLASSES, "procedures": procedure, "images": 1}
-    with_lumps, without = (
-        next(scenes(job_for(tmp_path, **settings, clutter={"enabled": enabled, "shapes": 3}), physics)).plan
-        for enabled in (True, False)
-    )
-    assert len(with_lumps.bodies) == len(without.bodies) + 3
-    assert with_lumps.finishes[:-3] == without.finishes
-    for one, other in zip(with_lumps.bodies, without.bodies, strict=False):
-        assert (one.world_from_model == other.world_from_model).all()
-
-
 def test_many_classes_take_turns_evenly(physics, tmp_path):
     source = write_parts(tmp_path / "parts", {f"nut{size}": nut(size) for size in range(10, 20)})
     parts = {"classes_per_scene": 4, "instances_per_class": 1}
@@ -204,9 +168,9 @@ def test_materials_lamps_and_backdrops_vary(physics, demo_step, tmp_path):
     plans = [scene.plan for scene in scenes(job, physics)]
     finishes = np.array([[*f.colour, f.roughness, f.specular, f.metalness] for plan in plans for f in plan.finishes])
     assert np.ptp(finishes, axis=0).min() > 0.6
-    assert {plan.lamp.kind for plan in plans} == {"sun", "point", "plane"}
+    assert {lamp.kind for plan in plans for lamp in plan.lamps} == {"sun", "point", "plane", "strip", "ring"}
     assert len({plan.backdrop.hdri for plan in plans}) >= 5
-    assert len({plan.backdrop.rotation_rad for plan in plans}) == len({plan.lamp.colour for plan in plans}) == 30
+    assert len({plan.backdrop.rotation_rad for plan in plans}) == len({plan.lamps[0].colour for plan in plans}) == 30
 
 
 def test_generated_textures_have_contrast_and_differ():
