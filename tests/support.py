@@ -64,6 +64,26 @@ def touch(one, other, lowered_m=0.0):
     return bool(one_tree.overlap(other_tree))
 
 
+def cycles_passes(bpy, scene, path):
+    bpy.utils.expose_bundled_modules()
+    import OpenImageIO
+
+    layer, settings = scene.view_layers[0], scene.render.image_settings
+    layer.use_pass_z = layer.use_pass_object_index = True
+    if bpy.app.version >= (5, 0):
+        settings.media_type = "MULTI_LAYER_IMAGE"
+    settings.file_format, settings.color_depth = "OPEN_EXR_MULTILAYER", "32"
+    scene.render.filepath, scene.cycles.samples, scene.cycles.use_denoising = str(path), 1, False
+    scene.cycles.filter_width = 0.01  # so that its one sample goes through the pixel's centre
+    bpy.ops.render.render(write_still=True, scene=scene.name)
+    channels, file, part = {}, OpenImageIO.ImageInput.open(str(path)), 0
+    while file.seek_subimage(part, 0):
+        names = [name.split(".", 1)[1] for name in file.spec().channelnames]
+        channels |= dict(zip(names, np.moveaxis(file.read_image("float"), 2, 0), strict=True))
+        part += 1
+    return channels.get("IndexOB.X", channels.get("Object Index.X")), channels["Depth.Z"]
+
+
 def nut(size):
     return trimesh.creation.annulus(0.25 * size, 0.5 * size, 0.4 * size, sections=6)
 

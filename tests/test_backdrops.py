@@ -7,10 +7,24 @@ import h5py
 import numpy as np
 import pytest
 from PIL import Image
-from support import ROOT, SMALL_CAMERA, generate, job_for, judge, run, scenes, world_points, write_recipe
-from test_cycles import cycles_passes
+from support import (
+    ROOT,
+    SMALL_CAMERA,
+    box_at,
+    cycles_passes,
+    generate,
+    job_for,
+    judge,
+    run,
+    scenes,
+    shot_of,
+    world_points,
+    write_recipe,
+)
 
+from partsynth.core.camera import Camera
 from partsynth.core.colour import luminance
+from partsynth.core.plan import Finish, Room, ScenePlan
 from partsynth.scene.quality import QUALITIES, Pass, Quality
 from partsynth.scene.sites import loaded_site
 
@@ -121,11 +135,6 @@ def test_layers_join_to_what_one_pass_gives(renderer, physics, demo_step, tmp_pa
 
 
 def test_depth_of_field_keeps_the_subject_sharp_and_blurs_by_the_stated_width(renderer):
-    from support import box_at, shot_of
-
-    from partsynth.core.camera import Camera
-    from partsynth.core.plan import Finish, Room, ScenePlan
-
     camera = Camera(64, 16, 300, 300, 31.5, 7.5)
     for distance, width_px in ((0.05, 0), (0.1, 6)):
         half = box_at((1, 1, 1e-5), (0.5, 0, distance))

@@ -124,7 +124,7 @@ def test_a_lens_that_folds_over_is_refused(demo_step, tmp_path):
 def test_points_are_rendered_and_labelled_where_opencv_projects_them(renderer, lens):
     camera = DistortedCamera(320, 240, 286.2, 290.0, 165.3, 117.0, lens)
     pixels = np.array([(x, y) for x in (14, 100, 215, 305) for y in (14, 120, 225)])
-    points = np.stack([*camera.slopes(*pixels.T), np.ones(len(pixels))], axis=1) + [0.0012, -0.0007, 0]
+    points = np.stack([*camera.slopes(*pixels.T), np.ones(len(pixels))], axis=1) + np.array([0.0012, -0.0007, 0])
     dots = [box_at((0.03, 0.03, 1e-5), point) for point in points]
     shot = shot_of(dots, camera.cropped(camera.covered), np.eye(4))
     black = (Finish((0, 0, 0), 1, 0, 0, False),) * 12

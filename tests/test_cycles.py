@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import SMALL_CAMERA, box_at, job_for, shot_of
+from support import SMALL_CAMERA, box_at, cycles_passes, job_for, shot_of
 
 from partsynth.core.camera import Camera
 from partsynth.core.colour import luminance
@@ -22,26 +22,6 @@ CAMERAS = [
     {"width": 120, "height": 200, "fx": 170, "fy": 200, "cx": 50.1, "cy": 111.8},
 ]
 WHITE = Finish((1, 1, 1), 1, 0, 0, False)
-
-
-def cycles_passes(bpy, scene, path):
-    bpy.utils.expose_bundled_modules()
-    import OpenImageIO
-
-    layer, settings = scene.view_layers[0], scene.render.image_settings
-    layer.use_pass_z = layer.use_pass_object_index = True
-    if bpy.app.version >= (5, 0):
-        settings.media_type = "MULTI_LAYER_IMAGE"
-    settings.file_format, settings.color_depth = "OPEN_EXR_MULTILAYER", "32"
-    scene.render.filepath, scene.cycles.samples, scene.cycles.use_denoising = str(path), 1, False
-    scene.cycles.filter_width = 0.01  # so that its one sample goes through the pixel's centre
-    bpy.ops.render.render(write_still=True, scene=scene.name)
-    channels, file, part = {}, OpenImageIO.ImageInput.open(str(path)), 0
-    while file.seek_subimage(part, 0):
-        names = [name.split(".", 1)[1] for name in file.spec().channelnames]
-        channels |= dict(zip(names, np.moveaxis(file.read_image("float"), 2, 0), strict=True))
-        part += 1
-    return channels.get("IndexOB.X", channels.get("Object Index.X")), channels["Depth.Z"]
 
 
 @pytest.mark.parametrize(("procedure", "camera"), list(zip((*PUBLISHED, "bin"), CAMERAS * 2, strict=True)))
