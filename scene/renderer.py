@@ -20,7 +20,8 @@ from .quality import METERING, QUALITIES, Pass, Quality, apply_pass, configure_c
 from .stage import Stage
 
 _SCENES_BETWEEN_RESETS = 50  # Cycles' persistent data grows slowly unless it is dropped now and then
-_BORDER_MARGIN_PX = 4
+_BORDER_MARGIN_PX = 6
+_FEATHER_PX = 4
 
 
 class Renderer:
@@ -56,7 +57,7 @@ class Renderer:
         room = self._render(shot, quality.room)[..., :3]
         self.stage.show_layers(bodies=True, room=False)
         box = self._border(shot)
-        parts = self._render(shot, quality.parts_in_room, box)
+        parts = self._render(shot, quality.parts_in_room, box, transparent=True)
         self.stage.show_layers(bodies=True, room=True)
         return lambda: _over(parts, box, room)
 
@@ -84,8 +85,10 @@ class Renderer:
         self.stage.look(shot)
         box, plate = self._border(shot), self.stage.plate
         assert plate
-        parts = self._render(shot, settings, box)
-        return lambda: _over(parts, box, plate(shot))
+        # Where Cycles can draw the backdrop behind the parts it does: the denoiser cannot clean an alpha channel.
+        transparent = isinstance(self._plan.backdrop, Photo)
+        parts = self._render(shot, settings, box, transparent)
+        return lambda: _over(parts if transparent else _feathered(parts, box, shot.camera.covered), box, plate(shot))
 
     def _border(self, shot: Shot) -> Box:
         picture = shot.camera.covered
@@ -94,11 +97,12 @@ class Renderer:
         blur_px = shot.defocus_px * max(shot.focus_m / shot.depth_range_m[0], 1) / 2
         return shot.extent.grown(_BORDER_MARGIN_PX + math.ceil(blur_px)).within(picture)
 
-    def _render(self, shot: Shot, settings: Pass, border: Box | None = None) -> Array:
-        """RGBA. With a border, only that part of the frame, and transparent where the camera sees no object."""
+    def _render(self, shot: Shot, settings: Pass, border: Box | None = None, transparent: bool = False) -> Array:
+        """RGBA. With a border, only that part of the frame."""
         render, camera = self.stage.scene.render, shot.camera
         apply_pass(self.stage.scene, settings, self._device, shot.seed)
-        render.use_border = render.use_crop_to_border = render.film_transparent = border is not None
+        render.use_border = render.use_crop_to_border = border is not None
+        render.film_transparent = transparent
         if border:  # Blender rounds its shares down to pixels
             render.border_min_x, render.border_max_x = (np.array(border[::2]) + 0.25) / camera.width
             render.border_max_y, render.border_min_y = (camera.height - np.array(border[1::2]) + 0.25) / camera.height
@@ -111,6 +115,17 @@ class Renderer:
         if pixels is None:
             raise PartSynthError(f"Cycles wrote no picture to {self._file.parent}. Is that disk full?")
         return pixels
+
+
+def _feathered(pixels: Array, box: Box, picture: Box) -> Array:
+    """Fades out towards each side of the box that is not the picture's own."""
+    for axis, (start, end) in enumerate(((1, 3), (0, 2))):
+        lines = np.moveaxis(pixels, axis, 0)
+        fade = ((np.arange(min(_FEATHER_PX, len(lines))) + 0.5) / _FEATHER_PX)[:, None, None]
+        for side, step in ((start, 1), (end, -1)):
+            if box[side] != picture[side]:
+                lines[::step][: len(fade)] *= fade
+    return pixels
 
 
 def _over(front: Array, box: Box, back: Array) -> Array:

@@ -136,7 +136,7 @@ def test_layers_join_to_what_one_pass_gives(renderer, physics, demo_step, tmp_pa
 
 def test_depth_of_field_keeps_the_subject_sharp_and_blurs_by_the_stated_width(renderer):
     camera = Camera(64, 16, 300, 300, 31.5, 7.5)
-    for distance, width_px in ((0.05, 0), (0.1, 6)):
+    for distance, width_px in ((0.05, 2), (0.1, 6)):  # the pixel filter alone touches 2
         half = box_at((1, 1, 1e-5), (0.5, 0, distance))
         renderer.show(ScenePlan((half,), (Finish((0, 0, 0), 1, 0, 0, False),), (), Room((), (1, 1, 1))))
         shot = replace(shot_of([half], camera, np.eye(4)), focus_m=0.05, defocus_px=12)
