@@ -65,6 +65,7 @@ class Renderer:
         """The scene as a .blend of its own, which renders this view much as the dataset has it."""
         scene = self.stage.scene
         self.stage.look(shot)
+        self.stage.hide_from_viewport()
         apply_pass(scene, QUALITIES["high"].whole, self._device, shot.seed)
         scene.render.use_border = scene.render.film_transparent = False
         scene.view_settings.view_transform, scene.view_settings.exposure = "Khronos PBR Neutral", math.log2(gain)

@@ -92,6 +92,10 @@ class Stage:
         _set([*(instance for own in shown for instance in own), *occluders], ["visible_camera"], bodies)
         _set(self._room, ["visible_camera"], room)
 
+    def hide_from_viewport(self) -> None:
+        """What the shot leaves out, for a user who looks around in the scene."""
+        _set([instance for index in self._hidden for instance in self._bodies[index]], ["hide_viewport"], True)
+
     def _show_occluders(self, shot: Shot) -> None:
         outdated, self._of_shot, self._occluders = self._of_shot, [], shot.occluders
         meshes: dict[object, list[Any]] = {}
