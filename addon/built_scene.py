@@ -10,7 +10,18 @@ from .screens import viewports, windows
 
 _MARK = "partsynth_built"
 # In the order in which they let go of each other.
-_KINDS = ("scenes", "collections", "objects", "meshes", "lights", "cameras", "worlds", "materials", "node_groups", "images")
+_KINDS = (
+    "scenes",
+    "collections",
+    "objects",
+    "meshes",
+    "lights",
+    "cameras",
+    "worlds",
+    "materials",
+    "node_groups",
+    "images",
+)
 _VIEW = ("view_perspective", "view_location", "view_rotation", "view_distance")
 _SHADING = ("type", "use_scene_world", "use_scene_lights")
 _views_before: dict[int, list[tuple[str, str, Any]]] = {}

@@ -4,24 +4,19 @@ References take minutes each on a CPU, so they are kept in a folder for the next
 """
 
 import argparse
-import json
-import os
-import sys
-import tempfile
 from collections import defaultdict
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import bpy
 import numpy as np
+from in_process import print_measured
 
-from partsynth.batch.job import prepare_job
+from partsynth.batch.job import Job
 from partsynth.batch.scene_maker import exposure_gain
 from partsynth.core.geometry import Array
 from partsynth.procedures.catalogue import plan_scene
 from partsynth.recipe.realism import SensorSettings
-from partsynth.recipe.text import load_recipe
-from partsynth.scene.devices import activate_device
 from partsynth.scene.physics import Physics
 from partsynth.scene.quality import QUALITIES, Pass, Quality
 from partsynth.scene.renderer import Renderer
@@ -34,14 +29,10 @@ def psnr(picture: Array, reference: Array) -> float:
     return float(10 * np.log10(255**2 / np.mean((picture.astype(float) - reference) ** 2)))
 
 
-def measure(recipe: Path, kept: Path, views: int, qualities: list[str], scratch: Path) -> dict[str, list[float]]:
+def measure(
+    job: Job, renderer: Renderer, physics: Physics, _: Path, kept: Path, views: int, qualities: list[str]
+) -> dict[str, list[float]]:
     """For each quality, the mean on the frame and on the targets' pixels."""
-    job = prepare_job(load_recipe(recipe))
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    renderer, physics = (
-        Renderer(bpy.context.scene, activate_device(job.inputs.recipe.render.device), scratch),
-        Physics(),
-    )
     scores = defaultdict(list)
     kept.mkdir(parents=True, exist_ok=True)
     for task in job.tasks:
@@ -68,12 +59,9 @@ def main() -> None:
     parser.add_argument("--views", type=int, default=1000, help="judge only so many of each scene's views")
     parser.add_argument("--qualities", nargs="*", default=["draft", "standard", "high"])
     arguments = parser.parse_args()
-    with os.fdopen(os.dup(1), "w") as output, tempfile.TemporaryDirectory() as scratch:
-        os.dup2(sys.stderr.fileno(), 1)  # Blender's log
-        json.dump(
-            measure(arguments.recipe, arguments.kept, arguments.views, arguments.qualities, Path(scratch)), output
-        )
-    os._exit(0)  # bpy can crash while Python shuts down
+    print_measured(
+        arguments.recipe, partial(measure, kept=arguments.kept, views=arguments.views, qualities=arguments.qualities)
+    )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from PIL import Image
 from partsynth.core.errors import InputError
 from partsynth.core.plan import AssetFile
 from partsynth.io.assets import find_assets, read_texture
-from partsynth.recipe.settings import AssetSettings
+from partsynth.recipe.settings import AssetSettings, Recipe
 
 
 def save_pictures(folder, *names):
@@ -17,12 +18,16 @@ def save_pictures(folder, *names):
         Image.effect_noise((64, 64), 50).save(folder / name)
 
 
+def found(*folders, **named):
+    return find_assets(Recipe(Path(), assets=AssetSettings(*folders, **named)))
+
+
 def names(files):
     return sorted(file.member or file.path.name for file in files)
 
 
 def test_real_downloads_give_their_colour_maps_and_panoramas(shared):
-    assets = find_assets(AssetSettings(shared / "data/assets", shared / "data/assets"))
+    assets = found(shared / "data/assets", shared / "data/assets")
     assert names(assets.textures) == [
         "Concrete034_1K-JPG_Color.jpg",
         "Metal032_1K_Color.jpg",
@@ -44,7 +49,7 @@ def test_any_resolution_counts_once_zipped_or_not(tmp_path):
     shutil.make_archive(folder / "Wood049_4K-JPG", "zip", tmp_path / "zip")
     for name in ("hall_2k.hdr", "hall_4k.hdr", "rough_wood_nor_gl_8k.exr", "sheet_metal_4k.hdr"):
         (folder / name).write_bytes(b"#?RADIANCE")
-    assets = find_assets(AssetSettings(folder, folder))
+    assets = found(folder, folder)
     assert names(assets.textures) == ["Tiles001_2K-PNG_Color.png", "Wood049_4K-JPG_Color.jpg", "rough_wood_diff_8k.jpg"]
     assert names(assets.hdris) == ["hall_4k.hdr", "sheet_metal_4k.hdr"]
     assert [read_texture(file).shape for file in assets.textures] == [(64, 64, 3)] * 3
@@ -55,7 +60,7 @@ def test_linked_folders_are_followed_once(tmp_path):
     (tmp_path / "chosen").mkdir()
     (tmp_path / "chosen/wood").symlink_to(tmp_path / "library")
     (tmp_path / "library/loop").symlink_to(tmp_path / "chosen")
-    assert names(find_assets(AssetSettings(tmp_path / "chosen")).textures) == ["Wood049_Color.jpg"]
+    assert names(found(tmp_path / "chosen").textures) == ["Wood049_Color.jpg"]
 
 
 def test_large_and_16_bit_textures(tmp_path):
@@ -71,18 +76,18 @@ def test_a_zipped_hdri_is_read(blender, shared, tmp_path):
     plain = shared / "data/assets/hdris/autoshop_01_1k.hdr"
     with zipfile.ZipFile(tmp_path / "shop.zip", "w") as archive:
         archive.write(plain, "../../shop_1K-HDR.hdr")
-    (zipped,) = find_assets(AssetSettings(hdris=tmp_path)).hdris
+    (zipped,) = found(hdris=tmp_path).hdris
     assert (hdri_pixels(zipped) == hdri_pixels(AssetFile(plain))).all()
 
 
 def test_bad_assets_are_named(tmp_path):
     with pytest.raises(InputError, match="is not a folder"):
-        find_assets(AssetSettings(textures=tmp_path / "none"))
+        found(textures=tmp_path / "none")
     with pytest.raises(InputError, match="holds no colour map"):
-        find_assets(AssetSettings(textures=tmp_path))
+        found(textures=tmp_path)
     (tmp_path / "hall.hdr").write_text("<html>404</html>")
     with pytest.raises(InputError, match=r"hall\.hdr is not an HDR"):
-        find_assets(AssetSettings(hdris=tmp_path))
+        found(hdris=tmp_path)
     save_pictures(tmp_path, "a_Color.jpg")
     (tmp_path / "a_Color.jpg").write_bytes((tmp_path / "a_Color.jpg").read_bytes()[:900])
     with pytest.raises(InputError, match=r"a_Color\.jpg cannot be read"):

@@ -13,7 +13,7 @@ from pycocotools.cocoeval import COCOeval
 from support import ROOT, SMALL_CAMERA, contents, generate, judge, read_json, write_parts, write_recipe
 
 from partsynth.core.geometry import apply
-from partsynth.recipe.settings import PROCEDURES
+from partsynth.recipe.settings import PUBLISHED
 
 NAMES = ["manhole-box", "geometric-plate", "bracket"]
 
@@ -44,7 +44,7 @@ def test_real_assemblies_pass_the_outside_judge(shared, tmp_path, name, classes)
 def test_counts_are_exact_and_a_scene_has_one_split(demo_dataset):
     found = list(images_of(demo_dataset))
     assert sorted(image["id"] for _, _, image in found) == list(range(14))
-    assert {image["procedure"] for _, _, image in found} == set(PROCEDURES)
+    assert {image["procedure"] for _, _, image in found} == set(PUBLISHED)
     assert len({(split, image["scene_id"]) for split, _, image in found}) == 5
     description = read_json(demo_dataset / "dataset.json")
     assert description["complete"] and description["counts"]["images"] == 14

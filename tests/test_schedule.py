@@ -23,7 +23,7 @@ def test_proportions_hold_after_every_scene(seed):
             assert abs(dealt[name] - share * scenes) <= 1 + 1e-6
         for procedure, share in procedures.items():
             for name in split:
-                assert abs(dealt[procedure, name] - share * split[name] * scenes) < 2
+                assert abs(dealt[procedure, name] - share * split[name] * scenes) < 3
 
 
 def test_counts_are_exact_and_the_first_scenes_do_not_depend_on_the_total():

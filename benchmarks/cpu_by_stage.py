@@ -1,0 +1,62 @@
+"""CPU seconds an image in each stage, with nothing overlapping. Usage: python cpu_by_stage.py RECIPE. Linux only."""
+
+import os
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from in_process import print_measured
+
+from partsynth.batch.frames import make_frame
+from partsynth.batch.job import Job
+from partsynth.batch.scene_maker import exposure_gain
+from partsynth.io.dataset import SceneWriter
+from partsynth.procedures.catalogue import plan_scene
+from partsynth.scene.physics import Physics
+from partsynth.scene.quality import QUALITIES
+from partsynth.scene.renderer import Renderer
+
+
+def cpu_s() -> float:
+    """With the child that saves HDF5 files."""
+    children = (pid for path in Path("/proc/self/task").glob("*/children") for pid in path.read_text().split())
+    ticks = sum(
+        int(n) for pid in children for n in Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    )
+    return time.process_time() + ticks / os.sysconf("SC_CLK_TCK")
+
+
+def measure(job: Job, renderer: Renderer, physics: Physics, scratch: Path) -> dict[str, float]:
+    recipe, seconds = job.inputs.recipe, Counter[str]()
+
+    @contextmanager
+    def stage(name: str) -> Iterator[None]:
+        start = cpu_s()
+        yield
+        seconds.update({name: (cpu_s() - start) / recipe.images})
+
+    for task in job.tasks:
+        with stage("layout"):
+            scene = plan_scene(job.inputs, task, physics.drop)
+            renderer.show(scene.plan)
+        writer = SceneWriter(scratch, recipe, job.inputs.library, task)
+        for _ in task.image_ids:
+            with stage("labels"):
+                view = next(scene.views)
+            with stage("cycles"):
+                gain, join = (
+                    exposure_gain(renderer, view),
+                    renderer.picture(view.shot, QUALITIES[recipe.render.quality]),
+                )
+            with stage("sensor"):
+                frame = make_frame(recipe, task, scene.plan, view, join(), gain)
+            with stage("files"):
+                writer.add(frame)
+    return dict(seconds)
+
+
+if __name__ == "__main__":
+    print_measured(Path(sys.argv[1]), measure)
