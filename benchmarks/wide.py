@@ -21,7 +21,8 @@ STARTERS = {
     "API": ["-c", "from partsynth import api; api.generate('recipe.yaml', 'out')"],
     "operator": [
         "-c",
-        "import bpy, os, partsynth; partsynth.register(); bpy.ops.partsynth.generate(recipe='recipe.yaml', output='out'); os._exit(0)",
+        "import bpy, os, partsynth; partsynth.register(); "
+        "bpy.ops.partsynth.generate(recipe='recipe.yaml', output='out'); os._exit(0)",
     ],
 }
 
