@@ -1,9 +1,8 @@
 """Rendering on a Dask cluster that shares a file system with this machine. Dask schedules and retries."""
 
-import hashlib
 import logging
-import os
 import threading
+import uuid
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
@@ -35,8 +34,7 @@ class DaskFarm:
         self._executor = self._client.get_executor(pure=False, retries=ATTEMPTS - 1)
 
     def brief(self, briefing: Briefing) -> Report:
-        # Named by the folder, so that it replaces what a killed run left on the cluster.
-        self._name = f"partsynth-{hashlib.sha256(os.fsencode(briefing.out)).hexdigest()[:16]}"
+        self._name = f"partsynth-{uuid.uuid4()}"  # other runs may use the same cluster
         try:
             self._client.register_plugin(_Renderers(self._device, self._spread, briefing), name=self._name)
         except ImportError as error:

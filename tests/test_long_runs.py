@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import yaml
 from faults import OWN_MOUNTS, is_gone, render_workers, started, tiny_recipe, wait_until
 from PIL import Image
 from support import ROOT, contents, differing, generate, nut, read_json, run
@@ -69,12 +70,15 @@ def test_a_dask_cluster_makes_the_same_dataset_though_a_worker_is_killed(recipe,
         dask("scheduler", "--port", "0")
         workers = [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
         wait_until(lambda: address_file.exists() and address_file.read_text().rstrip().endswith("}"))
-        with started(recipe, out, "--scheduler", read_json(address_file)["address"]) as client:
+        address = read_json(address_file)["address"]
+        with started(recipe, out, "--scheduler", address) as client:
             wait_until(lambda: any(map(render_workers, workers)) or client.poll() is not None)
             victim = next(filter(render_workers, workers))
             family = victim.children(recursive=True)
             victim.kill()
             assert len(list(out.glob("hdf5/*.hdf5"))) < 12
+            with pytest.raises(InputError, match=r"Another PartSynth run|seed was 0"):
+                api.generate(yaml.safe_load(recipe.read_text()) | {"seed": 1}, out, scheduler=address)
             assert client.wait(300) == 0, client.stderr.read()
         wait_until(lambda: all(map(is_gone, family)), within_s=30)
         assert not any(worker.children() for worker in workers if worker is not victim)
