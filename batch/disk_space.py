@@ -36,8 +36,9 @@ def bytes_per_image(recipe: Recipe) -> tuple[float, float]:
     kinds = [name for name in recipe.outputs if name in _BYTES_PER_PIXEL]
     kinds += [recipe.files.picture] * (recipe.outputs != ("hdf5",))
     kinds += ["normals"] * (recipe.files.normals and "hdf5" in recipe.outputs)
+    camera = recipe.camera.pinhole
     least, most = (
-        recipe.camera.width * recipe.camera.height * sum(_BYTES_PER_PIXEL[kind][end] for kind in kinds)
+        camera.width * camera.height * sum(_BYTES_PER_PIXEL[kind][end] for kind in kinds)
         + BLOCK_BYTES * sum(_FILES[name][end] for name in recipe.outputs)
         for end in (0, 1)
     )

@@ -36,7 +36,7 @@ class Briefing:
 
     @classmethod
     def of(cls, inputs: Inputs, scenes: int, out: Path, latest_picture: Path | None = None) -> "Briefing":
-        camera = inputs.recipe.camera
+        camera = inputs.recipe.camera.pinhole
         return cls(cloudpickle.dumps(inputs), camera.width * camera.height, scenes, out, latest_picture)
 
 

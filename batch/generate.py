@@ -50,7 +50,7 @@ def generate(
     with ExitStack() as stack:
         farm = stack.enter_context(closing(_open_farm(recipe.render.device, spread)))
         job = prepare_job(recipe, own_procedures)
-        missing = still_to_make(out, job.tasks)
+        recipe, missing = job.inputs.recipe, still_to_make(out, job.tasks)
         for note in (*job.notes, *check_free_space(out, recipe, image_count(missing))):
             progress.note(note)
         missing = spread.shard.share_of(missing)

@@ -10,7 +10,7 @@ from ..core.task import SceneTask
 from ..io.dataset import record_path
 from ..io.files import HALF_WRITTEN, names_in
 
-_IMAGE_FOLDERS = ("hdf5", "images", "labels", "bop")
+_IMAGE_FOLDERS = ("hdf5", "images", "labels", "crops", "bop")
 
 
 def records_folder(out: Path) -> Path:

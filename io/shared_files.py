@@ -15,7 +15,7 @@ from . import coco
 from .bop_models import write_bop_models
 from .dataset import record_path
 from .files import read_json, write_json, write_json_list
-from .yolo import write_data_yaml
+from .yolo import keypoint_count, write_data_yaml
 
 
 def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Sequence[SceneTask]) -> None:
@@ -27,9 +27,10 @@ def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Seque
     if "coco" in recipe.outputs:
         for split in splits:
             path = out / f"annotations/instances_{split}.json"
-            coco.write_coco(path, library.class_names, listed("images", split), listed("annotations", split))
+            entries = listed("images", split), listed("annotations", split)
+            coco.write_coco(path, library.class_names, *entries, coco.keypoint_fields(recipe))
     if "yolo" in recipe.outputs:
-        write_data_yaml(out, splits, library.class_names)
+        write_data_yaml(out, splits, library.class_names, keypoint_count(recipe))
     if "bop" in recipe.outputs:
         write_bop_models(out, recipe, library)
         coarsest = max(_listed(out, tasks, "depth_scales"))

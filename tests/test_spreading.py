@@ -93,7 +93,8 @@ def test_tidying_removes_half_scenes_and_keeps_whole_ones_and_the_user_s_files(t
     shorter = replace(extended, image_ids=range(4, 5))
     kept = ["images/train/000001.jpg", "hdf5/000004.hdf5", "bop/train_pbr/000002/mask/000004_000000.png"]
     kept += ["mine/000002.jpg", "images/.mine.part", record_path(tmp_path, whole), record_path(tmp_path, shorter)]
-    gone = ["images/train/000002.jpg", "bop/train_pbr/000001/scene_gt.json", "bop/train_pbr/000002/rgb/000005.jpg"]
+    gone = ["crops/train/nut/000003_0001.jpg"]
+    gone += ["images/train/000002.jpg", "bop/train_pbr/000001/scene_gt.json", "bop/train_pbr/000002/rgb/000005.jpg"]
     gone += ["hdf5/.000001.hdf5.0123abcd.part", record_path(tmp_path, replace(whole, image_ids=range(1)))]
     for name in kept + gone:
         write_text(tmp_path / name, "")
