@@ -16,7 +16,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument("study", type=Path, metavar="STUDY", help="a YAML file")
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="default: <study>_results, beside the file")
     parser.add_argument("--set", action="append", default=[], metavar="key.path=value", help="override a study's key")
-    add_checked(parser, "--workers", COUNT, "render processes", default=1)
+    add_checked(parser, "--workers", COUNT, "render processes (default: what suits the machine)")
     parser.set_defaults(run=run)
 
 
@@ -27,7 +27,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     def make_dataset(recipe: Path, out: Path, overrides: Sequence[str]) -> None:
         generate.add_to((parser := argparse.ArgumentParser()).add_subparsers())
-        options = f"--output={out}", f"--workers={arguments.workers}", *(f"--set={item}" for item in overrides)
+        options = [f"--output={out}", *(f"--set={item}" for item in overrides)]
+        options += [f"--workers={arguments.workers}"] if arguments.workers else []
         request = parser.parse_args(["generate", str(recipe), *options])
         request.run(request)
 

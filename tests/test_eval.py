@@ -99,6 +99,16 @@ def test_yolo_predictions_are_matched_by_file_and_class_name(truth, tmp_path):
     assert "Did you mean 'bolt'?" in refusal_of(*options, "--names", dump(tmp_path / "a.txt", "bolts\nnut"))
 
 
+def test_ultralytics_json_may_count_classes_from_0_or_1_but_not_either(truth, tmp_path):
+    names = dump(tmp_path / "data.yaml", "names: [nut, bolt]")
+    named = [own | {"image_id": f"shot_0_{own['image_id'] - 10}"} for own in perfect_predictions(read_json(truth))]
+    for shift in (0, -1):
+        found = [own | {"category_id": own["category_id"] + shift} for own in named]
+        assert scores_of(truth, dump(tmp_path / "p.json", found), "--names", names)["map"] == 1
+    options = "--predictions", dump(tmp_path / "p.json", named[::2]), "--names", names
+    assert "from 0 or from 1" in refusal_of("eval", "--truth", truth, *options)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

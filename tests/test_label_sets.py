@@ -134,6 +134,7 @@ def test_our_two_formats_give_the_same_labels(demo_dataset):
         ("annotations", {"category_id": 7}, "annotation number 2 has the category id 7"),
         ("annotations", {"bbox": [1, 2, -3, 4]}, "annotation number 2 cannot be read: its bbox must be"),
         ("annotations", {"bbox": [1, 2, float("nan"), 4]}, "nan is not a finite number"),
+        ("categories", {"name": None}, "class 2 has no name"),
         ("images", {"id": 10}, "the image id 10 twice"),
         ("categories", {"name": "NUT"}, "lists the class 'NUT', or its id 2, twice"),
     ],

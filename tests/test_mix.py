@@ -106,6 +106,13 @@ def test_a_copy_of_a_test_picture_is_refused_or_dropped(sets, tmp_path):
     assert sorted(path.stem for path in tmp_path.glob("out/images/train/shot_5*")) == ["shot_5_0", "shot_5_2"]
 
 
+def test_a_val_split_that_is_the_test_set_is_not_validated_on(sets, tmp_path):
+    for split, seed in (("train", 5), ("valid", 6)):
+        write_photographs(tmp_path / "real" / split, 2, seed).rename(tmp_path / f"real/{split}/_annotations.coco.json")
+    output_of(*mixing(sets, tmp_path / "out", real=tmp_path / "real", test=tmp_path / "real"))
+    assert [len(list(tmp_path.glob(f"out/images/*/shot_{seed}_*"))) for seed in (5, 6)] == [2, 0]
+
+
 def stamped(picture):
     ImageDraw.Draw(picture).rectangle((0, 0, 200, 30), "black")
     return picture

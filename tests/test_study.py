@@ -135,7 +135,7 @@ def write_study(sets, name, **keys):
 
 
 def test_another_trainer_plugs_in_and_the_test_set_is_frozen(sets, tmp_path):
-    bars = {"examples": 8, "precision": 0.6, "recall": 0.6, "not_covered": ["<b>oil</b>"]}
+    bars = {"arm": "Baseline", "examples": 8, "precision": 0.6, "recall": 0.6, "not_covered": ["<b>oil</b>"]}
     options = "study", write_study(sets, "other", sign_off=bars), "-o", tmp_path
     assert "Passed. Classes: 2 pass" in output_of(*options)
     results, page = read_json(tmp_path / "results.json"), (tmp_path / "sign_off.html").read_text()
@@ -201,12 +201,13 @@ def test_a_tiny_study_runs_from_recipe_to_sign_off_and_resumes(sets, tmp_path):
         "test": sets / "test",
         "real": sets / "real",
         "seeds": 2,
-        "training": {"size": 112, "steps": 16, "fine_tune_steps": 8},
+        "training": {"size": 112, "steps": 40, "fine_tune_steps": 8},
         "compare": {
             "leave_out": ["sensor"],
             "datasets": {"blocks": "blocks"},
-            "sizes": [3],
-            "real_images": [2, 4],
+            "sizes": [2, 3],
+            "real_images": [4],
+            "real_ways": ["mixed", "fine_tuned"],
             "real_shares": [0.5],
             "matrix": 3,
         },
@@ -215,14 +216,15 @@ def test_a_tiny_study_runs_from_recipe_to_sign_off_and_resumes(sets, tmp_path):
     output_of("study", file)
     results = read_json(out / "results.json")
     arms = results["arms"]
-    assert len(arms) == 11 and len(list(out.glob("models/*"))) == 22
+    assert len(arms) == 8 and len(list(out.glob("models/*"))) == 16
     assert arms["blocks"]["map50"]["mean"] > arms["baseline"]["map50"]["mean"] + 0.1
     assert results["gap"]["ranking"][0] == "blocks" and results["gap"]["rank_correlation"] > 0
     assert results["gap"]["datasets"]["blocks"]["views"]["objects"]["by_class"].keys() == {"nut", "bolt"}
     assert list(results["matrix"]["real only"]) == ["photographs", "baseline (synthetic)", "without sensor (synthetic)"]
-    assert results["curves"]["real alone"]["per_class"]["nut"]["g"] is not None
+    assert results["curves"]["synthetic"]["per_class"]["nut"]["g"] is not None
+    assert "3 sizes" in results["curves"]["real fine-tuned"]["overall"]["reason"]
     assert "enabled: false" in (out / "datasets/without_sensor/recipe.yaml").read_text()
-    for name, sizes in {"2 real mixed at 50%": [6, 6], "4 real fine-tuned": [6, 4], "3 synthetic": [3]}.items():
+    for name, sizes in {"4 real mixed at 50%": [6, 6], "4 real fine-tuned": [6, 4], "3 synthetic": [3]}.items():
         assert [own["images"] for own in read_json(out / arms[name]["models"][0] / "model.json")["datasets"]] == sizes
     by_eval = scores_of(sets / "test", out / arms["real only"]["predictions"][1])["map50"]
     assert arms["real only"]["map50"]["seeds"][1] == pytest.approx(by_eval)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import InputError, suggestion
+from ..freecad.partsynth_macros.names import folded
 from ..recipe.text import load_recipe
 from .study_settings import BASELINE, Study
 
@@ -41,10 +42,10 @@ def plan(study: Study, real_pictures: int) -> tuple[dict[str, Source], list[Arm]
     arms = [Arm(name, group, name) for name, group, _ in own]
     arms += [Arm(f"{size} synthetic", "Dataset size", size=size, series="synthetic") for size in study.compare.sizes]
     arms += _real_arms(study, real_pictures)
-    names = Counter(arm.name for arm in arms)
+    names = Counter(folded(arm.name) for arm in arms)
     if max(names.values()) > 1:
         raise InputError(f"Two arms are called '{names.most_common(1)[0][0]}'. Rename the variant or dataset.")
-    if study.sign_off.arm not in names:
+    if folded(study.sign_off.arm) not in names:
         raise InputError(
             f"sign_off.arm: no arm is called '{study.sign_off.arm}'. {suggestion(study.sign_off.arm, names)}"
         )

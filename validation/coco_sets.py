@@ -47,7 +47,7 @@ def _categories(document: Any) -> Iterator[tuple[int, str]]:
     for entry in document["categories"]:
         # Roboflow adds the project as category 0, often under the name of a real class.
         if (entry["id"], entry.get("supercategory")) != (0, "none") or entry["name"] not in parents:
-            yield whole(entry["id"]), str(entry["name"])
+            yield whole(entry["id"]), "" if entry["name"] is None else str(entry["name"])
 
 
 def _picture_folders(path: Path) -> list[Path]:

@@ -1,6 +1,6 @@
 """The reference detector: a head that learns on the features of a frozen backbone.
 
-The backbone costs fifty times what the head does. Frozen, it sees each picture once, however many steps, seeds and
+The backbone costs some forty times what the head does. Frozen, it sees each picture once, however many steps, seeds and
 mixes follow, and it cannot unlearn what real photographs look like.
 """
 
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from filelock import FileLock
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
@@ -41,7 +42,8 @@ class Features:
             return torch.from_numpy(np.load(self._folder / name))
         features = self.backbone.feature_map(open_picture(sample.path, sample.size, size))
         if self._folder:
-            with replacing(self._folder / name) as temporary, temporary.open("wb") as file:
+            lock = FileLock(self._folder / ".lock")  # several runs may share the folder
+            with lock, replacing(self._folder / name) as temporary, temporary.open("wb") as file:
                 np.save(file, features)
         return torch.from_numpy(features)
 

@@ -91,7 +91,16 @@ def detections(logits: Tensor, boxes: Tensor) -> tuple[Array, Array, Array]:
         same[first] = True
         corners[first] = np.average(corners[same], axis=0, weights=scores[same] ** 2)
         free &= ~same
-    return corners[kept], classes[kept], scores[kept]
+    # A focal loss leaves scores too high. Squared, they are near the share that is right, on rendered pictures.
+    return corners[kept], classes[kept], (scores[kept] * np.where(_doubtful(xywh[kept], classes[kept]), 0.5, 1)) ** 2
+
+
+def _doubtful(xywh: Array, classes: Array) -> Array:
+    """Boxes, best first, that are a piece of a better one of their class, or the place of a better one of another."""
+    if not len(xywh):
+        return np.zeros(0, bool)
+    overlap, inside = (coco_mask.iou(xywh, xywh, [crowd] * len(xywh)) for crowd in (0, 1))
+    return np.tril(np.where(classes[:, None] == classes, inside > 0.7, overlap > 0.6), -1).any(axis=1)
 
 
 def _offsets(centres: Tensor, rows: Tensor, share: float) -> Tensor:

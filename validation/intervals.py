@@ -26,7 +26,8 @@ def bootstrap_interval(values: Array, units: int) -> Interval | None:
         return None
     tail = stats.norm.cdf(np.sqrt(units / (units - 1)) * stats.t.ppf(TAIL, units - 1))
     low, high = np.quantile(resampled, [tail, 1 - tail], method="weibull")
-    return [float(min(low, values[0])), float(max(high, values[0]))]
+    # Where every resample agrees, as at 0 or 1, resampling has learnt nothing about the uncertainty.
+    return [float(min(low, values[0])), float(max(high, values[0]))] if high > low else None
 
 
 def share_interval(hits: float, total: float, resampled: Interval | None) -> Interval:
@@ -38,13 +39,12 @@ def share_interval(hits: float, total: float, resampled: Interval | None) -> Int
 
 
 def difference_interval(one: Sequence[float], other: Sequence[float]) -> Interval | None:
-    """Welch's, for the difference of two means over seeds."""
+    """Welch's, for the difference of two mean scores over seeds."""
     if min(len(one), len(other)) < 2:
         return None
     variances = np.array([np.var(values, ddof=1) / len(values) for values in (one, other)])
     if not variances.any():
         return None
     freedom = variances.sum() ** 2 / (variances**2 / [len(one) - 1, len(other) - 1]).sum()
-    return list(
-        map(float, stats.t.interval(1 - 2 * TAIL, freedom, np.mean(one) - np.mean(other), variances.sum() ** 0.5))
-    )
+    ends = stats.t.interval(1 - 2 * TAIL, freedom, np.mean(one) - np.mean(other), variances.sum() ** 0.5)
+    return np.clip(ends, -1, 1).tolist()

@@ -44,7 +44,7 @@ def mix(request: Mix, out: Path) -> dict[str, Any]:
     if not tests:
         raise InputError("Name your test photographs with --test, so that they can be kept out of the training data.")
     classes = _classes(request, opened)
-    dropped = 0
+    dropped, test_hashes = 0, [test.hash for test in tests]
 
     def clean(parts: list[ImageSet]) -> ImageSet:
         nonlocal dropped
@@ -57,10 +57,13 @@ def mix(request: Mix, out: Path) -> dict[str, Any]:
         clean([training_part(opened[path], path) for path in dict.fromkeys(paths)])
         for paths in (request.synthetic, request.real)
     )
-    synthetic_val, real_val = (
-        {"val": clean(parts)} if (parts := [opened[p]["val"] for p in paths if "val" in opened[p]]) else {}
-        for paths in (request.synthetic, request.real)
-    )
+
+    def validation(paths: Sequence[Path]) -> dict[str, ImageSet]:
+        """Not a val split that serves as the test set: a trainer would choose its weights by it."""
+        parts = [part for path in paths if (part := opened[path].get("val")) and part.hash not in test_hashes]
+        return {"val": clean(parts)} if parts else {}
+
+    synthetic_val, real_val = validation(request.synthetic), validation(request.real)
     if request.real_images is not None:
         real = drawn_exactly(real, request.real_images, request.seed)
     synthetic, real = at_share(synthetic, real, request.real_share, request.images, request.seed, not request.stages)
@@ -80,7 +83,7 @@ def mix(request: Mix, out: Path) -> dict[str, Any]:
             "validation": "real" if real_val else "synthetic" if synthetic_val else None,
             "classes": list(classes.values()),
             "classes_not_in_real": [name for key, name in classes.items() if key not in real.used_classes],
-            "test_hashes": [test.hash for test in tests],
+            "test_hashes": test_hashes,
             "channels": {name or "mixed": channel_statistics(splits["train"]) for name, splits in written.items()},
         }
         write_json(folder / "mix.json", record, indent=2)

@@ -46,7 +46,7 @@ def read_predictions(path: Path, truth: ImageSet, names: Mapping[int, str] | Non
 
 def write_predictions(path: Path, found: Detections, images: ImageSet) -> None:
     """With names beside the ids, so that they also fit labels which are numbered otherwise."""
-    columns = found.pictures, found.class_ids, found.boxes.round(2), found.scores.round(5)
+    columns = found.pictures, found.class_ids, found.boxes.round(2), found.scores.round(7)
     entries = [
         {
             "image_id": images.samples[picture].id,
@@ -108,12 +108,23 @@ def _coco_rows(path: Path, truth: ImageSet, names: Mapping[int, str] | None) -> 
     entries, lookup = read_document(path), _Lookup(truth)
     if not isinstance(entries, list):
         raise InputError(f"{path} does not hold COCO results: a list of image_id, category_id, bbox and score.")
+    if names := names or (truth.classes if describes_yolo(truth.origin) else None):
+        names = _as_counted(names, entries, path)
     for number, entry in enumerate(entries, 1):
         with entry_of(where := f"{path}: prediction number {number}"):
             stem = PurePosixPath(entry["file_name"].replace("\\", "/")).stem if "file_name" in entry else None
             picture = lookup.picture(where, image_id(entry["image_id"]), stem)
             class_id = lookup.class_id(where, whole(entry["category_id"]), _class_name(entry, names))
             yield picture, class_id, *pixel_box(entry["bbox"]), finite(entry["score"])
+
+
+def _as_counted(names: Mapping[int, str], entries: list[Any], path: Path) -> Mapping[int, str]:
+    """In JSON, some versions of Ultralytics count classes from 0, and some from 1."""
+    with entry_of(f"{path}: a prediction"):
+        used = {whole(entry["category_id"]) for entry in entries if "category_name" not in entry}
+    if used and not used & {0, len(names)}:
+        raise InputError(f"{path}: its category ids could count from 0 or from 1. Give YOLO text files instead.")
+    return names if 0 in used else dict(enumerate(names.values(), 1))
 
 
 def _class_name(entry: Mapping[str, Any], names: Mapping[int, str] | None) -> str | None:

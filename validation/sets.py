@@ -102,12 +102,14 @@ def ids_by_name(classes: Mapping[int, str]) -> dict[str, int]:
 def checked_classes(pairs: Iterable[tuple[int, str]], origin: Path) -> dict[int, str]:
     classes, names = dict[int, str](), set[str]()
     for number, name in pairs:
-        if not name.strip():
+        if not (name := " ".join(name.replace("\0", " ").split())):
             raise InputError(f"{origin}: class {number} has no name.")
         if number in classes or folded(name) in names:
             raise InputError(f"{origin} lists the class '{name}', or its id {number}, twice.")
-        classes[number] = name.strip()
+        classes[number] = name
         names.add(folded(name))
+    if not classes:
+        raise InputError(f"{origin} lists no classes.")
     return classes
 
 

@@ -59,10 +59,10 @@ def not_covered(test: ImageSet, scores: Scores, classes: Mapping[int, str], bars
         for band in scores[group]:
             few = [name for name, own in scores["per_class"].items() if own[group][band]["objects"] < bars.examples]
             if few:
-                which = "any class" if len(few) == len(scores["per_class"]) else ", ".join(few)
+                which = "each class" if len(few) == len(scores["per_class"]) else ", ".join(few)
                 yield f"{words.format(band)}: fewer than {bars.examples} of {which}."
     if not scores["by_visibility"]:
-        yield "Occlusion: the labels have no visible fractions. `partsynth occlude` makes test sets with them."
+        yield "Occlusion: the labels have no visible fractions. The command occlude makes test sets with them."
     if untested := [name for name in classes.values() if name not in scores["per_class"]]:
         yield f"Classes that the test set does not list: {', '.join(untested)}."
     if (empty := sum(not sample.labels for sample in test.samples)) < bars.examples:

@@ -18,6 +18,7 @@ from scipy import stats
 
 from ..core.errors import InputError
 from ..core.version import VERSION
+from ..freecad.partsynth_macros.names import folded
 from ..io.files import file_hash, write_json
 from ..recipe.schema import plain
 from . import defaults
@@ -63,7 +64,7 @@ def run_study(study: Study, file: Path, out: Path, generate: Generate) -> dict[s
             out / RECORD, {"generator": "partsynth", "test_hash": data.photographs.hash, **plain(study)}, indent=2
         )
         results = _Runner(study, data, out, file.absolute().parent).results()
-        results["sign_off"]["hashes"] |= {f"Study file {file.name}": file_hash(file).hex()}
+        results["sign_off"]["hashes"] |= {f"The study's settings, {RECORD}": file_hash(out / RECORD).hex()}
         write_json(out / "results.json", results, indent=2)
         write_comparison_page(out / "index.html", results)
         write_sign_off_page(out / "sign_off.html", results)
@@ -74,6 +75,7 @@ class _Runner:
     def __init__(self, study: Study, data: StudyData, out: Path, cwd: Path) -> None:
         self._study, self._data, self._out, self._cwd = study, data, out, cwd
         self._test = data.test()
+        self._judged = next(arm for arm in data.arms if folded(arm.name) == folded(study.sign_off.arm))
 
     def results(self) -> dict[str, Any]:
         study, arms = self._study, self._data.arms
@@ -160,7 +162,7 @@ class _Runner:
                 "per_class": {n: fitted(points, n) for n in summaries[BASELINE]["per_class"]},
             }
             for kind, points in series.items()
-            if len(points) > 1
+            if len(points) > 1 or kind != "real alone"
         }
 
     def _matrix(self, runs: Mapping[str, Sequence[_Run]]) -> dict[str, Any] | None:
@@ -175,7 +177,7 @@ class _Runner:
                 },
             }
             for name, own in runs.items()
-            if name in (*self._data.sources, REFERENCE, self._study.sign_off.arm)
+            if name in (*self._data.sources, REFERENCE, self._judged.name)
         }
 
     def _gap(self, summaries: Mapping[str, Any]) -> dict[str, Any]:
@@ -191,7 +193,7 @@ class _Runner:
 
     def _sign_off(self, runs: Mapping[str, Sequence[_Run]]) -> dict[str, Any]:
         """Of the first seed. The best one would be chosen on the test set, and flattered by it."""
-        bars, test = self._study.sign_off, self._test
+        bars, test = replace(self._study.sign_off, arm=self._judged.name), self._test
         model = runs[bars.arm][0].model
         reference = runs[REFERENCE][0].model if REFERENCE in runs and bars.arm != REFERENCE else None
         scores, reference_scores = (
@@ -208,7 +210,7 @@ class _Runner:
             hashes[f"{role}'s predictions"] = file_hash(self._predictions(own, test)).hex()
         return {
             "bars": plain(bars),
-            "source": next(arm.source for arm in self._data.arms if arm.name == bars.arm),
+            "source": self._judged.source,
             "classes": verdicts(scores, reference_scores, bars),
             "scores": scores,
             "reference": reference_scores,

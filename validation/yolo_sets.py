@@ -132,4 +132,6 @@ def _read_set(origin: Path, classes: Mapping[int, str], pictures: Sequence[Path]
 def _labels_file(picture: Path) -> Path | None:
     beside = picture.with_suffix(".txt")
     mirrored = Path("/labels/".join(beside.as_posix().rsplit("/images/", 1)))
-    return next(filter(Path.is_file, (mirrored, beside)), None)
+    return next(
+        filter(Path.is_file, (mirrored, beside, mirrored.with_suffix(".TXT"), beside.with_suffix(".TXT"))), None
+    )

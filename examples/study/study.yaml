@@ -1,4 +1,4 @@
-# Which training set works best on my photographs? See docs/validation.md. Paths are relative to this file.
+# Which training set works best? See docs/validation.md. Paths are relative to this file.
 recipe: ../demo/recipe.yaml
 settings: {images: 500, render.quality: standard}   # for every arm
 test: photographs/test         # COCO or YOLO; frozen once the study has begun
