@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from .backbone import Backbone
 
 CAVEAT = "This is a screen, not a proof: only training, and scoring on your photographs, shows which dataset is best."
-VIEWS = ("pictures", "details", "objects")
+# Weights. A detector looks at a part and what is near it, while whole pictures mostly show where the camera stood.
+VIEWS = {"pictures": 1, "details": 3, "objects": 3}
 WORKING_SIDE, DETAILS_PER_PICTURE, OBJECTS_PER_PICTURE = 640, 2, 2
 FEWEST_OBJECTS_DRAWN = 600
 SAME_VIEW_LIKENESS = 0.95
@@ -80,7 +81,7 @@ def _distances(real: _Survey, other: _Survey) -> dict[str, Any]:
             resampled.append(distance)
             views[view] = {"distance": float(distance[0]), "classifier_accuracy": separability(one, two)}
             views[view] |= {f"by_{kind}": {k: float(v[0]) for k, v in own.items()} for kind, own in strata.items()}
-    overall = np.mean(resampled, axis=0)
+    overall = np.average(resampled, axis=0, weights=[VIEWS[view] for view in views])
     summary = {"distance": float(overall[0]), "standard_error": float(np.nanstd(overall[1:]))}
     return {**summary, "images": len(other.sketches), "views": views}
 
