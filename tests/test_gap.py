@@ -62,6 +62,8 @@ def test_suggestions_move_the_settings_towards_the_photographs():
         "sensor.exposure_ev": [-3.2, -1.2],
         "sensor.noise": [0.01, 0.04],
     }
+    sharp = replace(recipe, sensor=replace(recipe.sensor, enabled=False))
+    assert suggestions(mismatch(blur=(1.3, 0.5)), sharp) == {"sensor.blur_px": [0.6, 2.4], "sensor.enabled": True}
     at_a_distance = replace(recipe, camera=replace(recipe.camera, distance_m=(0.5, 1)))
     assert suggestions(mismatch(size=(0.1, 0.2)), at_a_distance) == {"camera.distance_m": [1, 2]}
 
@@ -74,4 +76,4 @@ def test_every_suggestion_is_a_setting_that_generate_takes(tmp_path):
         suggested = suggestions(mismatch(**medians), recipe)
         load_recipe(file, [f"{key}={json.dumps(value)}" for key, value in suggested.items()])
         keys |= suggested.keys()
-    assert len(keys) == 6
+    assert len(keys) == 7

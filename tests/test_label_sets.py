@@ -101,9 +101,16 @@ def label_studio_yolo(clean, root):
     dump(root / "notes.json", {"categories": [{"id": 0, "name": "nut"}, {"id": 1, "name": "bolt"}], "info": {}})
 
 
+def with_keypoints(clean, root):
+    as_yolo(clean, root / "images/val", root / "labels/val")
+    for path in root.glob("labels/val/*"):
+        dump(path, "".join(f"{line} 0.1 0.2 1 0 0 0\n" for line in path.read_text().splitlines()))
+    dump(root / "data.yaml", "val: images/val\nkpt_shape: [2, 3]\nnames: [nut, bolt]")
+
+
 EXPORTS = [
     *(roboflow_coco, roboflow_yolo, cvat_coco, cvat_darknet, cvat_ultralytics),
-    *(label_studio_coco, label_studio_server_paths, label_studio_yolo),
+    *(label_studio_coco, label_studio_server_paths, label_studio_yolo, with_keypoints),
 ]
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from ..recipe.kinds import Kind, Names, Number, Place, Raw
 from ..recipe.schema import settings_of
 from ..recipe.settings import MAX_IMAGES, Recipe
+from ..recipe.structured import Text
 
 MAX_ITEMS = 100
 COUNT = Number(1, MAX_IMAGES, whole=True)
@@ -16,12 +17,7 @@ LONGER_SIDE = Number(56, 2800, "px", whole=True)
 
 
 @dataclass(frozen=True)
-class Text:
-    def parse(self, raw: Raw, place: Place) -> str:
-        if not isinstance(raw, str):
-            raise place.refuse(raw, self.describe())
-        return raw
-
+class Sentence(Text):
     def describe(self) -> str:
         return "text (in quotes, if it has a colon)"
 

@@ -92,7 +92,7 @@ def _moved(name: str, real: float, own: float, recipe: Recipe) -> Iterator[tuple
 
     def with_added(span: Sequence[float], variance: float) -> Array:
         """Noises add as variances, and so do blurs."""
-        typical = max(float(np.sqrt(np.prod(span))), span[1] / 4) * sensor.enabled
+        typical = max(float(np.sqrt(np.prod(span))), span[1] / 3) * sensor.enabled
         wanted = np.sqrt(max(typical**2 + variance, 0))
         return np.multiply(span, wanted / typical) if typical else wanted * np.array([0.5, 2])
 
@@ -106,3 +106,5 @@ def _moved(name: str, real: float, own: float, recipe: Recipe) -> Iterator[tuple
         yield "sensor.exposure_ev", np.add(sensor.exposure_ev, _GAMMA * np.log2(real / own))
     elif name == "noise" and (sensor.enabled or real > own):
         yield "sensor.noise", with_added(sensor.noise, (real**2 - own**2) / _GREY_LEVELS_PER_NOISE**2)
+    elif name == "blur" and (sensor.enabled or real > own):
+        yield "sensor.blur_px", with_added(sensor.blur_px, real**2 - own**2)

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..recipe.kinds import Choice, Choices, Flag, Location, Number, Place
+from ..recipe.kinds import SHARE, Choice, Choices, Flag, Location, Number, Place
 from ..recipe.schema import group, parse, setting, settings_of
-from ..recipe.settings import MAX_IMAGES, PRESETS, PROCEDURES, SHARE, Recipe
+from ..recipe.settings import MAX_IMAGES, PRESETS, PROCEDURES, Recipe
+from ..recipe.structured import Text
 from ..recipe.text import MAX_BYTES, read_yaml, with_value
 from . import defaults
-from .kinds import COUNT, LONGER_SIDE, ByName, Command, ModelName, Overrides, Several, Text
+from .kinds import COUNT, LONGER_SIDE, ByName, Command, ModelName, Overrides, Sentence, Several
 from .label_files import read_text
 
-GROUPS = tuple(item.key.removesuffix(".enabled") for item in settings_of(Recipe) if item.key.endswith(".enabled"))
+GROUPS = tuple(
+    own.key.removesuffix(".enabled") for own in settings_of(Recipe) if own.key.endswith(".enabled") and own.default
+)
 WAYS = ("alone", "mixed", "fine_tuned")
 BASELINE = "baseline"
 
@@ -51,7 +54,7 @@ class SignOffSettings:
     precision: float = setting(0.9, Number(0, 2), "The bar, as a share of the real-only reference's precision.")
     recall: float = setting(0.9, Number(0, 2), "The bar, as a share of its recall.")
     examples: int = setting(30, COUNT, "A class with fewer test objects gets no verdict.")
-    not_covered: Words = setting((), Several(Text()), "Conditions that you know the test set to lack.")
+    not_covered: Words = setting((), Several(Sentence()), "Conditions that you know the test set to lack.")
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,7 @@ def read_class_names(path: Path) -> dict[int, str]:
 def read_yolo_sets(path: Path) -> dict[str, ImageSet]:
     """From data.yaml, or from a list of class names with the pictures around it."""
     classes, root = read_class_names(path), path.absolute().parent
-    if _is_yaml(path):
-        description = _description(path)
+    if description := _is_yaml(path) and _description(path):
         stated = {key: description.get(key, "") for key in ("train", "val", "valid", "test")}
         roots = [root / str(description.get("path", "")), root]  # `path` often is of the exporting machine
         found = {
@@ -54,21 +53,24 @@ def read_yolo_sets(path: Path) -> dict[str, ImageSet]:
     else:
         subsets = {folder.name[4:-5]: folder for folder in sorted(root.glob("obj_*_data"))}
         found = {split: pictures_below(folder) for split, folder in (subsets or {"all": root}).items()}
-    sets = {split: _read_set(path, classes, pictures) for split, pictures in found.items() if pictures}
+    keypoints = bool(description and "kpt_shape" in description)
+    sets = {split: _read_set(path, classes, pictures, keypoints) for split, pictures in found.items() if pictures}
     if not sets:
         raise InputError(f"{path} leads to no pictures. YOLO labels need them, so export the set with its images.")
     return sets
 
 
 def read_rows(
-    path: Path, classes: Mapping[int, str], size: tuple[int, int], scored: bool = False
+    path: Path, classes: Mapping[int, str], size: tuple[int, int], scored: bool = False, keypoints: bool = False
 ) -> Iterator[tuple[int, Label, float]]:
     """Each line's number, its box or polygon in pixels, and its score."""
     for number, line in filled_lines(path):
         with entry_of(f"{path}, line {number}"):
             index, *shares = map(finite, line.split())
-            if len(shares) < 4 or len(shares) % 2 != scored:
-                wanted = "a class, a box or polygon, and a score (save_conf=True)" if scored else "a class and a shape"
+            shares = shares[:4] if keypoints else shares
+            # A predicted polygon cannot be told from a box with keypoints.
+            if len(shares) != 5 if scored else len(shares) < 4 or len(shares) % 2:
+                wanted = "a class, a box and a score (save_conf=True)" if scored else "a class and a box or polygon"
                 raise ValueError(f"its {len(shares) + 1} numbers are not {wanted}")
             score = shares.pop() if scored else 1.0
             if whole(index) not in classes:
@@ -117,14 +119,14 @@ def _located(entry: str, roots: Sequence[Path]) -> Path | None:
     return next(filter(Path.exists, (root / spelling for spelling in spellings for root in roots)), None)
 
 
-def _read_set(origin: Path, classes: Mapping[int, str], pictures: Sequence[Path]) -> ImageSet:
+def _read_set(origin: Path, classes: Mapping[int, str], pictures: Sequence[Path], keypoints: bool) -> ImageSet:
     files = [_labels_file(picture) for picture in pictures]
     if not any(files):
         raise InputError(f"{origin}: no picture in {pictures[0].parent} has a .txt file, beside it or under labels/.")
     samples = []
     for number, (picture, file) in enumerate(zip(pictures, files, strict=True)):
         size = upright_size(picture)
-        labels = tuple(label for _, label, _ in read_rows(file, classes, size)) if file else ()
+        labels = tuple(label for _, label, _ in read_rows(file, classes, size, keypoints=keypoints)) if file else ()
         samples.append(Sample(number, picture, size, scene_name(picture, origin), labels))
     return ImageSet(origin, classes, samples)
 

@@ -8,7 +8,7 @@ goal: 0.9                      # mAP50
 
 compare:
   procedures: [room_drop, hdri_float, float_assembly]
-  leave_out: [sensor, clutter, occlusion]
+  leave_out: [sensor, clutter, occlusion, light, materials]
   variants:
     draft: {render.quality: draft}
   sizes: [50, 100, 200]
