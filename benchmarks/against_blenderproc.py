@@ -21,7 +21,7 @@ PROCEDURES = {"P1": "room_drop", "P2": "room_float", "P3": "hdri_drop", "P4": "h
 QUALITIES = ("draft", "standard", "high")
 STAGES = ("layout", "labels", "sensor", "files")
 VIEWS_PER_SCENE = 5
-BARE = {group: {"enabled": False} for group in ("clutter", "occlusion", "sensor")}
+BARE = {group: {"enabled": False} for group in ("clutter", "occlusion")}
 SPEED = (
     "Procedure",
     "Made by",
@@ -100,11 +100,12 @@ def compare(paper_name: str, arguments: argparse.Namespace, work: Path) -> list[
 
     recipe["assets"]["textures"] = str(theirs / "textures") if procedure.startswith("room") else None
     recipes = {quality: recipe | BARE | {"render": {"quality": quality}} for quality in QUALITIES} | {"realism": recipe}
+    recipes["clean"] = recipes["standard"] | {"sensor": {"enabled": False}}
     times = {key: generate(own, work / key) for key, own in recipes.items()}
-    judging = [HERE / "picture_quality.py", work / "standard.yaml", arguments.references or work / "references"]
+    judging = [HERE / "picture_quality.py", work / "clean.yaml", arguments.references or work / "references"]
     scores = json.loads(run([sys.executable, *judging, "--views", arguments.judged_views])[0])
     for key, (seconds, total_s) in times.items():
-        label = "`standard`, all realism on" if key == "realism" else f"`{key}`"
+        label = {"realism": "`standard`, all realism on", "clean": "`standard`, sensor off"}.get(key, f"`{key}`")
         speed = f"{seconds / images:.2f}", f"**{their_s * images / seconds:.1f}x**", f"{their_total_s / total_s:.1f}x"
         print(row("", label, *speed, *decibels(scores.get(key)), *contents(work / key, images)))
     print(row("", "50 samples, best denoiser", "", "", "", *decibels(scores.get("50 samples")), "", ""), flush=True)
@@ -116,7 +117,7 @@ def compare(paper_name: str, arguments: argparse.Namespace, work: Path) -> list[
         rows.append(
             row(
                 name,
-                "on" if key == "realism" else "off",
+                "all" if key == "realism" else "no clutter or occluders",
                 f"{cpu['cycles']:.2f}",
                 *stages,
                 f"**{sum(map(cpu.get, STAGES)):.2f}**",

@@ -13,7 +13,7 @@ from ..core.parts import Library
 from ..core.task import SceneTask
 from .coco import Entry, image_entry, write_coco
 from .files import write_bytes, write_json
-from .pictures import encode_png
+from .pictures import encode_mask, encode_png
 
 IGNORE_BELOW = 0.1
 _DEPTH_SCALES_MM = [float(f"{step}e{power}") for power in range(-3, 5) for step in (1, 2, 5)]
@@ -40,7 +40,7 @@ class BopScene:
                 write_bytes(self._folder / f"{folder}/{stem}.png", encode_png(steps.astype(np.uint16)))
         for index, target in enumerate(labels.targets):
             for folder, mask in (("mask", target.silhouette), ("mask_visib", target.visible)):
-                content = encode_png(labels.whole_picture(target, mask) * np.uint8(255))
+                content = encode_mask(labels.whole_picture(target, mask))
                 write_bytes(self._folder / f"{folder}/{stem}_{index:06d}.png", content)
 
         camera = {"cam_K": labels.camera.matrix.ravel().tolist(), "depth_scale": scale_mm}

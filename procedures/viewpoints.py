@@ -145,7 +145,10 @@ class Search:
         if subject.body not in probes.targets or not probes.shares[position := probes.targets.index(subject.body)]:
             return _USELESS
         view = probes.camera_from_world
-        coarse = trace(self._bodies, self._camera.resized(24, 18), view, self._recipe.slivers)
+        afar = np.linalg.norm(apply(view, self._bodies.centres_m), axis=1) - self._bodies.radii_m > 0.5 * distance_m
+        coarse = trace(
+            self._bodies, self._camera.resized(24, 18), view, self._recipe.slivers, set(np.flatnonzero(afar))
+        )
         others = (coarse.depth_m > 0) & (coarse.instance_map != subject.body + 1)
         blocked = np.mean(others & (coarse.depth_m < 0.3 * distance_m))
         # Pose estimators take a target's centre to lie in front of the camera.

@@ -27,7 +27,7 @@ _MARGIN = 0.002
 _THINNEST_HALF = 0.004
 _STILL = 0.0015
 _STILL_FRAMES, _FRAMES_PER_RELEASE, _RELEASES = 8, 48, 4
-_HULL_DIRECTIONS = even_directions(500)
+_HULL_DIRECTIONS = even_directions(200)
 
 
 class Physics:
@@ -114,7 +114,7 @@ class Physics:
 @lru_cache(maxsize=256)
 def _collision_points_m(part: Part) -> Array:
     hull = part.hull[0]
-    if len(hull) < len(_HULL_DIRECTIONS) / 3:
+    if len(hull) < len(_HULL_DIRECTIONS) * 0.8:
         return hull
     return hull[np.unique([np.argmax(hull @ direction) for direction in _HULL_DIRECTIONS])]
 
