@@ -20,26 +20,20 @@ class Pass:
 
 @dataclass(frozen=True)
 class Quality:
-    """The parts are rendered apart from their backdrop where a pass is given for that, and else with the `whole`.
+    """`parts` is for the box around them, where the backdrop needs no rendering.
 
-    Walls fill the frame with paths, but they are matt and denoise well, so they need few samples.
+    A room's walls fill the frame with paths, so the `whole` gets fewer samples in the same time; they denoise well.
+    Rendering the walls apart from the parts saves nothing at equal quality, and leaves a fringe.
     """
 
     whole: Pass
     parts: Pass | None = None
-    parts_in_room: Pass | None = None
-    room: Pass | None = None
 
 
 QUALITIES = {
     "draft": Quality(Pass(2), Pass(3)),
-    "standard": Quality(Pass(6), Pass(8, "BALANCED"), Pass(8, "BALANCED"), Pass(2)),
-    "high": Quality(
-        Pass(32, "BALANCED", diffuse_bounces=4),
-        Pass(40, "HIGH", "ACCURATE", diffuse_bounces=4),
-        Pass(50, "HIGH", "ACCURATE", diffuse_bounces=4),
-        Pass(12, "BALANCED", diffuse_bounces=4),
-    ),
+    "standard": Quality(Pass(4, "BALANCED"), Pass(8, "BALANCED")),
+    "high": Quality(Pass(36, "HIGH", "ACCURATE", diffuse_bounces=4), Pass(40, "HIGH", "ACCURATE", diffuse_bounces=4)),
     "reference": Quality(Pass(256, "HIGH", "ACCURATE", diffuse_bounces=12, seed_offset=1)),
 }
 METERING = Pass(12, denoising="")

@@ -1,4 +1,4 @@
-"""Linear pictures from Cycles, with the samples spent where they are needed: on the parts."""
+"""Linear pictures from Cycles. A backdrop at infinity is rendered only in the box around the parts."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import numpy as np
 from ..core.box import Box
 from ..core.errors import PartSynthError
 from ..core.geometry import Array
-from ..core.plan import Photo, Room, ScenePlan, Shot
+from ..core.plan import Photo, ScenePlan, Shot
 from ..sensor.exposure import thumbnail_size
 from .devices import Device
 from .images import read_float_image
@@ -46,20 +46,10 @@ class Renderer:
         return self._whole(small, METERING)()
 
     def picture(self, shot: Shot, quality: Quality) -> Callable[[], Array]:
-        """Renders, and returns the step that joins the layers: it needs no bpy, so it can overlap the next render."""
+        """Renders, and returns the step that fills in the backdrop: it needs no bpy, so it can overlap the next render."""
         if self.stage.plate and quality.parts:
             return self._over_plate(shot, quality.parts)
-        if not (isinstance(self._plan.backdrop, Room) and quality.room and quality.parts_in_room):
-            return self._whole(shot, quality.whole)
-        # The room is rendered behind the parts too, so their edges blend with it as in a single pass.
-        self.stage.look(shot)
-        self.stage.show_layers(bodies=False, room=True)
-        room = self._render(shot, quality.room)[..., :3]
-        self.stage.show_layers(bodies=True, room=False)
-        box = self._border(shot)
-        parts = self._render(shot, quality.parts_in_room, box, transparent=True)
-        self.stage.show_layers(bodies=True, room=True)
-        return lambda: _over(parts, box, room)
+        return self._whole(shot, quality.whole)
 
     def save(self, path: Path, shot: Shot, gain: float) -> None:
         """The scene as a .blend of its own, which renders this view much as the dataset has it."""

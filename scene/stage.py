@@ -38,7 +38,6 @@ class Stage:
         self._transient: list[Any] = []
         self._of_shot: list[Any] = []
         self._bodies: list[list[Any]] = []
-        self._room: list[Any] = []
         self._rings: list[tuple[Any, Lamp]] = []
         self._hidden: frozenset[int] = frozenset()
         self._occluders: tuple[Placed, ...] = ()
@@ -47,7 +46,7 @@ class Stage:
     def show(self, plan: ScenePlan) -> None:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
         outdated, self._transient, self._of_shot = self._transient + self._of_shot, [], []
-        self._room, self._rings, self._hidden, self._occluders = [], [], frozenset(), ()
+        self._rings, self._hidden, self._occluders = [], frozenset(), ()
         dressed = list(zip(plan.bodies, plan.finishes, strict=True))
         needed = {(skin.content, finish.style) for body, finish in dressed for skin in _skins(body.part.mesh, finish)}
         for unused in self._meshes.keys() - needed:
@@ -84,13 +83,6 @@ class Stage:
         self._hidden = shot.hidden
         if shot.occluders != self._occluders:
             self._show_occluders(shot)
-
-    def show_layers(self, bodies: bool, room: bool) -> None:
-        """What the camera sees. All of it still casts shadows and shows in reflections."""
-        shown = [own for index, own in enumerate(self._bodies) if index not in self._hidden]
-        occluders = [block for block in self._of_shot if isinstance(block, bpy.types.Object)]
-        _set([*(instance for own in shown for instance in own), *occluders], ["visible_camera"], bodies)
-        _set(self._room, ["visible_camera"], room)
 
     def hide_from_viewport(self) -> None:
         """What the shot leaves out, for a user who looks around in the scene."""
@@ -151,7 +143,7 @@ class Stage:
             pixels = texture_pixels(surface.texture) if isinstance(surface.texture, AssetFile) else surface.texture
             shader.texture.image = self._keep(new_image("Texture", pixels))
             uv = surface.uv * [1, pixels.shape[1] / pixels.shape[0]]  # an oblong texture is not stretched
-            self._room.append(self._add("Room", self._keep(new_mesh("Room", surface.mesh, shader.material, uv))))
+            self._add("Room", self._keep(new_mesh("Room", surface.mesh, shader.material, uv)))
 
     def _keep(self, block: Any) -> Any:
         """Until the next plan."""

@@ -1,4 +1,4 @@
-"""Photographs, the user's own scenes, caught shadows, and pictures that are joined from layers."""
+"""Photographs, the user's own scenes, caught shadows, and HDRIs that are looked up without Cycles."""
 
 import runpy
 from dataclasses import replace
@@ -120,15 +120,15 @@ def test_the_invisible_floor_catches_shadows_and_stays_out_of_the_labels(rendere
     assert np.quantile(ratios[maps[0] == 0], 0.9) == pytest.approx(1, abs=0.05)
 
 
-@pytest.mark.parametrize("procedure", ["room_drop", "hdri_float"])
 @pytest.mark.parametrize("defocus_px", [0, 3])
-def test_layers_join_to_what_one_pass_gives(renderer, physics, demo_step, tmp_path, procedure, defocus_px):
-    camera = {"width": 96, "height": 72, "fx": 90, "fy": 97, "cx": 51.3, "cy": 30.6}
-    view = first_view(renderer, physics, demo_step, tmp_path, procedures=procedure, camera=camera, seed=1)
+def test_the_box_around_the_parts_joins_its_hdri_as_in_one_pass(renderer, physics, demo_step, tmp_path, defocus_px):
+    camera = {"width": 96, "height": 72, "fx": 290, "fy": 297, "cx": 51.3, "cy": 30.6, "subject_size": 0.1}
+    view = first_view(renderer, physics, demo_step, tmp_path, procedures="hdri_float", camera=camera, clutter=OFF)
     shot, many = replace(view.shot, defocus_px=defocus_px), Pass(64)
     whole, layered = (
-        np.sqrt(np.clip(renderer.picture(shot, q)(), 0, 2)) for q in (Quality(many), Quality(*[many] * 4))
+        np.sqrt(np.clip(renderer.picture(shot, q)(), 0, 2)) for q in (Quality(many), Quality(*[many] * 2))
     )
+    assert shot.extent.area < 0.5 * 96 * 72
     on_edges = np.diff(view.labels.instance_map, axis=1, append=0) != 0
     assert np.abs(whole - layered).mean() < 0.015
     assert np.abs((whole - layered)[on_edges].mean()) < 0.01  # a seam or a halo would lean one way
