@@ -37,7 +37,7 @@ def cases(data: Path, work: Path) -> dict[str, dict[str, Any]]:
         "parts": {"instances_per_class": 1},
         "procedures": "hdri_float",
     }
-    tless |= {"assets": {"photos": str(data / "lmo/images")}, "environment": {"file": str(work / "bench.blend")}}
+    tless |= {"assets": {"photos": str(data / "assets/textures")}, "environment": {"file": str(work / "bench.blend")}}
     shredder = {"source": str(data / "step/01_00_00-shredder_unit.STEP"), "classes": ["*hopper*", "*nut_M5*"]}
     procedures = ("hdri_float", "hdri_drop", "room_float", "room_drop", "bin", "photo", "environment")
     return {

@@ -2,16 +2,15 @@
 
 from functools import cache
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from embreex import mesh_construction, rtcore, rtcore_scene
 
 from ..core.geometry import Array
+from ..core.memo import while_alive
 from ..core.mesh import Mesh
 
 _MISS = 1e30
-_trees: WeakKeyDictionary[Mesh, Any] = WeakKeyDictionary()
 
 
 @cache
@@ -19,14 +18,17 @@ def _device() -> Any:
     return rtcore.EmbreeDevice()
 
 
+@while_alive
+def _tree(mesh: Mesh) -> Any:
+    tree = rtcore_scene.EmbreeScene(_device(), robust=True)  # robust: no ray slips between two triangles
+    mesh_construction.TriangleMesh(tree, mesh.vertices_m.astype(np.float32), mesh.faces.astype(np.int32))
+    return tree
+
+
 def _run(mesh: Mesh, origins: Array, directions: Array, **options: Any) -> Any:
-    if mesh not in _trees:
-        tree = rtcore_scene.EmbreeScene(_device(), robust=True)  # robust: no ray slips between two triangles
-        mesh_construction.TriangleMesh(tree, mesh.vertices_m.astype(np.float32), mesh.faces.astype(np.int32))
-        _trees[mesh] = tree
     directions = np.asarray(directions, np.float32)
     origins = np.broadcast_to(np.asarray(origins, np.float32), directions.shape)
-    return _trees[mesh].run(origins.reshape(-1, 3), directions.reshape(-1, 3), **options)
+    return _tree(mesh).run(origins.reshape(-1, 3), directions.reshape(-1, 3), **options)
 
 
 def distances(mesh: Mesh, origins: Array, directions: Array) -> Array:

@@ -1,12 +1,12 @@
 """How much one part resembles another: in size, and in its outlines from three sides."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import product
 
 import numpy as np
 
 from ..core.geometry import Array, apply
+from ..core.memo import while_alive
 from ..core.parts import Part
 from ..labels.rays import distances
 
@@ -46,7 +46,7 @@ def is_shaped_like_a_target(part: Part, targets: Sequence[Part], exactly: bool =
     )
 
 
-@lru_cache(maxsize=512)
+@while_alive
 def _reliefs(part: Part) -> Array:
     """Depth maps from both ends of each axis of its close box, as shares of that box; 1 where nothing is hit."""
     model_from_box, half_extents = part.tight_box

@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 
 from ..core.geometry import Array, inverse, looking_along, pose, unit
+from ..core.memo import while_alive
 from ..core.parts import Part, Placed
 from ..core.seeds import Random
 from ..labels.probes import Probes
@@ -150,6 +151,7 @@ class Staging:
         return None
 
 
+@while_alive
 def _outline(shape: Part) -> Array:
     """1 where the shape is, seen along z, within a border of 0."""
     grid = (np.arange(_MASK_SIDE) + 0.5) * 2 / _MASK_SIDE - 1

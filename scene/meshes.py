@@ -1,17 +1,16 @@
 """Arrays as Blender meshes."""
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
 
 from ..core.geometry import Array
+from ..core.memo import while_alive
 from ..core.mesh import Mesh
 from ..core.shading import softened_edges
 
 COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE = "own_colour", "edge_distances", "rounded_normal"
-_edges: WeakKeyDictionary[Mesh, tuple[Array, ...]] = WeakKeyDictionary()
 
 
 def vertices_of(data: Any) -> Array:
@@ -53,10 +52,13 @@ def new_mesh(name: str, mesh: Mesh, material: Any = None, uv: Array | None = Non
     return data
 
 
+@while_alive
+def _edges(mesh: Mesh) -> list[Array]:
+    return [values.astype(np.float32).ravel() for values in softened_edges(mesh)]
+
+
 def add_edges(data: Any, mesh: Mesh) -> None:
-    if mesh not in _edges:
-        _edges[mesh] = tuple(values.astype(np.float32).ravel() for values in softened_edges(mesh))
     for name, domain, values in zip(
-        (EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE), ("CORNER", "POINT"), _edges[mesh], strict=True
+        (EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE), ("CORNER", "POINT"), _edges(mesh), strict=True
     ):
         data.attributes.new(name, "FLOAT_VECTOR", domain).data.foreach_set("vector", values)

@@ -6,7 +6,6 @@ against the true triangles.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import bpy
@@ -14,6 +13,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.geometry import UNIT_BOX_CORNERS, Array, apply, even_directions, inverse, pose
+from ..core.memo import while_alive
 from ..core.parts import Part, Placed
 from ..core.plan import Ground
 from ..labels.rays import distances
@@ -111,7 +111,7 @@ class Physics:
         return instance
 
 
-@lru_cache(maxsize=256)
+@while_alive
 def _collision_points_m(part: Part) -> Array:
     hull = part.hull[0]
     if len(hull) < len(_HULL_DIRECTIONS) * 0.8:
@@ -128,7 +128,7 @@ def _thickened(points: Array) -> Array:
     return points
 
 
-@lru_cache(maxsize=2)
+@while_alive
 def _ground_triangles_m(ground: Ground) -> Array:
     """Without what is overhead, such as a shelf."""
     triangles = apply(ground.body.world_from_model, ground.body.part.mesh.triangles_m)

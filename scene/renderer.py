@@ -12,7 +12,8 @@ import numpy as np
 from ..core.box import Box
 from ..core.errors import PartSynthError
 from ..core.geometry import Array
-from ..core.plan import Photo, ScenePlan, Shot
+from ..core.mesh import BlendMesh
+from ..core.plan import Photo, ScenePlan, Shot, Site
 from ..sensor.exposure import thumbnail_size
 from .devices import Device
 from .images import read_float_image
@@ -34,7 +35,10 @@ class Renderer:
 
     def show(self, plan: ScenePlan) -> None:
         self._scenes_shown += 1
-        if self._scenes_shown % _SCENES_BETWEEN_RESETS == 0:
+        # A user's own lamps and glowing materials would be sampled in an order that depends on earlier scenes.
+        skins = (skin for body in plan.bodies for skin in body.part.mesh.skins)
+        may_glow = isinstance(plan.backdrop, Site) or any(isinstance(skin.content, BlendMesh) for skin in skins)
+        if may_glow or self._scenes_shown % _SCENES_BETWEEN_RESETS == 0:
             self.stage.scene.render.use_persistent_data = False
             self.stage.scene.render.use_persistent_data = True
         self.stage.show(plan)
@@ -46,7 +50,7 @@ class Renderer:
         return self._whole(small, METERING)()
 
     def picture(self, shot: Shot, quality: Quality) -> Callable[[], Array]:
-        """Renders, and returns the step that fills in the backdrop: it needs no bpy, so it can overlap the next render."""
+        """Renders, and returns the step that fills in the backdrop. That needs no bpy, and can overlap a render."""
         if self.stage.plate and quality.parts:
             return self._over_plate(shot, quality.parts)
         return self._whole(shot, quality.whole)

@@ -126,3 +126,23 @@ def test_the_choice_of_device(blender):
     assert choose_denoiser("optix", True, False, True) == ("OPTIX", True)
     assert choose_denoiser("hip", True, False, False) == ("OPENIMAGEDENOISE", False)
     assert choose_denoiser("cpu", False, False, False) == ("", False)
+
+
+def test_a_picture_does_not_depend_on_what_was_rendered_before(renderer, physics, demo_step, tmp_path):
+    settings = {
+        "classes": ["bracket", "nut"],
+        "images": 12,
+        "views_per_scene": 2,
+        "camera": {"width": 48, "height": 36},
+    }
+    light = {"rigs": ["studio", "ceiling"], "tint": 1}
+    job = job_for(tmp_path, source=demo_step, procedures=["room_float", "hdri_float"], light=light, **settings)
+
+    def pictures(task):
+        scene = plan_scene(job.inputs, task, physics.drop)
+        renderer.show(scene.plan)
+        return [renderer.picture(view.shot, QUALITIES["draft"])().tobytes() for view in scene.views]
+
+    forwards = [pictures(task) for task in job.tasks]
+    backwards = [pictures(task) for task in job.tasks[::-1]][::-1]
+    assert [one == other for one, other in zip(forwards, backwards, strict=True)] == [True] * 6

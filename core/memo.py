@@ -1,0 +1,22 @@
+"""Results that are kept for as long as the mesh or part that they were made from."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+Owner = TypeVar("Owner")
+Result = TypeVar("Result")
+
+
+def while_alive(function: Callable[[Owner], Result]) -> Callable[[Owner], Result]:
+    """Clutter is made anew for each scene, and a cache of fixed size would keep hundreds of dead pieces."""
+    kept: WeakKeyDictionary[Owner, Result] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembering(owner: Owner) -> Result:
+        if owner not in kept:
+            kept[owner] = function(owner)
+        return kept[owner]
+
+    return remembering
