@@ -95,6 +95,8 @@ class Claim:
         """The description as all runs have left it. No other run begins or ends meanwhile."""
         with self._at_the_gate():
             self.close()
+            if not self.others_are_running():  # so that a dataset shows no trace of how it was spread
+                shutil.rmtree(self._runs, ignore_errors=True)
             yield read_json(self._out / "dataset.json")
 
     def others_are_running(self) -> bool:

@@ -50,6 +50,7 @@ def test_three_shards_make_the_same_dataset_and_the_last_one_completes_it(recipe
     with started(recipe, out, "--shard", "0/3") as one, started(recipe, out, "--shard", "2/3") as other:
         assert (one.wait(), other.wait()) == (0, 0)
     assert read_json(out / "dataset.json")["complete"] and differing(contents(out), contents(unbroken)) == []
+    assert {path.relative_to(out) for path in out.rglob("*")} == {p.relative_to(unbroken) for p in unbroken.rglob("*")}
 
 
 @pytest.mark.slow

@@ -44,6 +44,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         make(Path(name).resolve())
         shutil.rmtree(target := TESTS / "fixtures" / VERSION, ignore_errors=True)
-        shutil.copytree(name, target, ignore=shutil.ignore_patterns("lock", "runs", ".cache"))
+        shutil.copytree(name, target, ignore=shutil.ignore_patterns("lock", ".cache"))
     print(f"Saved {target}", flush=True)
     os._exit(0)  # bpy can crash while Python shuts down
