@@ -46,7 +46,9 @@ def procedure(
             if isinstance(cell.cell_contents, int | float | str)
         ]
         fingerprint = repr((code.co_code, code.co_names, constants, enclosed, room, elevation_deg))
-        return Procedure(name, OwnArrangement(function), room, elevation_deg, fingerprint=fingerprint)
+        return Procedure(
+            name, OwnArrangement(function), "textures" if room else "hdris", elevation_deg, fingerprint=fingerprint
+        )
 
     return decorate
 

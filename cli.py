@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from .commands import (
+    assets,
     check,
     evaluate,
     export,
@@ -30,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="partsynth", description="Render labelled datasets from CAD assemblies.")
     parser.add_argument("--version", action="version", version=f"partsynth {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    making = parts, export, init, generate, check, report, overlays
+    making = parts, export, init, assets, generate, check, report, overlays
     validating = gap, mix, train, predict, evaluate, occlude, study
     for command in (*making, *validating, worker):
         command.add_to(commands)

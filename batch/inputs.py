@@ -12,7 +12,7 @@ from ..io.files import file_hash, files_below
 from ..procedures.likeness import is_shaped_like_a_target, size_likeness
 from ..recipe.settings import Recipe
 
-_SAMPLE_BYTES = 1 << 16
+_WHOLE_BYTES, _SAMPLE_BYTES = 16 << 20, 1 << 20
 _SAME_SIZE = 0.98
 
 
@@ -56,8 +56,9 @@ def _joined(pieces: Iterable[bytes]) -> str:
 
 
 def _sampled(path: Path) -> bytes:
-    """Its size, start, middle and end: asset libraries run to many gigabytes."""
-    size = path.stat().st_size
+    """Of a large file only the size, start, middle and end: asset libraries run to many gigabytes."""
+    if (size := path.stat().st_size) <= _WHOLE_BYTES:
+        return file_hash(path)
     digest = hashlib.sha256(str(size).encode())
     with path.open("rb") as file:
         for start in (0, size // 2, max(size - _SAMPLE_BYTES, 0)):

@@ -27,6 +27,7 @@ from ..shapes.symmetry import stated_symmetries
 from .inputs import clutter_parts, input_hashes
 
 _LEAST_USEFUL_PX = 3
+_MOST_LOOSE_TARGETS = 5000
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ def prepare_job(recipe: Recipe, own_procedures: Sequence[Procedure] = ()) -> Job
     library = library_for(source, selectors, recipe.class_ids, recipe.materials.keep_own_look)
     _check_class_settings(recipe, library)
     _check_distance(recipe, library)
+    _check_counts(recipe, library)
     wants_assembly = "assembly" in recipe.procedures if recipe.procedures else len(library.assembly) > 1
     exposed = exposed_targets(library) if wants_assembly else ()
     procedures = recipe.procedures or default_mix(library.flat_share, with_assembly=bool(exposed))
@@ -93,6 +95,16 @@ def _check_class_settings(recipe: Recipe, library: Library) -> None:
             if np.abs(np.divide(points, MM_PER_M) - part.centre_in_drafting_m).max() > 3 * part.size_m:
                 centre = np.round(part.centre_in_drafting_m * MM_PER_M, 1).tolist()
                 raise InputError(f"keypoints.points: a point is far from '{name}', whose middle is at {centre} mm.")
+
+
+def _check_counts(recipe: Recipe, library: Library) -> None:
+    parts = recipe.parts
+    targets = min(parts.classes_per_scene, len(library.class_names)) * parts.instances_per_class[1]
+    if targets > _MOST_LOOSE_TARGETS:
+        raise InputError(
+            f"parts: a scene could hold {targets:,} loose targets, and the limit is {_MOST_LOOSE_TARGETS:,}. "
+            "Lower instances_per_class or classes_per_scene."
+        )
 
 
 def _check_distance(recipe: Recipe, library: Library) -> None:

@@ -54,7 +54,6 @@ def render_scenes(parent: Parent, requested_device: str) -> None:
             parent.report("done")
             continue
         image_times.clear()
-        _forget_earlier_scenes(bpy)
         start, seconds = time.monotonic(), maker.make(order, on_image)
         parent.report("done", seconds=seconds, first_image_s=image_times[0] - start, scene_s=time.monotonic() - start)
 
@@ -113,14 +112,6 @@ def draw_overlays(parent: Parent, *arguments: Any) -> None:
     from ..audit.sheets import write_overlays
 
     parent.report("done", count=write_overlays(*arguments))
-
-
-def _forget_earlier_scenes(bpy: Any) -> None:
-    """What Cycles keeps from a room changes the noise of later scenes, and so makes them depend on their worker."""
-    for scene in bpy.data.scenes:
-        if scene.render.use_persistent_data:
-            scene.render.use_persistent_data = False
-            scene.render.use_persistent_data = True
 
 
 def _start_blender(requested_device: str) -> tuple[Any, Any]:

@@ -12,7 +12,6 @@ from .mesh import Mesh
 from .parts import Placed
 
 LampKind = Literal["sun", "point", "plane", "strip", "ring"]
-MOST_LAMPS = 4
 Style = Literal["plain", "worked", "printed"]
 
 

@@ -18,7 +18,12 @@ def save(path: str, arrays: dict[str, Any], links: dict[str, str]) -> None:
         for key, value in arrays.items():
             packing = {}
             if value.size > 255 and value.ndim > 1:
-                chunks = (min(len(value), 128), *value.shape[1:])
+                # Narrow strips of one channel put the row above within the compressor's easy reach.
+                chunks = (
+                    (len(value), min(value.shape[1], 32), 1)
+                    if value.ndim == 3
+                    else (min(len(value), 128), value.shape[1])
+                )
                 packing = {"chunks": chunks, "compression": "gzip", "compression_opts": 1}
                 packing["shuffle"] = value.dtype.kind == "f"
             file.create_dataset(key, data=value, track_times=False, **packing)

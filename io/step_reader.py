@@ -4,15 +4,19 @@ Usage: step_reader.py LIBRARIES IN.step OUT.npz. Status 2 means bad input, and s
 It is a process of its own because OpenCASCADE crashes on some damaged files, which must not end the user's Blender.
 """
 
+import ctypes
 import json
 import mmap
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
 if __name__ == "__main__":
     sys.path.insert(0, sys.argv[1])
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG: a long read must not outlive its parent
 
 import numpy as np
 from OCP.Bnd import Bnd_Box

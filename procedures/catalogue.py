@@ -21,14 +21,14 @@ from .views import View, choose_views
 LOWEST_OVER_A_FLOOR_DEG = 2.0
 
 BUILT_IN = (
-    Procedure("room_drop", drop_parts, in_room=True, elevation_deg=(12, 88)),
-    Procedure("room_float", float_parts, in_room=True, elevation_deg=(12, 88)),
-    Procedure("hdri_drop", drop_parts, in_room=False, elevation_deg=(12, 88)),
-    Procedure("hdri_float", float_parts, in_room=False, elevation_deg=(-30, 70)),
-    Procedure("assembly", rebuild_assembly, in_room=False, elevation_deg=(-90, 90), one_finish_per_part=True),
-    Procedure("bin", fill_bin, in_room=True, elevation_deg=(58, 90)),
-    Procedure("photo", drop_parts, in_room=False, elevation_deg=(30, 90), own_backdrop="photos"),
-    Procedure("environment", fill_site, in_room=False, elevation_deg=(15, 88), own_backdrop="sites"),
+    Procedure("room_drop", drop_parts, "textures", elevation_deg=(12, 88)),
+    Procedure("room_float", float_parts, "textures", elevation_deg=(12, 88)),
+    Procedure("hdri_drop", drop_parts, "hdris", elevation_deg=(12, 88)),
+    Procedure("hdri_float", float_parts, "hdris", elevation_deg=(-30, 70)),
+    Procedure("assembly", rebuild_assembly, "hdris", elevation_deg=(-90, 90), one_finish_per_part=True),
+    Procedure("bin", fill_bin, "textures", elevation_deg=(58, 90)),
+    Procedure("photo", drop_parts, "photos", elevation_deg=(30, 90)),
+    Procedure("environment", fill_site, "sites", elevation_deg=(15, 88)),
 )
 
 
@@ -53,7 +53,7 @@ def plan_scene(inputs: Inputs, task: SceneTask, drop: Drop, load_site: LoadSite 
     procedure = _procedure(inputs, task)
     context = Context(inputs, task.index, drop, load_site)
     layout = procedure.arrange(context)
-    in_room = procedure.in_room
+    in_room = procedure.backdrop == "textures"
     lamps = random_lamps(context, reach_of(layout.bodies), room_half_width(context, layout) if in_room else None)
     backdrop: Backdrop
     if procedure.backdrop == "sites":

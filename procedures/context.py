@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -108,17 +109,11 @@ def reach_of(bodies: Sequence[Placed]) -> float:
 
 @dataclass(frozen=True)
 class Procedure:
-    """`fingerprint` tells one version of a user's procedure from another."""
+    """`backdrop` names a field of Assets. `fingerprint` tells one version of a user's procedure from another."""
 
     name: str
     arrange: Callable[[Context], Layout]
-    in_room: bool
+    backdrop: Literal["textures", "hdris", "photos", "sites"]
     elevation_deg: Range
     one_finish_per_part: bool = False
     fingerprint: str = ""
-    own_backdrop: str = ""
-
-    @property
-    def backdrop(self) -> str:
-        """The field of Assets that it draws on."""
-        return self.own_backdrop or ("textures" if self.in_room else "hdris")

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from ..core.colour import as_rgb, black_body
 from ..core.geometry import Array, random_directions
-from ..core.plan import MOST_LAMPS, Lamp, LampKind
+from ..core.plan import Lamp, LampKind
 from ..core.seeds import Random, by_weight, log_uniform
 from ..recipe.realism import LightSettings
 from .context import Context
@@ -68,7 +68,7 @@ def _studio(rng: Random, *_: object) -> list[_Place]:
 
 def _ceiling(rng: Random, *_: object) -> list[_Place]:
     """Parallel strips that shine straight down."""
-    count, shift = int(rng.integers(2, MOST_LAMPS + 1)), rng.uniform(-0.15, 0.15, 2)
+    count, shift = int(rng.integers(2, 5)), rng.uniform(-0.15, 0.15, 2)
     spots = np.column_stack([np.zeros(count), np.linspace(-0.5, 0.5, count)]) + shift
     return [_Place("strip", np.array([x, y, 1]), 0.9, aim=(x, y, 0)) for x, y in spots]
 

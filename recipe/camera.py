@@ -68,11 +68,6 @@ class CameraSettings:
         (), Rig(), "Further cameras in the first one's axes, as for stereo. Each gives the next image.", advanced=True
     )
 
-    def __post_init__(self) -> None:
-        if not self.calibration:
-            object.__setattr__(self, "width", self.width or 640)
-            object.__setattr__(self, "height", self.height or 480)
-
     @property
     def pinhole(self) -> "Camera":
         from ..core.camera import Camera  # here, so that enabling the add-on does not load numpy

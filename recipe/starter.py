@@ -13,6 +13,7 @@ from .text import dump_yaml
 _LISTED = 40
 _OPTIONS = """\
 images: 1000
+format: 1
 
 # All else has a default that suits the parts' sizes. To change one, remove its "# ".
 # procedures: {hdri_float: 60, room_drop: 20, room_float: 20}

@@ -8,7 +8,7 @@ from mathutils import Matrix
 from ..core.geometry import Array, looking_along, pose
 from ..core.plan import Lamp
 
-_LIGHT_TYPES = {"sun": "SUN", "point": "POINT", "plane": "AREA", "strip": "AREA", "ring": "AREA"}
+LIGHT_TYPES: dict[str, Any] = {"sun": "SUN", "point": "POINT", "plane": "AREA", "strip": "AREA", "ring": "AREA"}
 _OPENCV_FROM_BLENDER = np.diag([1.0, -1, -1, 1])
 _AMBIENT_IRRADIANCE = np.pi  # from surroundings whose mean radiance is 1
 _STRIP_WIDTH = 0.12
@@ -19,7 +19,6 @@ def blender_pose(world_from_opencv: Array) -> Matrix:
 
 
 def set_lamp(instance: Any, lamp: Lamp, world_from_rig: Array, scale: float = 1.0) -> None:
-    instance.data.type = _LIGHT_TYPES[lamp.kind]
     light, width = instance.data, scale * lamp.width_m
     distance = scale * float(np.linalg.norm(lamp.aim_m - lamp.position_m))
     irradiance = lamp.strength * _AMBIENT_IRRADIANCE

@@ -12,8 +12,7 @@ import numpy as np
 from ..core.box import Box
 from ..core.errors import PartSynthError
 from ..core.geometry import Array
-from ..core.mesh import BlendMesh
-from ..core.plan import Photo, ScenePlan, Shot, Site
+from ..core.plan import Photo, ScenePlan, Shot
 from ..sensor.exposure import thumbnail_size
 from .devices import Device
 from .images import read_float_image
@@ -35,10 +34,9 @@ class Renderer:
 
     def show(self, plan: ScenePlan) -> None:
         self._scenes_shown += 1
-        # A user's own lamps and glowing materials would be sampled in an order that depends on earlier scenes.
-        skins = (skin for body in plan.bodies for skin in body.part.mesh.skins)
-        may_glow = isinstance(plan.backdrop, Site) or any(isinstance(skin.content, BlendMesh) for skin in skins)
-        if may_glow or self._scenes_shown % _SCENES_BETWEEN_RESETS == 0:
+        # What Cycles keeps, such as the order of its lamps, changes the noise of later scenes. Only the CPU's pixels
+        # are promised to repeat, and a GPU takes long to start afresh.
+        if self._device.kind == "cpu" or self._scenes_shown % _SCENES_BETWEEN_RESETS == 0:
             self.stage.scene.render.use_persistent_data = False
             self.stage.scene.render.use_persistent_data = True
         self.stage.show(plan)

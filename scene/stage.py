@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from itertools import zip_longest
 from typing import Any
 
 import bpy
@@ -12,10 +11,10 @@ from mathutils import Matrix
 from ..core.geometry import UNIT_BOX_CORNERS, Array, inverse
 from ..core.mesh import Mesh, Skin
 from ..core.parts import Placed
-from ..core.plan import MOST_LAMPS, AssetFile, Finish, Lamp, Panorama, Photo, Room, ScenePlan, Shot
+from ..core.plan import AssetFile, Finish, Lamp, Panorama, Photo, Room, ScenePlan, Shot
 from .backdrop_shaders import BackdropShader, WorldShader
 from .images import hdri_pixels, new_image, texture_pixels
-from .lamps import blender_pose, set_lamp
+from .lamps import LIGHT_TYPES, blender_pose, set_lamp
 from .meshes import fill_mesh, new_mesh
 from .part_shaders import apply_finish, part_material
 from .plates import panorama_plate, photo_plate, photo_surroundings
@@ -43,8 +42,6 @@ class Stage:
         self._hidden: frozenset[int] = frozenset()
         self._occluders: tuple[Placed, ...] = ()
         scene.camera = self._link("Camera", bpy.data.cameras.new("PartSynth camera"))
-        # Made once: Cycles reorders lamps that come and go, and their order decides the noise.
-        self._lamps = [self._link("Lamp", bpy.data.lights.new("Lamp", "POINT")) for _ in range(MOST_LAMPS)]
 
     def show(self, plan: ScenePlan) -> None:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
@@ -56,11 +53,10 @@ class Stage:
             outdated += self._meshes.pop(unused)
         self._bodies = [self._add_body(number, *own, self._meshes) for number, own in enumerate(dressed, 1)]
         self._transient += [instance for instances in self._bodies for instance in instances]
-        for instance, lamp in zip_longest(self._lamps, plan.lamps):
-            instance.data.energy = 0
-            if lamp:
-                set_lamp(instance, lamp, np.eye(4))
-                self._rings += [(instance, lamp)] * (lamp.kind == "ring")
+        for lamp in plan.lamps:
+            instance = self._add("Lamp", self._keep(bpy.data.lights.new("Lamp", LIGHT_TYPES[lamp.kind])))
+            set_lamp(instance, lamp, np.eye(4))
+            self._rings += [(instance, lamp)] * (lamp.kind == "ring")
         self._show_backdrop(plan)
         bpy.data.batch_remove(outdated)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from partsynth.batch.inputs import input_hashes
 from partsynth.core.errors import InputError
 from partsynth.core.plan import AssetFile
 from partsynth.io.assets import find_assets, read_texture
@@ -92,3 +93,12 @@ def test_bad_assets_are_named(tmp_path):
     (tmp_path / "a_Color.jpg").write_bytes((tmp_path / "a_Color.jpg").read_bytes()[:900])
     with pytest.raises(InputError, match=r"a_Color\.jpg cannot be read"):
         read_texture(AssetFile(tmp_path / "a_Color.jpg"))
+
+
+def test_one_changed_byte_changes_the_assets_hash(tmp_path):
+    path = tmp_path / "hall.hdr"
+    hashes = set()
+    for byte in (b"a", b"b"):
+        path.write_bytes(b"#?RADIANCE" + bytes(300_000) + byte + bytes(900_000))
+        hashes.add(input_hashes([], [], found(hdris=tmp_path))["assets.hdris"])
+    assert len(hashes) == 2

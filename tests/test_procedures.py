@@ -163,6 +163,12 @@ def test_many_classes_take_turns_evenly(physics, tmp_path):
     assert len(counts) == 10 and set(counts.values()) == {4}
 
 
+def test_too_many_parts_for_a_scene_are_refused(tmp_path):
+    source = write_parts(tmp_path / "parts", {f"nut{size}": nut(size) for size in range(10, 21)})
+    with pytest.raises(InputError, match="5,500 loose targets"):
+        job_for(tmp_path, source=source, parts={"instances_per_class": 500})
+
+
 def test_materials_lamps_and_backdrops_vary(physics, demo_step, tmp_path):
     job = job_for(tmp_path, source=demo_step, classes=CLASSES, procedures="hdri_float", images=30, views_per_scene=1)
     plans = [scene.plan for scene in scenes(job, physics)]
