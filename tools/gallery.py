@@ -3,6 +3,7 @@
 python tools/gallery.py [group ...]
 """
 
+import contextlib
 import runpy
 import sys
 import tempfile
@@ -38,7 +39,8 @@ SCENE: dict[str, Any] = {
     "parts": {"instances_per_class": 1, "distractors": 3},
     "camera": {"subject_size": 0.5},
 }
-ROOM = SCENE | {"procedures": "room_drop", "seed": 3}
+LOW = {"subject_size": 0.6, "elevation_deg": 28, "roll_deg": 0}
+ROOM = SCENE | {"procedures": "room_drop", "seed": 3, "camera": LOW, "assets": {"textures": "tiles"}}
 NO_CLUTTER = {"enabled": True, "shapes": 0, "look_alikes": 0, "hard_negatives": 0}
 NO_FLAW = dict.fromkeys(["defocus_px", "motion_px", "blur_px", "vignette", "white_balance", "noise"], 0)
 NO_FLAW |= dict.fromkeys(["read_noise", "contrast", "sharpen", "jpeg_share"], 0) | {"enabled": True, "saturation": 1}
@@ -52,8 +54,8 @@ FLAWS: dict[str, dict[str, Any]] = {
 }
 
 
-def groups(work: Path) -> Any:
-    site = {"environment": {"file": str(work / "bench.blend")}, "procedures": "environment"}
+def groups() -> Any:
+    site = {"environment": {"file": "bench.blend"}, "procedures": "environment"}
     return {
         "materials": {name: {"materials": {"by_class": {"manhole-box": name}}} for name in FAMILIES}
         | {"colour #2b62b0": {}, "heavy wear and dirt": {"materials": {"wear": 0.95, "dirt": 0.45}}},
@@ -73,7 +75,7 @@ def groups(work: Path) -> Any:
         }
         | {"truncated": SCENE | {"occlusion": {"enabled": True, "visible": [0.1, 1], "truncated": 1}}},
         "sensor": {name: ROOM | {"sensor": NO_FLAW | flaw} for name, flaw in FLAWS.items()}
-        | {"distortion": ROOM | {"camera": {"subject_size": 0.5, "distortion": [-0.45, 0.2, 0, 0]}}}
+        | {"distortion": ROOM | {"camera": LOW | {"distortion": [-0.6, 0.4, 0, 0]}}}
         | {"depth sensor": ROOM | {"depth_sensor": {"enabled": True}}},
         "procedures": {
             "bin": {
@@ -83,7 +85,7 @@ def groups(work: Path) -> Any:
                 "parts": {"distractors": 4, "in_bin": 30},
                 "camera": {"subject_size": 0.3},
             },
-            "photo": SCENE | {"procedures": "photo", "assets": {"photos": str(work / "photos")}},
+            "photo": SCENE | {"procedures": "photo", "assets": {"photos": "photos"}},
             "environment": SCENE | site | {"camera": {"subject_size": 0.3, "elevation_deg": [25, 35]}},
             "half-built assembly": SCENE
             | {"procedures": "assembly", "parts": {"passive_left_out": 0.5}, "camera": {"subject_size": 0.35}},
@@ -91,10 +93,10 @@ def groups(work: Path) -> Any:
     }
 
 
-def picture(changes: dict[str, Any], work: Path) -> Image.Image:
+def picture(changes: dict[str, Any]) -> Image.Image:
     recipe = PLAIN | {key: PLAIN.get(key, {}) | new if isinstance(new, dict) else new for key, new in changes.items()}
     with tempfile.TemporaryDirectory() as out:
-        api.generate(recipe | {"source": str(work / "demo.step")}, out)
+        api.generate(recipe | {"source": "demo.step"}, out)
         with h5py.File(Path(out, "hdf5/000000.hdf5")) as file:
             return Image.fromarray(
                 depth_colours(file["sensor_depth"][()]) if "sensor_depth" in file else np.array(file["colors"])
@@ -102,19 +104,22 @@ def picture(changes: dict[str, Any], work: Path) -> Image.Image:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        work, cad = Path(folder), runpy.run_path(str(ROOT / "examples/demo/make_assembly.py"))
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        work, cad = Path(), runpy.run_path(str(ROOT / "examples/demo/make_assembly.py"))
         cad["build"](document := cad["Document"]())
         document.write(work / "demo.step")
         runpy.run_path(str(ROOT / "examples/environment/make_bench.py"))["make_bench"](
-            work / "bench.blend", work / "photos"
+            work / "bench.blend", work.absolute() / "photos"
         )
-        for name, tiles in groups(work).items():
+        Path("tiles").mkdir()
+        lines = np.arange(512) % 64 < 3
+        Image.fromarray(np.where(lines | lines[:, None], 90, 170).astype(np.uint8)).save("tiles/floor.png")
+        for name, tiles in groups().items():
             if name not in (sys.argv[1:] or [name]):
                 continue
             sheet = Image.new("RGB", (4 * SIZE[0], -(-len(tiles) // 4) * SIZE[1]))
             for index, (caption, changes) in enumerate(tiles.items()):
-                tile = picture(changes, work)
+                tile = picture(changes)
                 ImageDraw.Draw(tile).text(
                     (6, 4), caption, "white", ImageFont.load_default(15), stroke_width=2, stroke_fill="black"
                 )

@@ -120,6 +120,7 @@ def import_and_choose() -> Steps:
 
 
 def build_scenes() -> Steps:
+    settings().use_camera__width = settings().use_camera__height = True
     settings().camera__width, settings().camera__height = 400, 300
     yield from click("procedure='room_float'", 0.8)
     yield from until(lambda: window.scene.partsynth.home)
@@ -179,6 +180,9 @@ def show_an_error_and_the_settings() -> Steps:
     yield from press(region.x + 80, region.y + region.height - 14)
     yield from press(region.x + 80, region.y + region.height - 126)  # the Camera group
     yield from screenshot("settings")
+    for down in (126, 266, 206):  # close it, and open two of the realism groups
+        yield from press(region.x + 110, region.y + region.height - down)
+    yield from screenshot("realism")
 
 
 def time_the_redraw() -> Steps:
