@@ -36,7 +36,9 @@ def say(text: str) -> None:
 def until(condition: Callable[[], object], seconds: float = 240) -> Steps:
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline and not activity.errors, activity.errors or "timed out"
+        if time.monotonic() > deadline or activity.errors:
+            yield from screenshot("failure")
+            raise AssertionError(activity.errors or "timed out")
         yield 0.2
 
 
@@ -54,6 +56,8 @@ def click(wanted: str, across: float) -> Steps:
     """Move down the sidebar, `across` of the way from its left edge, and click the button that matches."""
     region = sidebar()
     x = region.x + int(across * region.width)
+    window.event_simulate("MOUSEMOVE", "NOTHING", x=region.x - 50, y=region.y + 50)
+    yield 0.5  # or the button that was last under the pointer would still answer
     for y in range(region.y + region.height - 10, region.y, -9):
         window.event_simulate("MOUSEMOVE", "NOTHING", x=x, y=y)
         yield 0.01
@@ -140,6 +144,10 @@ def build_scenes() -> Steps:
 
 def generate_cancel_and_resume() -> Steps:
     settings().images, settings().views_per_scene, settings().render__quality = 24, 2, "draft"
+    yield from click("partsynth.estimate", 0.5)
+    yield from until(lambda: activity.estimate.work.result)
+    say(f"estimated: {activity.estimate.work.result['text']}")
+    yield from screenshot("estimate")
     yield from click("partsynth.generate", 0.3)
     yield from until(lambda: activity.dataset.work.done >= 3)
     yield from screenshot("generating")
