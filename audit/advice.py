@@ -23,13 +23,22 @@ def advice_for(recipe: Recipe, statistics: Statistics) -> list[str]:
 def _about_class(recipe: Recipe, name: str, own: ClassStatistics, statistics: Statistics) -> Iterator[str]:
     seen = own.instances + own.slivers
     if seen >= _ENOUGH_TO_JUDGE and (share := own.small / seen) > 0.25:
-        change = "Lower camera.distance_m" if recipe.camera.distance_m else "Raise camera.subject_size"
+        camera = recipe.camera
+        change = f"Raise camera.{'subject_px' if camera.subject_px else 'subject_size'}"
+        change = (
+            "Move camera.mount_m nearer"
+            if camera.mount_m
+            else "Lower camera.distance_m"
+            if camera.distance_m
+            else change
+        )
         finding = f"{name} is under {SMALL_PX} px in {share:.0%} of its views."
         yield f"{finding} {change}, or raise camera.width and camera.height."
     if own.visibility.sum() >= _ENOUGH_TO_JUDGE and (share := own.visibility[:3].sum() / own.visibility.sum()) > 0.5:
+        change = "occlusion.visible or parts.spread" if recipe.occlusion.enabled else "parts.spread"
         yield (
             f"{name} is less than 30% visible in {share:.0%} of its views. "
-            "Raise parts.spread, or lower parts.distractors or camera.subject_size."
+            f"Raise {change}, or lower parts.distractors or camera.subject_size."
         )
     if own.viewpoints.sum() >= 4 * own.viewpoints.size and (share := float(np.mean(own.viewpoints > 0))) < 0.7:
         yield f"{name} is seen from only {share:.0%} of all directions. Give hdri_float more weight in procedures."
@@ -54,7 +63,7 @@ def _about_dataset(recipe: Recipe, statistics: Statistics) -> Iterator[str]:
     for word, share, change in (("dark", shares[:3].sum(), "Raise"), ("very bright", shares[-3:].sum(), "Lower")):
         if share > 0.1:
             yield f"{share:.0%} of the pictures are {word}. {change} sensor.exposure_ev."
-    if not recipe.assets.hdris and any(not name.startswith("room") for name in recipe.procedures or ()):
-        yield "The backdrops are Blender's eight small HDRIs. Set assets.hdris to a folder of indoor ones."
+    if not recipe.assets.hdris and any(name.startswith(("hdri", "assembly")) for name in recipe.procedures or ()):
+        yield "The HDRIs are Blender's eight small ones. Set assets.hdris to indoor ones; `partsynth assets` fetches some."
     if recipe.render.quality == "draft":
         yield "These are draft pictures, for judging a recipe. Set render.quality to standard before training."

@@ -98,6 +98,8 @@ def _moved(name: str, real: float, own: float, recipe: Recipe) -> Iterator[tuple
 
     if name == "size" and camera.distance_m:
         yield "camera.distance_m", np.multiply(camera.distance_m, own / real)
+    elif name == "size" and camera.subject_px:
+        yield "camera.subject_px", np.multiply(camera.subject_px, real / own)
     elif name == "size":
         yield "camera.subject_size", np.multiply(camera.subject_size, real / own)
     elif name == "count":
