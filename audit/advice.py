@@ -64,6 +64,6 @@ def _about_dataset(recipe: Recipe, statistics: Statistics) -> Iterator[str]:
         if share > 0.1:
             yield f"{share:.0%} of the pictures are {word}. {change} sensor.exposure_ev."
     if not recipe.assets.hdris and any(name.startswith(("hdri", "assembly")) for name in recipe.procedures or ()):
-        yield "The HDRIs are Blender's eight small ones. Set assets.hdris to indoor ones; `partsynth assets` fetches some."
+        yield "The HDRIs are Blender's eight small ones. Fetch more with `partsynth assets`, and set assets.hdris."
     if recipe.render.quality == "draft":
         yield "These are draft pictures, for judging a recipe. Set render.quality to standard before training."
