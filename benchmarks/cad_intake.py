@@ -1,10 +1,9 @@
-"""Time the import of the shredder and of generated assemblies, and measure the memory that rendering them takes.
+"""Time the import of the shredder and of generated assemblies.
 
 Linux only, for it reads /proc. Run it on an idle machine.
 """
 
 import argparse
-import json
 import os
 import runpy
 import subprocess
@@ -71,28 +70,25 @@ def measure(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, peak
 
 
-def row(name: str, source: Path, classes: list[str], work: Path) -> str:
+def row(name: str, source: Path, work: Path) -> str:
     os.environ["PARTSYNTH_CACHE"] = str(work / "cache")
     cold, warm = (measure("parts", source, "--json")[0] for _ in range(2))
-    recipe = {"source": str(source), "classes": classes, "images": 5, "procedures": "assembly"}
-    (work / "recipe.yaml").write_text(json.dumps(recipe | {"files": {"report": False}}))
-    seconds, peak = measure("generate", work / "recipe.yaml", "-o", work / "out")
-    return f"| {name} | {cold:.1f} | {warm:.1f} | {seconds:.0f} | {peak:.0f} |"
+    return f"| {name} | {cold:.1f} | {warm:.1f} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
     shredder = parser.parse_args().shared.resolve() / "data/step/01_00_00-shredder_unit.STEP"
-    print("| Assembly | Import, s | From the cache, s | 5 `assembly` images, s | Peak of all processes, MiB |")
-    print("|---|---|---|---|---|")
+    print("| Assembly | Import, s | From the cache, s |")
+    print("|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        print(row("Shredder, 103 instances", shredder, ["*hopper*", "*nut_M5*"], Path(folder)), flush=True)
+        print(row("Shredder, 103 instances", shredder, Path(folder)), flush=True)
     for instances, instanced in ((500, True), (5000, True), (500, False)):
         with tempfile.TemporaryDirectory() as folder:
             write_assembly(step := Path(folder, "rack.step"), instances, instanced)
             name = f"Generated, {instances:,} {'instances of 3 parts' if instanced else 'copies, not instanced'}"
-            print(row(name, step, ["plate", "nut"], Path(folder)), flush=True)
+            print(row(name, step, Path(folder)), flush=True)
 
 
 if __name__ == "__main__":

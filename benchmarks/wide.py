@@ -90,6 +90,16 @@ def measure(recipe: dict[str, Any], work: Path) -> list[str]:
     return [f"{first - start:.1f}", f"{(last - first) / (IMAGES - 1):.1f}", f"{time.time() - start:.0f}", f"{peak:.0f}"]
 
 
+def preview_s(source: Path) -> float:
+    script = (
+        "import bpy, os, sys, time, partsynth; partsynth.register(); settings = bpy.context.scene.partsynth; "
+        "settings.source, start = sys.argv[1], time.time(); "
+        "bpy.ops.partsynth.build_scene(procedure='hdri_float', preview=True); "
+        "print(time.time() - start, flush=True); os._exit(0)"
+    )
+    return float(run([sys.executable, "-P", "-c", script, source])[0].split()[-1])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="words of the cases to run")
@@ -101,6 +111,7 @@ def main() -> None:
         for name, recipe in cases(arguments.shared.resolve() / "data", Path(folder)).items():
             if any(word in name for word in arguments.only or [name]):
                 print(row(name, *measure(dict(recipe), Path(tempfile.mkdtemp(dir=folder)))), flush=True)
+        print(f"\nThe sidebar's Preview takes {preview_s(arguments.shared.resolve() / 'data/tless'):.0f} s.")
 
 
 if __name__ == "__main__":

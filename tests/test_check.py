@@ -150,9 +150,9 @@ PLANTED = {
     ),
     "picture a pixel off": (
         ALL,
-        lambda out: edit_pictures(out, lambda p: np.roll(p, 1, axis=0), [3]),
+        lambda out: edit_pictures(out, lambda p: np.roll(p, 1, axis=0), [13]),
         "labels off the picture's edges",
-        "000003",
+        "000013",
     ),
     "YOLO box half a pixel off": (ALL, shift_yolo, "formats disagree", "000001"),
     "YOLO labels lost": (

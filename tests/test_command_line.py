@@ -35,7 +35,8 @@ def test_extending_a_dataset_equals_making_it_whole(demo_recipe, demo_dataset, t
 
 
 def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recipe, demo_dataset, tmp_path):
-    changes = "images=6", "render.quality=high", "sensor.enabled=true", "sensor.noise=0.01", "outputs=[hdf5, yolo]"
+    sensor = "{enabled: true, noise: 0.01, vignette: 0, white_balance: 0, contrast: 0, saturation: 1}"
+    changes = "images=6", "render.quality=high", f"sensor={sensor}", "outputs=[hdf5, yolo]"
     out = generate(demo_recipe, tmp_path / "out", *changes)
     assert not (out / "bop").exists() and not (out / "annotations").exists()
     theirs = contents(demo_dataset)

@@ -69,6 +69,16 @@ def test_ultralytics_with_polygons(demo_recipe, tmp_path):
 
 
 @with_readers
+@pytest.mark.slow
+@pytest.mark.parametrize(("task", "setting"), [("pose", "keypoints.enabled=true"), ("obb", "files.yolo=oriented")])
+def test_ultralytics_with_keypoints_and_oriented_boxes(demo_recipe, tmp_path, task, setting):
+    out = generate(demo_recipe, tmp_path / "out", "images=4", "views_per_scene=1", "outputs=yolo", setting)
+    found = json.loads(run_reader(tmp_path, ROOT / "tests/readers/load.py", "ultralytics", out, task).splitlines()[-1])
+    written = {path.stem: len(path.read_text().splitlines()) for path in out.glob("labels/train/*.txt")}
+    assert {stem: len(instances) for stem, instances in found.items()} == written and any(written.values())
+
+
+@with_readers
 def test_blenderproc_s_viewer(demo_dataset, tmp_path):
     viewer = next((ROOT / ".venv-readers").glob("**/blenderproc/scripts/visHdf5Files.py"))
     run_reader(tmp_path, viewer, demo_dataset / "hdf5/000000.hdf5", "--save", tmp_path / "shown")
