@@ -33,7 +33,7 @@ class Quality:
 QUALITIES = {
     "draft": Quality(Pass(2), Pass(3)),
     "standard": Quality(Pass(4, "BALANCED"), Pass(8, "BALANCED")),
-    "high": Quality(Pass(45, "HIGH", "ACCURATE", diffuse_bounces=6), Pass(40, "HIGH", "ACCURATE", diffuse_bounces=4)),
+    "high": Quality(Pass(42, "HIGH", "ACCURATE", diffuse_bounces=6), Pass(40, "HIGH", "ACCURATE", diffuse_bounces=4)),
     "reference": Quality(Pass(256, "HIGH", "ACCURATE", diffuse_bounces=12, seed_offset=1)),
 }
 METERING = Pass(12, denoising="")
