@@ -1,5 +1,6 @@
 """`partsynth generate` and `init` as users run them: repeatable, resumable, and safe with bad input."""
 
+import json
 import os
 import shutil
 
@@ -35,7 +36,8 @@ def test_extending_a_dataset_equals_making_it_whole(demo_recipe, demo_dataset, t
 
 
 def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recipe, demo_dataset, tmp_path):
-    sensor = "{enabled: true, noise: 0.01, vignette: 0, white_balance: 0, contrast: 0, saturation: 1}"
+    brightening = "defocus_px", "motion_px", "blur_px", "vignette", "white_balance", "contrast", "sharpen"
+    sensor = json.dumps({"enabled": True, "noise": 0.01, "saturation": 1} | dict.fromkeys(brightening, 0))
     changes = "images=6", "render.quality=high", f"sensor={sensor}", "outputs=[hdf5, yolo]"
     out = generate(demo_recipe, tmp_path / "out", *changes)
     assert not (out / "bop").exists() and not (out / "annotations").exists()
