@@ -74,6 +74,13 @@ def press(x: int, y: int) -> Steps:
         yield 0.15
 
 
+def scroll(wheel: str) -> Steps:
+    region = sidebar()
+    for kind, value in (("MOUSEMOVE", "NOTHING"), *[(wheel, "PRESS")] * 8):
+        window.event_simulate(kind, value, x=region.x + 4, y=region.y + region.height // 2)
+        yield 0.15
+
+
 def screenshot(name: str) -> Steps:
     from PIL import ImageGrab  # Blender's own screenshots are black under Xvfb
 
@@ -163,11 +170,13 @@ def generate_cancel_and_resume() -> Steps:
     )
     say("resumed to the end, with a report")
     yield from screenshot("done")
+    yield from scroll("WHEELDOWNMOUSE")
     yield from click("partsynth.show_picture", 0.5)
     enlarged = blender.context.window_manager.windows[-1]
     assert tuple(enlarged.screen.areas[0].spaces.active.image.size) == (400, 300)
     with blender.context.temp_override(window=enlarged):
         blender.ops.wm.window_close()
+    yield from scroll("WHEELUPMOUSE")
 
 
 def show_an_error_and_the_settings() -> Steps:
