@@ -19,6 +19,7 @@ from .commands import (
     parts,
     predict,
     report,
+    split,
     study,
     train,
     worker,
@@ -32,7 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"partsynth {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     making = parts, export, init, assets, generate, check, report, overlays
-    validating = gap, mix, train, predict, evaluate, occlude, study
+    validating = gap, split, mix, train, predict, evaluate, occlude, study
     for command in (*making, *validating, worker):
         command.add_to(commands)
     return parser

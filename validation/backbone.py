@@ -45,6 +45,7 @@ class Backbone:
         self.hash, self.patch = digest.hexdigest(), int(config.patch_size)
         self.device, self.dtype = best_device()
         self._model = model.eval().to(self.device, self.dtype)
+        self._mean, self._deviation = torch.tensor([_MEAN, _DEVIATION], device=self.device)
 
     def embeddings(self, pictures: Sequence[Image.Image]) -> Array:
         """One unit vector for each picture. They must be of one size."""
@@ -64,9 +65,9 @@ class Backbone:
         return (picture.height // self.patch) * (picture.width // self.patch)
 
     def _output(self, pictures: Sequence[Image.Image]) -> transformers.utils.ModelOutput:
-        pixels = (np.stack([np.asarray(picture) for picture in pictures]) / np.float32(255) - _MEAN) / _DEVIATION
+        pixels = torch.from_numpy(np.stack([np.asarray(picture) for picture in pictures])).to(self.device)
         with torch.inference_mode():
-            batch = torch.from_numpy(pixels).to(self.dtype).to(self.device).permute(0, 3, 1, 2)
+            batch = ((pixels / 255 - self._mean) / self._deviation).to(self.dtype).permute(0, 3, 1, 2)
             return self._model(batch, output_hidden_states=True)
 
 

@@ -7,22 +7,25 @@ mixes follow, and it cannot unlearn what real photographs look like.
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from filelock import FileLock
+from PIL import Image
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from ..core.errors import InputError, PartSynthError
+from ..core.geometry import Array
 from ..core.seeds import stream
 from ..io.files import replacing, write_bytes
 from .backbone import Backbone
-from .head import Head, cell_centres, detections, loss
+from .head import ABSENT, IGNORED, Head, cell_centres, detections, loss
 from .model_files import CHECKPOINT, WEIGHTS
 from .pictures import content_hash, fitted, open_picture
 from .predictions import Row
-from .progress import counted
+from .progress import ahead, counted
 from .sets import ImageSet, Sample
 
 BATCH, RATE, FINE_TUNING_RATE, WEIGHT_DECAY, WARM_UP_SHARE = 4, 4e-3, 1e-3, 0.05, 0.05
@@ -35,68 +38,105 @@ class Features:
     def __init__(self, backbone: Backbone, longer_side: int, folder: Path | None) -> None:
         self.backbone, self._longer_side, self._folder = backbone, longer_side, folder
 
-    def of(self, sample: Sample) -> torch.Tensor:
-        size = fitted(sample.size, self._longer_side, self.backbone.patch)
-        name = f"{self.backbone.hash[:16]}_{size[0]}x{size[1]}/{content_hash(sample.path)}.npy"
-        if self._folder and (self._folder / name).is_file():
-            return torch.from_numpy(np.load(self._folder / name))
-        features = self.backbone.feature_map(open_picture(sample.path, sample.size, size))
-        if self._folder:
-            lock = FileLock(self._folder / ".lock")  # several runs may share the folder
-            with lock, replacing(self._folder / name) as temporary, temporary.open("wb") as file:
-                np.save(file, features)
-        return torch.from_numpy(features)
+    def each(self, samples: Sequence[Sample], what: str) -> Iterator[Array]:
+        for sample, found in zip(counted(samples, what), ahead(self._kept_or_picture, samples), strict=True):
+            yield found if isinstance(found, np.ndarray) else self._made(sample, found)
 
-    def cells_per_pixel(self, sample: Sample) -> np.ndarray:
-        size = fitted(sample.size, self._longer_side, self.backbone.patch)
-        return np.tile(np.divide(size, sample.size) / self.backbone.patch, 2)
+    def kept(self, sample: Sample) -> Array:
+        """Once `each` has passed it."""
+        assert (path := self._path(sample))
+        return np.load(path, mmap_mode="r")
+
+    def cells_per_pixel(self, sample: Sample) -> Array:
+        return np.tile(np.divide(self._size(sample), sample.size) / self.backbone.patch, 2)
+
+    def _size(self, sample: Sample) -> tuple[int, int]:
+        return fitted(sample.size, self._longer_side, self.backbone.patch)
+
+    def _path(self, sample: Sample) -> Path | None:
+        kind = "{}_{}x{}".format(self.backbone.hash[:16], *self._size(sample))
+        return self._folder and self._folder / kind / f"{content_hash(sample.path)}.npy"
+
+    def _kept_or_picture(self, sample: Sample) -> Array | Image.Image:
+        is_kept = (path := self._path(sample)) and path.is_file()
+        return self.kept(sample) if is_kept else open_picture(sample.path, sample.size, self._size(sample))
+
+    def _made(self, sample: Sample, picture: Image.Image) -> Array:
+        features = self.backbone.feature_map(picture)
+        if self._folder and (path := self._path(sample)):
+            lock = FileLock(self._folder / ".lock")  # several runs may share the folder
+            with lock, replacing(path) as temporary, temporary.open("wb") as file:
+                np.save(file, features)
+        return features
+
+
+class _Objective(torch.nn.Module):
+    def __init__(self, head: Head, backbone: Backbone) -> None:
+        super().__init__()
+        self.head, self._backbone = head, backbone
+
+    def forward(self, maps: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+        return loss(*_forward(self.head, maps, self._backbone), cell_centres(maps), truth)
 
 
 def fit(images: ImageSet, features: Features, folder: Path, steps: int, seed: int, start: Path | None) -> None:
     """Each step's randomness follows from its number, so a resumed run ends with the same weights."""
-    for sample in counted(images.samples, "Features"):
-        channels = features.of(sample).shape[2]
-    positions = {class_id: position for position, class_id in enumerate(images.classes)}
+    shape = np.max([own.shape for own in features.each(images.samples, "Features")], axis=0)
+    truth, device = _truth(images, features), features.backbone.device
+    rounds = range(-(-steps * BATCH // len(images.samples)))
+    order = np.concatenate([stream(seed, number, "order").permutation(len(images.samples)) for number in rounds])
+
+    def batch(step: int) -> tuple[torch.Tensor, torch.Tensor]:
+        places = order[step * BATCH : (step + 1) * BATCH]
+        maps = np.zeros((BATCH, *shape), np.int8)
+        for padded, own in zip(maps, (features.kept(images.samples[place]) for place in places), strict=True):
+            padded[: own.shape[0], : own.shape[1]] = own
+        return torch.from_numpy(maps), torch.from_numpy(truth[places])
+
     torch.manual_seed(seed)
-    head = _placed(_loaded(start) if start else Head(channels, len(positions)), features).train()
+    head = _placed(_loaded(start) if start else Head(int(shape[2]), len(images.classes)), features).train()
+    objective: Any = _Objective(head, features.backbone)
+    if device.type == "cuda":  # the head is so small that launching its kernels one by one would be most of the time
+        objective = torch.cuda.make_graphed_callables(objective, tuple(own.to(device) for own in batch(0)))
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     done, saved_at = 0, time.monotonic()
     if (folder / CHECKPOINT).is_file():
         done, weights, moments = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)
         head.load_state_dict(weights)
         optimiser.load_state_dict(moments)
-    rounds = range(-(-steps * BATCH // len(images.samples)))
-    order = np.concatenate([stream(seed, number, "order").permutation(len(images.samples)) for number in rounds])
-    for step in counted(range(done, steps), "Steps"):
+    for step, inputs in zip(counted(range(done, steps), "Steps"), ahead(batch, range(done, steps), 1), strict=True):
         torch.manual_seed(int(stream(seed, step, "dropout").integers(2**31)))
         schedule = min((step + 1) / (WARM_UP_SHARE * steps), 1 - step / steps)
         optimiser.param_groups[0]["lr"] = (FINE_TUNING_RATE if start else RATE) * schedule
-        samples = [images.samples[place] for place in order[step * BATCH : (step + 1) * BATCH]]
-        truth = [_truth(sample, positions, features) for sample in samples]
-        logits, boxes, centres = _forward(head, samples, features)
-        error = loss(logits, boxes, centres, truth)
-        if not error.isfinite():
-            raise PartSynthError(f"Training diverged at step {step}. Try another seed, in another folder.")
         optimiser.zero_grad()
-        error.backward()
+        objective(*(own.to(device, non_blocking=True) for own in inputs)).backward()
         optimiser.step()
         if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
             with replacing(folder / CHECKPOINT) as temporary:
-                torch.save((step + 1, head.state_dict(), optimiser.state_dict()), temporary)
+                torch.save((step + 1, _sound_weights(head), optimiser.state_dict()), temporary)
             saved_at = time.monotonic()
-    write_bytes(folder / WEIGHTS, save({name: own.cpu().contiguous() for name, own in head.state_dict().items()}))
+    write_bytes(folder / WEIGHTS, save(_sound_weights(head)))
 
 
 def detect(images: ImageSet, features: Features, folder: Path, class_ids: Sequence[int]) -> Iterator[Row]:
     head = _placed(_loaded(folder), features).eval()
-    for picture, sample in enumerate(counted(images.samples, "Pictures")):
+    for picture, (sample, own) in enumerate(
+        zip(images.samples, features.each(images.samples, "Pictures"), strict=True)
+    ):
         with torch.inference_mode():
-            logits, boxes, _ = _forward(head, [sample], features)
+            logits, boxes = _forward(head, torch.tensor(own[None], device=features.backbone.device), features.backbone)
             corners, classes, scores = detections(logits[0], boxes[0])
         corners = (corners / features.cells_per_pixel(sample)).clip(0, np.tile(sample.size, 2))
         for (left, top, right, bottom), position, score in zip(corners, classes, scores, strict=True):
             if right > left and bottom > top:
                 yield picture, class_ids[position], left, top, right - left, bottom - top, score
+
+
+def _sound_weights(head: Head) -> dict[str, torch.Tensor]:
+    weights = {name: own.cpu().contiguous() for name, own in head.state_dict().items()}
+    if not all(own.isfinite().all() for own in weights.values()):
+        raise PartSynthError("Training diverged. Try another seed, in another folder.")
+    return weights
 
 
 def _loaded(folder: Path) -> Head:
@@ -113,20 +153,21 @@ def _placed(head: Head, features: Features) -> Head:
     return head.to(features.backbone.device, memory_format=torch.channels_last)
 
 
-def _forward(head: Head, samples: Sequence[Sample], features: Features) -> tuple[torch.Tensor, ...]:
-    maps, device, dtype = list(map(features.of, samples)), features.backbone.device, features.backbone.dtype
-    batch = torch.zeros(len(maps), *np.max([own.shape for own in maps], axis=0), dtype=torch.int8)
-    for padded, own in zip(batch, maps, strict=True):
-        padded[: own.shape[0], : own.shape[1]] = own
-    batch = batch.to(device).to(dtype)
-    with torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
-        return *head(batch), cell_centres(batch)
+def _forward(head: Head, maps: torch.Tensor, backbone: Backbone) -> tuple[torch.Tensor, torch.Tensor]:
+    halved = backbone.dtype == torch.bfloat16
+    with torch.autocast(backbone.device.type, torch.bfloat16, enabled=halved, cache_enabled=False):
+        return head(maps.to(backbone.dtype))
 
 
-def _truth(sample: Sample, positions: dict[int, int], features: Features) -> torch.Tensor:
-    corners = np.array([label.box for label in sample.labels]).reshape(-1, 2, 2).cumsum(axis=1).reshape(-1, 4)
-    classes = [-1 if label.ignored else positions[label.class_id] for label in sample.labels]
-    rows = np.column_stack([corners.clip(0, np.tile(sample.size, 2)) * features.cells_per_pixel(sample), classes])
-    return torch.tensor(rows[(rows[:, 2:4] > rows[:, :2]).all(axis=1)], dtype=torch.float32).to(
-        features.backbone.device
-    )
+def _truth(images: ImageSet, features: Features) -> Array:
+    """For `loss`, with as many rows for each picture as the fullest needs."""
+    positions = {class_id: position for position, class_id in enumerate(images.classes)}
+    most = max(1, *(len(sample.labels) for sample in images.samples))
+    table = np.tile(np.array([0, 0, 1, 1, ABSENT], np.float32), (len(images.samples), most, 1))
+    for own, sample in zip(table, images.samples, strict=True):
+        corners = np.array([label.box for label in sample.labels]).reshape(-1, 2, 2).cumsum(axis=1).reshape(-1, 4)
+        classes = [IGNORED if label.ignored else positions[label.class_id] for label in sample.labels]
+        rows = np.column_stack([corners.clip(0, np.tile(sample.size, 2)) * features.cells_per_pixel(sample), classes])
+        rows = rows[(rows[:, 2:4] > rows[:, :2]).all(axis=1)]
+        own[: len(rows)] = rows
+    return table

@@ -18,7 +18,7 @@ from .leaks import sketch
 from .mismatch import Measures, compared, label_measures, picture_measures, recipe_of, suggestions
 from .ml_extra import needing_ml
 from .pictures import fitted, open_picture
-from .progress import counted
+from .progress import ahead, counted
 from .sets import ImageSet, Sample, numbered_scenes
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ SAME_VIEW_LIKENESS = 0.95
 _SIDES = {"pictures": 196, "details": 98, "objects": 98}
 _COUNTS = {"0 to 1 objects": 2, "2 to 4 objects": 5, "5 to 9 objects": 10, "10 objects or more": np.inf}
 _SIZES = {"under 5%": 0.05, "5 to 10%": 0.1, "10 to 20%": 0.2, "20 to 40%": 0.4, "40% or more": np.inf}
-_BATCH = 16
+_BATCH = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,20 +87,29 @@ def _distances(real: _Survey, other: _Survey) -> dict[str, Any]:
 
 
 def _survey(images: ImageSet, backbone: "Backbone", most: int, with_objects: bool) -> _Survey:
-    rng = stream(0, 0, "gap")
-    samples = [images.samples[place] for place in np.sort(rng.permutation(len(images.samples))[:most])]
+    samples = [images.samples[at] for at in np.sort(stream(0, 0, "gap").permutation(len(images.samples))[:most])]
     scenes, measures, sketches = numbered_scenes(samples), defaultdict(list), []
     pending, vectors, facts = defaultdict(list), defaultdict(list), defaultdict(list)
     objects = max(OBJECTS_PER_PICTURE, FEWEST_OBJECTS_DRAWN // len(samples)) * with_objects
-    for number, sample in enumerate(counted(samples, images.origin.name)):
+
+    def looked_at(number: int) -> tuple[Array, Mapping[str, float], list[tuple[str, Image.Image, dict[str, str]]]]:
+        sample = samples[number]
         whole = open_picture(sample.path, sample.size)
         working = whole.resize(fitted(sample.size, min(WORKING_SIDE, max(sample.size))), reducing_gap=3)
         grey = np.asarray(working.convert("L"))
-        sketches.append(sketch(grey).ravel())
-        for name, value in picture_measures(grey.astype(np.float32)).items():
+        cuts = _cuts(sample, whole, working, images.classes, objects, stream(0, number, "cuts"))
+        sized = [(view, cut.resize((_SIDES[view],) * 2), strata) for view, cut, strata in cuts]
+        return sketch(grey).ravel(), picture_measures(grey.astype(np.float32)), sized
+
+    numbers = range(len(samples))
+    for number, (outline, figures, sized) in zip(
+        counted(numbers, images.origin.name), ahead(looked_at, numbers), strict=True
+    ):
+        sketches.append(outline)
+        for name, value in figures.items():
             measures[name].append(value)
-        for view, cut, strata in _cuts(sample, whole, working, images.classes, objects, rng):
-            pending[view].append(cut.resize((_SIDES[view],) * 2))
+        for view, cut, strata in sized:
+            pending[view].append(cut)
             facts[view].append((number, strata))
         for view, cuts in pending.items():
             if cuts and (len(cuts) >= _BATCH or number == len(samples) - 1):

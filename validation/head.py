@@ -17,6 +17,7 @@ WIDTH = 128
 DILATIONS = (1, 2, 4)
 DROPOUT = 0.5
 CENTRE_SHARE = 0.3
+IGNORED, ABSENT = -1, -2  # in place of a class: a region to learn nothing from, and a row that only fills the table
 CANDIDATES, KEPT, LOWEST_SCORE, SAME_OBJECT_IOU = 1000, 100, 0.01, 0.5
 
 
@@ -52,28 +53,24 @@ def cell_centres(features: Tensor) -> Tensor:
     return torch.cartesian_prod(rows, columns).flip(1)
 
 
-def loss(logits: Tensor, boxes: Tensor, centres: Tensor, truth: list[Tensor]) -> Tensor:
-    """A row of `truth` is a box and its class index, which is -1 for a region to learn nothing from."""
-    wanted, counts = torch.zeros_like(logits), torch.ones_like(logits[..., :1])
-    box_loss, objects = logits.new_zeros(()), 0
-    for number, rows in enumerate(truth):
-        ignored, rows = rows[rows[:, 4] < 0], rows[rows[:, 4] >= 0]
-        counts[number, _offsets(centres, ignored, 0.5).le(1).any(dim=1)] = 0
-        if not len(rows):
-            continue
-        offset, owner = _offsets(centres, rows, CENTRE_SHARE).min(dim=1)
-        cells = torch.nonzero(offset <= 1)[:, 0]
-        owner = owner[cells]
-        iou, enclosing_slack = _overlap(boxes[number, cells], rows[owner, :4])
-        # Every object weighs the same, however many cells it has.
-        share = 1 / torch.bincount(owner)[owner]
-        box_loss = box_loss + (share * (1 - iou + enclosing_slack)).sum()
-        wanted[number, cells, rows[owner, 4].long()] = (1 + iou.detach()) / 2
-        counts[number, cells, 0] = 4 * share
-        objects += len(rows)
+def loss(logits: Tensor, boxes: Tensor, centres: Tensor, truth: Tensor) -> Tensor:
+    """`truth` has a row for each picture and box: its corners, and its class index, IGNORED or ABSENT.
+
+    No shape here depends on a value, so a GPU never has to wait for Python.
+    """
+    corners, classes = truth[..., :4], truth[:, None, :, 4]
+    ignored = ((_offsets(centres, corners, 0.5) <= 1) & (classes == IGNORED)).any(dim=2)
+    offset, owner = _offsets(centres, corners, CENTRE_SHARE).masked_fill(classes < 0, math.inf).min(dim=2)
+    owned, own = offset <= 1, truth.gather(1, owner[..., None].expand(-1, -1, 5))
+    iou, enclosing_slack = _overlap(boxes, own[..., :4])
+    # Every object weighs the same, however many cells it has.
+    cells = torch.zeros_like(truth[..., 0]).scatter_add(1, owner, owned.float())
+    share = owned / cells.gather(1, owner).clamp(min=1)
+    quality = owned * (1 + iou.detach()) / 2
+    wanted = torch.zeros_like(logits).scatter(2, own[..., 4:].long().clamp(min=0), quality[..., None])
     entropy = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
-    class_loss = (counts * entropy * (logits.sigmoid() - wanted).square()).sum() / 4
-    return (class_loss + box_loss) / max(objects, 1)
+    class_loss = torch.where(owned, share, ~ignored / 4) * (entropy * (logits.sigmoid() - wanted).square()).sum(dim=2)
+    return (class_loss + share * (1 - iou + enclosing_slack)).sum() / (classes >= 0).sum().clamp(min=1)
 
 
 def detections(logits: Tensor, boxes: Tensor) -> tuple[Array, Array, Array]:
@@ -103,18 +100,20 @@ def _doubtful(xywh: Array, classes: Array) -> Array:
     return np.tril(np.where(classes[:, None] == classes, inside > 0.7, overlap > 0.6), -1).any(axis=1)
 
 
-def _offsets(centres: Tensor, rows: Tensor, share: float) -> Tensor:
+def _offsets(centres: Tensor, corners: Tensor, share: float) -> Tensor:
     """How far each cell is from each box's centre. 1 is `share` of the box, but always takes in a cell."""
-    reach = (share * (rows[:, 2:4] - rows[:, :2])).clamp(min=0.6)
-    return ((centres[:, None] - (rows[:, :2] + rows[:, 2:4]) / 2).abs() / reach).amax(dim=2)
+    low, high = corners[:, None].chunk(2, dim=-1)
+    return ((centres[:, None] - (low + high) / 2).abs() / (share * (high - low)).clamp(min=0.6)).amax(dim=-1)
 
 
 def _overlap(one: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
     """IoU, and the share of the box around both that neither fills: together the generalised IoU."""
 
     def area(low: Tensor, high: Tensor) -> Tensor:
-        return (high - low).clamp(min=0).prod(dim=1)
+        width, height = (high - low).clamp(min=0).unbind(dim=-1)
+        return width * height
 
-    shared = area(one[:, :2].maximum(other[:, :2]), one[:, 2:].minimum(other[:, 2:]))
-    union = area(one[:, :2], one[:, 2:]) + area(other[:, :2], other[:, 2:]) - shared
-    return shared / union, 1 - union / area(one[:, :2].minimum(other[:, :2]), one[:, 2:].maximum(other[:, 2:]))
+    (low, high), (other_low, other_high) = one.chunk(2, dim=-1), other.chunk(2, dim=-1)
+    shared = area(low.maximum(other_low), high.minimum(other_high))
+    union = area(low, high) + area(other_low, other_high) - shared
+    return shared / union, 1 - union / area(low.minimum(other_low), high.maximum(other_high))

@@ -16,6 +16,7 @@ from ..core.errors import InputError
 from ..core.frame import Box
 from ..core.geometry import Array
 from .pictures import content_hash, open_picture
+from .progress import ahead
 from .sets import ImageSet, Sample
 
 SIDE, SKETCH_SIDE = 128, 16
@@ -59,11 +60,11 @@ def find_copies(samples: Sequence[Sample], tests: Sequence[Sample]) -> Iterator[
     if not tests:
         return
     by_hash = {content_hash(test.path): place for place, test in enumerate(tests)}
-    originals = list(map(_thumbnail, tests))
+    originals = list(ahead(_thumbnail, tests))
     windows = np.array([sketch(_window(own.grey, *window)) for own in originals for window in _WINDOWS])
     for start in range(0, len(samples), _BATCH):
         batch = samples[start : start + _BATCH]
-        thumbnails = list(map(_thumbnail, batch))
+        thumbnails = list(ahead(_thumbnail, batch))
         turned = np.array([_turned(sketch(own.grey), turn) for own in thumbnails for turn in range(8)])
         likeness = turned.reshape(len(turned), -1) @ windows.reshape(len(windows), -1).T
         for offset, table in enumerate(likeness.reshape(len(batch), 8, len(tests), len(_WINDOWS))):

@@ -1,0 +1,28 @@
+"""`partsynth split`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..validation.kinds import COUNT
+from .options import SET_HELP, add_checked
+
+
+def add_to(commands: Any) -> None:
+    summary = "Copy a set of photographs as a train and a test split, with no picture or scene in both."
+    parser = commands.add_parser("split", help=summary, description=summary)
+    parser.add_argument("photographs", type=Path, metavar="SET", help=SET_HELP)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="a new or empty folder")
+    add_checked(parser, "--train", COUNT, "this many of the first pictures train, and the rest test", required=True)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..validation.reading import labelled, open_all
+    from ..validation.splitting import split
+
+    images = labelled(open_all(arguments.photographs))
+    training, test = (len(part.samples) for part in split(images, arguments.train, arguments.output).values())
+    print(f"Wrote {arguments.output}: {training} pictures to train on and {test} to test on")
+    if copies := len(images.samples) - training - test:
+        print(f"  Left out: {copies} copies of test pictures")
