@@ -39,6 +39,10 @@ def random_rotation(rng: Random) -> Array:
     return Rotation.from_quat(rng.standard_normal(4)).as_matrix()
 
 
+def random_heading(rng: Random) -> Array:
+    return Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix()
+
+
 def random_directions(rng: Random, elevation_deg: tuple[float, float], count: int) -> Array:
     """Directions spread evenly over the band of the sphere between two elevations."""
     azimuth, share = rng.random((2, count))

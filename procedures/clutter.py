@@ -1,18 +1,17 @@
 """Unlabelled things among the parts: hard negatives, look-alikes, the user's own meshes and flying shapes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from ..core.geometry import apply, pose, random_directions, random_rotation
+from ..core.geometry import pose, random_directions, random_heading, random_rotation
 from ..core.parts import Part, Placed
 from ..core.plan import Finish
 from ..core.seeds import Random, count_between, log_uniform
 from .context import Context, Layout
-from .finishes import finish_for, finish_like, printed_finish
-from .floating import Space
+from .dressing import dressed, finish_like, target_looks, trimmed
+from .finishes import finish_for
+from .floating import Space, on_floor
 from .likeness import is_shaped_like_a_target, shape_likeness, size_likeness, sorted_extents_m
 from .oddments import random_oddment
 
@@ -47,13 +46,17 @@ def add_clutter(
             if body:
                 keep(body, finish)
                 break
+    looks = target_looks(layout.bodies, finishes)
     for _ in range(count_between(rng, context.recipe.clutter.shapes)):
         anchor = layout.bodies[_any_target(rng, layout)]
-        half_m = anchor.part.size_m * log_uniform(rng, 0.25, 0.9)
-        part = random_oddment(rng).scaled(half_m * np.array([1, *rng.uniform(0.25, 0.9, 2)]))
-        finish, lies = printed_finish(rng, part), layout.resting and not layout.ground and rng.random() < 0.7
+        half_m = anchor.part.size_m * log_uniform(rng, 0.25, 0.8)
+        oddment = random_oddment(rng).scaled(half_m * np.array([1, *rng.uniform(0.45, 1, 2)]))
+        part, finish = dressed(rng, oddment, looks)
+        if is_shaped_like_a_target(part, context.inputs.library.targets):
+            continue
+        lies = layout.resting and not layout.ground and rng.random() < 0.7
         for _ in range(_TRIES):
-            body = _near(rng, anchor, part, level=lies, reach=4.5)
+            body = _near(rng, anchor, part, level=lies, reach=3.5)
             if space.is_free(body := _laid_down(rng, body) if lies else body, has_floor and not lies):
                 keep(body, finish)
                 break
@@ -70,6 +73,7 @@ def _things(
     """Each with the target that it is to be near."""
     settings, materials = context.recipe.clutter, context.recipe.materials
     looks = context.stream("clutter finishes")  # apart, so that the materials' settings move nothing
+    trims = context.stream("clutter trims")
     for _ in range(count_between(rng, settings.hard_negatives)):
         anchor = layout.bodies[_any_target(rng, layout)]
         if part := _hard_negative(rng, anchor.part, context.inputs.library.passive):
@@ -77,7 +81,7 @@ def _things(
     for _ in range(count_between(rng, settings.look_alikes)):
         anchor = layout.bodies[index := _any_target(rng, layout)]
         if part := _look_alike(rng, anchor.part, context.inputs.library.targets):
-            yield anchor, part, finish_like(finishes[index], anchor.part)
+            yield anchor, *trimmed(trims, part, finish_like(finishes[index], anchor.part))
     for _ in range(count_between(rng, settings.from_folder) if (own := context.inputs.clutter_parts) else 0):
         anchor, part = layout.bodies[_any_target(rng, layout)], own[rng.integers(len(own))]
         ratio = part.size_m / anchor.part.size_m
@@ -110,6 +114,4 @@ def _near(rng: Random, anchor: Placed, part: Part, level: bool, reach: float = 1
 
 
 def _laid_down(rng: Random, body: Placed) -> Placed:
-    matrix = pose(Rotation.from_euler("z", rng.uniform(0, 2 * np.pi)).as_matrix(), (*body.centre_m[:2], 0))
-    matrix[2, 3] = 0.001 * body.part.size_m - apply(matrix, body.part.mesh.vertices_m)[:, 2].min()
-    return replace(body, world_from_model=matrix)
+    return on_floor(Placed(body.part, pose(random_heading(rng), body.centre_m)))

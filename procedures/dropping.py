@@ -6,23 +6,34 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.errors import PartSynthError
-from ..core.geometry import pose, random_directions, random_rotation
+from ..core.geometry import looking_along, pose, random_directions, random_heading, random_rotation
 from ..core.parts import Part, Placed
+from ..recipe.settings import AXES
 from .clusters import Cluster, arrange_clusters
 from .context import Context, Layout
+from .floating import Space, on_floor
 
-_TRIES = 40
+_TRIES, _TRIES_UPRIGHT = 40, 8
 _GROWTH_PER_TRY = 1.1  # later tries reach the open floor, where anything comes to rest
 
 
 def drop_parts(context: Context) -> Layout:
-    rng = context.stream("dropping")
+    rng, stands, settings = context.stream("dropping"), context.stream("standing"), context.recipe.parts
+    up = np.vstack([np.eye(3), -np.eye(3)])[AXES.index(settings.up)]
+    standing = looking_along(up).T
 
     def place(part: Part, cluster: Cluster, resting: Sequence[Placed]) -> Placed:
+        upright = stands.random() < settings.upright
         for attempt in range(_TRIES):
             radius = cluster.radius_m * _GROWTH_PER_TRY**attempt * np.sqrt(rng.random())
             position = cluster.centre_m + radius * random_directions(rng, (0, 0), 1)[0]
-            if landed := context.drop(Placed(part, pose(random_rotation(rng), position)), resting, None):
+            rotation = random_rotation(rng)
+            if upright := upright and attempt < _TRIES_UPRIGHT:
+                rotation = random_heading(stands) @ standing
+            start = Placed(part, pose(rotation, position))
+            if (not upright or Space(resting).is_free(on_floor(start), False)) and (
+                landed := context.drop(start, resting, None)
+            ):
                 return landed
         raise PartSynthError(f"'{part.name}' did not come to rest in {_TRIES} drops. Use the floating procedures.")
 

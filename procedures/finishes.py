@@ -82,22 +82,6 @@ def finish_for(rng: Random, settings: MaterialSettings, part: Part, choice: Mapp
     )
 
 
-def finish_like(finish: Finish, part: Part) -> Finish:
-    """For another mesh, which lacks this part's own colours."""
-    if finish.own_colours and part.mesh.colours is not None:
-        return replace(finish, colour=as_rgb(np.median(part.mesh.colours, axis=0)), own_colours=False)
-    return replace(finish, own_colours=False)
-
-
-def printed_finish(rng: Random, part: Part) -> Finish:
-    """From one flat colour, where the print is huge, to a busy pattern."""
-    turn_of_hue, saturation, value = rng.uniform(0.42, 0.58), rng.uniform(0.6, 1.3), rng.uniform(0.5, 1.1)
-    tile_m = part.size_m * log_uniform(rng, 5, 80)
-    return replace(
-        PLAIN, colour=(turn_of_hue, saturation, value), tile_m=tile_m, offset=as_rgb(rng.random(3)), printed=True
-    )
-
-
 def random_tint(rng: Random, strength: float) -> Rgb:
     """A light's colour, mostly between warm and cold, with a mean of 1."""
     warmth, green = strength * rng.uniform(-1, 1), strength * rng.uniform(-0.3, 0.3)

@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from ..core.geometry import Array, pose, random_directions, random_rotation
+from ..core.geometry import Array, apply, pose, random_directions, random_rotation
 from ..core.parts import Part, Placed
 from .clusters import Cluster, arrange_clusters
 from .context import Context, Layout
@@ -58,6 +58,12 @@ def float_parts(context: Context) -> Layout:
 
     layout = arrange_clusters(context, lambda sizes: 0.62 * float(np.cbrt(np.sum(sizes**3))), place)
     return replace(layout, floating=True)
+
+
+def on_floor(body: Placed) -> Placed:
+    """Moved up or down until it all but touches z = 0."""
+    lowest_m = apply(body.world_from_model, body.part.hull[0])[:, 2].min()
+    return body.moved(pose(translation=(0, 0, 0.001 * body.part.size_m - lowest_m)))
 
 
 def _box_of(body: Placed) -> tuple[Array, Array]:

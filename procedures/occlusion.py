@@ -14,10 +14,12 @@ from ..labels.rays import distances
 from ..recipe.realism import OcclusionSettings
 from ..recipe.structured import Band
 from .floating import Space
-from .oddments import random_oddment
+from .likeness import is_shaped_like_a_target
+from .oddments import GADGET_SHARE, random_oddment
 
 _MARGIN = 0.02  # for the probes' sampling error
 _TRIES_PER_TARGET = 7
+_TRIES_WITH_GADGETS = 4  # the last ones are with solid shapes, which fit a gap better
 _MASK_SIDE = 24
 _SHIFTS = 64
 _STEP_NEARER, _NEAREST = 0.88, 0.3
@@ -44,7 +46,7 @@ class Staging:
         self.hidden, self.occluders = hidden, list[Placed]()
         self._limits = np.tile([0.0, 1.0], (len(probes.targets), 1))
 
-    def aim(self, rng: Random, settings: OcclusionSettings, everything_loose: bool) -> None:
+    def aim(self, rng: Random, settings: OcclusionSettings, everything_loose: bool, targets: Sequence[Part]) -> None:
         probes = self._probes
         self._first_loose *= not everything_loose
         bands = drawn_bands(rng, settings.visible, len(probes.targets))
@@ -61,7 +63,7 @@ class Staging:
             for attempt in range(_TRIES_PER_TARGET):
                 if probes.targets[position] in self.hidden or probes.shares[position] <= high:
                     break
-                self._cover(rng, position, wanted, attempt)
+                self._cover(rng, position, wanted, attempt, targets)
 
     def clear_subject(self, least_share: float) -> None:
         if self._subject in self._probes.targets:
@@ -102,9 +104,10 @@ class Staging:
             4 * np.maximum(low - shares, 0) + (shares < low - _MARGIN / 2) + np.maximum(shares - high, 0), axis=-1
         )
 
-    def _cover(self, rng: Random, position: int, wanted: float, attempt: int) -> None:
+    def _cover(self, rng: Random, position: int, wanted: float, attempt: int, targets: Sequence[Part]) -> None:
         """Tries one shape at many places, by its outline, and keeps the best if the true rays agree."""
-        probes, shape = self._probes, random_oddment(rng, compact=True)
+        probes = self._probes
+        shape = random_oddment(rng, True, GADGET_SHARE * (attempt < _TRIES_WITH_GADGETS))
         clear = probes.clear
         rays = np.stack([*probes.camera.slopes(*probes.pixels[clear].T), np.ones(clear.sum())], axis=1)
         owners = probes.owner[clear]
@@ -114,7 +117,7 @@ class Staging:
         variances, axes = np.linalg.eigh(own.T @ own / len(own) + np.eye(2) / probes.camera.fx**2)
         spreads = 2 * np.sqrt(np.maximum(variances, 0.08 * variances[1]))
         axes *= np.sign(np.linalg.det(axes)) ** np.arange(2)
-        size = np.sqrt(1 - wanted / shares[position]) * rng.uniform(1.15, 1.5) * 0.9**attempt
+        size = np.sqrt((1 - wanted / shares[position]) / _outline(shape).mean()) * rng.uniform(0.9, 1.15) * 0.9**attempt
         halves = spreads * size * rng.uniform(0.85, 1.15, 2)
 
         angles = rng.uniform(0, 2 * np.pi, _SHIFTS)
@@ -132,7 +135,7 @@ class Staging:
         depth_m = probes.depths_m[probes.owner == position].min() / forward[2]
         if body := self._placed(shape, turn, np.array([*halves, rng.uniform(0.5, 1) * halves.min()]), depth_m):
             probes.add(index := self._first_occluder + len(self.occluders), body)
-            if self._misses(probes.shares) < self._misses(shares):
+            if self._misses(probes.shares) < self._misses(shares) and not is_shaped_like_a_target(body.part, targets):
                 self.occluders.append(body)
                 self._space.add(body)
             else:

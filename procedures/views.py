@@ -1,20 +1,21 @@
 """A scene's views: for each, where the camera stands, what is added and left out, and the labels."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.frame import Labels
 from ..core.geometry import Array, apply, inverse
-from ..core.plan import Room, ScenePlan, Shot, Site
+from ..core.parts import Part
+from ..core.plan import Finish, Room, ScenePlan, Shot, Site
 from ..core.seeds import leaning_low
 from ..labels.bodies import Bodies
 from ..labels.trace import trace
 from ..recipe.kinds import Range
 from .context import Context, Layout
-from .finishes import printed_finish
+from .dressing import dressed, target_looks
 from .floating import Space
 from .framing import rig_poses
 from .occlusion import Staging, drawn_bands
@@ -44,7 +45,7 @@ def choose_views(context: Context, layout: Layout, plan: ScenePlan, elevation: R
     search = Search(context, layout, Bodies(layout.bodies, meshes), elevation)
     subjects, cameras = layout.subjects_by_class, 1 + len(recipe.camera.rig)
     order = [category_id for category_id in context.class_order() if category_id in subjects]
-    shown: Counter[int] = Counter()
+    shown, looks = Counter[int](), target_looks(plan.bodies, plan.finishes)
     for number, first_id in enumerate(ids[::cameras]):
         category_id = min(order, key=shown.__getitem__)
         candidates = layout.subjects if recipe.camera.mount_m else subjects[category_id]
@@ -54,11 +55,12 @@ def choose_views(context: Context, layout: Layout, plan: ScenePlan, elevation: R
         # By the golden ratio, the empty ones keep their share in any run of images, and in step with no split.
         empty = recipe.clutter.enabled and (first_id // cameras + 1) * _GOLDEN % 1 < recipe.clutter.empty_share
         staging = _staged(context, layout, plan, viewpoint, number, empty)
-        bodies = Bodies([*plan.bodies, *staging.occluders], meshes)
+        bodies, rng = Bodies([*plan.bodies, *staging.occluders], meshes), context.stream("occluder finishes", number)
+        worn = [dressed(rng, body.part, looks) for body in staging.occluders]
         for image_id, view in zip(
             range(first_id, ids.stop), rig_poses(recipe.camera, viewpoint.probes.camera_from_world), strict=False
         ):
-            yield _view(context, number, image_id, bodies, view, viewpoint.focus_m, staging)
+            yield _view(context, number, image_id, bodies, view, viewpoint.focus_m, staging, worn)
 
 
 def _wish(context: Context, layout: Layout, number: int) -> Wish:
@@ -89,7 +91,8 @@ def _staged(
     if empty:
         hidden.update(index for index in range(parts) if _goes_with_the_targets(layout, index))
     elif context.recipe.occlusion.enabled:
-        staging.aim(context.stream("occlusion", number), context.recipe.occlusion, everything_loose=layout.floating)
+        rng, targets = context.stream("occlusion", number), context.inputs.library.targets
+        staging.aim(rng, context.recipe.occlusion, layout.floating, targets)
     else:
         staging.clear_subject(ANY_VISIBILITY[0])
     return staging
@@ -104,7 +107,14 @@ def _goes_with_the_targets(layout: Layout, index: int) -> bool:
 
 
 def _view(
-    context: Context, number: int, image_id: int, bodies: Bodies, view: Array, focus_m: float, staging: Staging
+    context: Context,
+    number: int,
+    image_id: int,
+    bodies: Bodies,
+    view: Array,
+    focus_m: float,
+    staging: Staging,
+    worn: Sequence[tuple[Part, Finish]],
 ) -> View:
     recipe, lens = context.recipe, context.recipe.camera.lens
     labels = undistorted = trace(bodies, lens, view, recipe.slivers, staging.hidden)
@@ -113,7 +123,7 @@ def _view(
     depths = np.append(
         labels.depth_m[labels.depth_m > 0], [focus_m, *undistorted.depth_m[undistorted.depth_m > 0][::16]]
     )
-    rng, prints, covered = context.stream("exposure", number), context.stream("occluder finishes", number), lens.covered
+    rng, covered = context.stream("exposure", number), lens.covered
     exposure_ev, seed = rng.uniform(*recipe.sensor.exposure_ev), int(rng.integers(2**29))
     shot = Shot(
         lens.cropped(covered),
@@ -124,8 +134,8 @@ def _view(
         seed + image_id,
         leaning_low(rng, recipe.sensor.defocus_px) * recipe.sensor.enabled,
         frozenset(staging.hidden),
-        tuple(staging.occluders),
-        tuple(printed_finish(prints, body.part) for body in staging.occluders),
+        tuple(replace(body, part=part) for body, (part, _) in zip(staging.occluders, worn, strict=True)),
+        tuple(finish for _, finish in worn),
         tuple(rng.random(4)),
     )
     return View(image_id, shot, bodies, labels, undistorted, exposure_ev)

@@ -11,6 +11,7 @@ from typing import Any
 import bpy
 import numpy as np
 from mathutils import Matrix
+from scipy.spatial import ConvexHull
 
 from ..core.geometry import UNIT_BOX_CORNERS, Array, apply, even_directions, inverse, pose
 from ..core.memo import while_alive
@@ -27,7 +28,7 @@ _MARGIN = 0.002
 _THINNEST_HALF = 0.004
 _STILL = 0.0015
 _STILL_FRAMES, _FRAMES_PER_RELEASE, _RELEASES = 8, 48, 4
-_HULL_DIRECTIONS = even_directions(200)
+_FEW_POINTS, _DEEPEST_CUT = 160, 0.005
 
 
 class Physics:
@@ -113,10 +114,18 @@ class Physics:
 
 @while_alive
 def _collision_points_m(part: Part) -> Array:
+    """Few of the hull's points, but enough: on a face that was cut too deep the part would rest inside the floor."""
     hull = part.hull[0]
-    if len(hull) < len(_HULL_DIRECTIONS) * 0.8:
+    if len(hull) <= _FEW_POINTS:
         return hull
-    return hull[np.unique([np.argmax(hull @ direction) for direction in _HULL_DIRECTIONS])]
+    kept = np.unique([np.argmax(hull @ direction) for direction in even_directions(_FEW_POINTS // 2)])
+    while True:
+        planes = ConvexHull(np.tile(hull[kept], (2, 1)), qhull_options="QJ").equations  # joggled, for flat parts
+        farthest = np.array([np.argmax(hull @ normal) for normal in planes[:, :3]])
+        heights_m = np.sum(hull[farthest] * planes[:, :3], axis=1) + planes[:, 3]
+        if not len(missing := np.setdiff1d(farthest[heights_m > _DEEPEST_CUT * part.size_m], kept)):
+            return hull[kept]
+        kept = np.union1d(kept, missing)
 
 
 def _thickened(points: Array) -> Array:

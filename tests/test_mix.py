@@ -1,4 +1,4 @@
-"""`partsynth mix` and `partsynth occlude`."""
+"""`partsynth mix`, `split` and `occlude`."""
 
 import shutil
 
@@ -182,3 +182,20 @@ def test_a_mask_is_covered_by_its_own_share_and_nested_objects_keep_theirs(sets,
     assert [after.anns[number]["visib_fract"] for number in (1, 2)] == pytest.approx([0.4, 0.5], abs=0.002)
     assert after.annToMask(after.anns[1]).sum() == pytest.approx(2500, rel=0.02)
     assert contents(tmp_path / "one") == contents(tmp_path / "two")
+
+
+def test_split_trains_on_the_first_pictures_and_keeps_scenes_and_copies_on_the_test_side(tmp_path):
+    labels = read_json(path := write_photographs(tmp_path / "all", 12, 1))
+    for number, entry in enumerate(labels["images"]):
+        entry["scene_id"] = number // 2
+    first, last = (tmp_path / "all" / labels["images"][place]["file_name"] for place in (0, -1))
+    Image.open(last).save(first, quality=60)
+    said = output_of("split", dump(path, labels), "--train", 5, "-o", tmp_path / "out")
+    assert "3 pictures to train on and 8 to test on" in said and "1 copies" in said
+    parts = open_splits(tmp_path / "out")
+    assert [sample.path.stem for sample in parts["train"].samples] == ["shot_1_1", "shot_1_2", "shot_1_3"]
+    assert [sample.path.stem for sample in parts["test"].samples] == [f"shot_1_{number}" for number in range(4, 12)]
+    assert_labels_lie_on_their_objects(tmp_path / "out")
+    assert "is not empty" in refusal_of("split", path, "--train", 5, "-o", tmp_path / "out")
+    assert "leave none" in refusal_of("split", path, "--train", 12, "-o", tmp_path / "other")
+    assert "no whole scene" in refusal_of("split", path, "--train", 1, "-o", tmp_path / "other")

@@ -183,3 +183,26 @@ def test_generated_textures_have_contrast_and_differ():
     textures = [random_texture(np.random.default_rng(seed)) for seed in range(14)]
     assert min(texture.std(axis=(0, 1)).max() for texture in textures) > 4
     assert np.std([texture.mean() for texture in textures]) > 15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_part_with_broad_domed_faces_comes_to_rest(physics, seed):
+    rng = np.random.default_rng(seed)
+    x, y, side = np.meshgrid(np.linspace(-1, 1, 15), np.linspace(-1, 1, 15), (-1, 1))
+    points = np.stack([50 * x, 50 * y, side * (12 - 1.5 * (x**2 + y**2))], axis=-1).reshape(-1, 3)
+    part = part_from(trimesh.convex.convex_hull(points @ random_rotation(rng)))
+    drops = [physics.drop(Placed(part, pose(random_rotation(rng))), []) for _ in range(6)]
+    assert sum(body is not None for body in drops) >= 5
+    flat = part_from(trimesh.creation.annulus(20, 50, 1e-9, sections=400))
+    assert physics.drop(Placed(flat, pose(random_rotation(rng))), [])
+
+
+@pytest.mark.parametrize(("up", "axis"), [("z", (0, 0, 1)), ("-y", (0, -1, 0))])
+def test_the_stated_share_of_parts_is_set_down_upright(physics, tmp_path, up, axis):
+    post = trimesh.creation.box(10 + 15 * np.abs(axis))  # which a drop all but never leaves standing
+    source, parts = write_parts(tmp_path / "parts", {"post": post}), {"instances_per_class": 8, "up": up}
+    for share in (0, 0.5, 1):
+        settings = {"images": 4, "views_per_scene": 1, "clutter": NO_CLUTTER, "parts": parts | {"upright": share}}
+        job = job_for(tmp_path, source=source, procedures="hdri_drop", **settings)
+        turns = np.array([body.world_from_model[:3, :3] for s in scenes(job, physics) for body in s.plan.bodies])
+        assert np.mean((turns @ axis)[:, 2] > 0.99) == pytest.approx(share, abs=0.2)

@@ -1,7 +1,7 @@
 """Materials, lamps, clutter and occlusion, judged by plans and labels. Nothing is rendered."""
 
 from collections import Counter
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from itertools import combinations
 
 import numpy as np
@@ -15,7 +15,7 @@ from partsynth.core.geometry import pose, random_rotation
 from partsynth.core.parts import Part
 from partsynth.core.shading import softened_edges
 from partsynth.procedures.clutter import CLEARLY_ANOTHER_SHAPE
-from partsynth.procedures.likeness import shape_likeness
+from partsynth.procedures.likeness import is_shaped_like_a_target, shape_likeness
 from partsynth.procedures.oddments import random_oddment
 
 CLASSES = ["manhole-box", "geometric-plate", "bracket"]
@@ -62,7 +62,9 @@ def test_occluders_touch_nothing_and_stay_above_the_floor(demo, physics):
     pairs = [(view, occluder) for view in views(job, physics) for occluder in view.shot.occluders]
     assert len(pairs) > 4
     for view, occluder in pairs:
-        others = [b for i, b in enumerate(view.bodies.placed) if i not in view.shot.hidden and b is not occluder]
+        shown = [body for index, body in enumerate(view.bodies.placed) if index not in view.shot.hidden]
+        others = [body for body in shown if (body.centre_m != occluder.centre_m).any()]
+        assert len(others) == len(shown) - 1
         assert world_points(occluder)[:, 2].min() > 0 and not any(touch(occluder, other) for other in others)
 
 
@@ -168,6 +170,33 @@ def test_likeness_ignores_the_frame_and_tells_shapes_apart(seed):
     assert oddment.mesh.bounds_m == pytest.approx(np.array([[-1] * 3, [1] * 3]))
 
 
+def colours_of(part, finish):
+    return set(map(tuple, part.mesh.colours)) if finish.own_colours else {finish.colour}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_gadget_is_closed_faces_outwards_and_has_fittings(seed):
+    mesh = random_oddment(np.random.default_rng(seed), gadget_share=1).mesh
+    pieces = trimesh.Trimesh(mesh.vertices_m, mesh.faces).split(only_watertight=False, repair=False)
+    assert len(pieces) >= 4 and all(piece.is_watertight and piece.volume > 0 for piece in pieces)
+    assert mesh.colours.sum(axis=1) == pytest.approx(1) and mesh.colours[:, 0].any()
+
+
+def test_shapes_and_occluders_often_wear_a_target_s_colour_but_never_its_shape(tmp_path, physics):
+    simple = {"block": trimesh.creation.box((20, 16, 14)), "pin": trimesh.creation.cylinder(8, 20)}
+    materials = {"by_class": dict.fromkeys(simple, "#d01010")}
+    settings = {"procedures": "hdri_float", "images": 16, "views_per_scene": 1, "camera": SMALL_CAMERA}
+    job = job_for(tmp_path, source=write_parts(tmp_path / "parts", simple), materials=materials, **settings)
+    shapes, occluders = [], []
+    for scene in scenes(job, physics):
+        shapes += [own for own in zip(scene.plan.bodies, scene.plan.finishes, strict=True) if not own[0].part.is_target]
+        occluders += [own for v in scene.views for own in zip(v.shot.occluders, v.shot.occluder_finishes, strict=True)]
+    for things in (shapes, occluders):
+        red = [not finish.printed and finish.colour[0] > 20 * max(finish.colour[1:]) for _, finish in things]
+        assert len(things) > 10 and 0.2 < np.mean(red) < 0.7
+        assert not any(is_shaped_like_a_target(body.part, job.inputs.library.targets) for body, _ in things)
+
+
 def added(nuts, tmp_path, physics, **clutter):
     settings = {"procedures": "hdri_float", "images": 20, "views_per_scene": 1, "clutter": NO_CLUTTER | clutter}
     job = job_for(tmp_path, source=nuts, parts={"instances_per_class": 1, "distractors": 0}, **settings)
@@ -179,7 +208,8 @@ def test_look_alikes_share_a_target_s_material_and_size_but_not_its_shape(nuts, 
     assert len(plans) >= 16
     for plan in plans:
         target, other = (body.part for body in plan.bodies)
-        assert plan.finishes[0] == plan.finishes[1] and not other.is_target
+        assert replace(plan.finishes[1], own_colours=False) == plan.finishes[0] and not other.is_target
+        assert plan.finishes[0].colour in colours_of(other, plan.finishes[1])
         assert 0.7 < other.size_m / target.size_m < 1.4 and shape_likeness(target, other) < CLEARLY_ANOTHER_SHAPE
 
 

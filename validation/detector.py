@@ -44,7 +44,8 @@ class Features:
 
     def kept(self, sample: Sample) -> Array:
         """Once `each` has passed it."""
-        assert (path := self._path(sample))
+        path = self._path(sample)
+        assert path
         return np.load(path, mmap_mode="r")
 
     def cells_per_pixel(self, sample: Sample) -> Array:
