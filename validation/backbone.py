@@ -8,6 +8,7 @@ import numpy as np
 import torch
 import transformers
 from PIL import Image
+from torch import Tensor
 from torch.nn import functional
 
 from ..core.errors import InputError
@@ -15,6 +16,7 @@ from ..core.geometry import Array
 
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _STEPS_PER_UNIT = 16
+_QUERIES_AT_ONCE = 800
 
 
 def best_device() -> tuple[torch.device, torch.dtype]:
@@ -24,6 +26,13 @@ def best_device() -> tuple[torch.device, torch.dtype]:
     if torch.backends.mps.is_available():
         return torch.device("mps"), torch.float32
     return torch.device("cpu"), torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+
+
+def _attention_in_blocks(_: object, query: Tensor, key: Tensor, value: Tensor, *__: object, **___: object) -> tuple:
+    """PyTorch's fused attention gains nothing from a CPU's bfloat16, which makes these products twice as fast."""
+    heads = zip(*(own.unbind(dim=1) for own in (query * query.shape[-1] ** -0.5, key, value)), strict=True)
+    blocks = [[(rows @ k.mT).softmax(dim=-1) @ v for rows in q.split(_QUERIES_AT_ONCE, dim=1)] for q, k, v in heads]
+    return torch.stack([torch.cat(own, dim=1) for own in blocks], dim=2), None
 
 
 class Backbone:
@@ -45,6 +54,9 @@ class Backbone:
         self.hash, self.patch = digest.hexdigest(), int(config.patch_size)
         self.device, self.dtype = best_device()
         self._model = model.eval().to(self.device, self.dtype)
+        if (self.device.type, self.dtype) == ("cpu", torch.bfloat16):
+            transformers.AttentionInterface.register("in_blocks", _attention_in_blocks)
+            model.set_attn_implementation("in_blocks")
         self._mean, self._deviation = torch.tensor([_MEAN, _DEVIATION], device=self.device)
 
     def embeddings(self, pictures: Sequence[Image.Image]) -> Array:
