@@ -85,7 +85,7 @@ class ClutterSettings:
     """Unlabelled things around the parts. They are added last, and move no part and no camera."""
 
     enabled: bool = setting(True, Flag(), "Add clutter.")
-    shapes: Counts = setting((6, 20), _COUNT, "Flying shapes with random textures in a scene.")
+    shapes: Counts = setting((6, 20), _COUNT, "Random gadgets and other shapes in a scene.")
     look_alikes: Counts = setting((0, 2), _COUNT, "Things with a target's material and size, but not its shape.")
     hard_negatives: Counts = setting((0, 2), _COUNT, "Further copies of the passive parts that most resemble a target.")
     folder: Path | None = setting(None, Location(folder=True), "Your own distractor meshes, such as tools and gloves.")
