@@ -1,4 +1,4 @@
-"""Parts dropped one after another, each onto the floor and the parts already at rest."""
+"""Parts dropped one after another, each onto the floor and the parts already at rest, or else set down upright."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,13 +27,12 @@ def drop_parts(context: Context) -> Layout:
         for attempt in range(_TRIES):
             radius = cluster.radius_m * _GROWTH_PER_TRY**attempt * np.sqrt(rng.random())
             position = cluster.centre_m + radius * random_directions(rng, (0, 0), 1)[0]
-            rotation = random_rotation(rng)
-            if upright := upright and attempt < _TRIES_UPRIGHT:
-                rotation = random_heading(stands) @ standing
-            start = Placed(part, pose(rotation, position))
-            if (not upright or Space(resting).is_free(on_floor(start), False)) and (
-                landed := context.drop(start, resting, None)
-            ):
+            start = Placed(part, pose(random_rotation(rng), position))
+            if upright and attempt < _TRIES_UPRIGHT:
+                start = Placed(part, pose(random_heading(stands) @ standing, position))
+                if not Space(resting).is_free(on_floor(start), above_floor=False):
+                    continue  # it would topple off what lies there
+            if landed := context.drop(start, resting, None):
                 return landed
         raise PartSynthError(f"'{part.name}' did not come to rest in {_TRIES} drops. Use the floating procedures.")
 

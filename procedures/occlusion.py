@@ -107,7 +107,7 @@ class Staging:
     def _cover(self, rng: Random, position: int, wanted: float, attempt: int, targets: Sequence[Part]) -> None:
         """Tries one shape at many places, by its outline, and keeps the best if the true rays agree."""
         probes = self._probes
-        shape = random_oddment(rng, True, GADGET_SHARE * (attempt < _TRIES_WITH_GADGETS))
+        shape = random_oddment(rng, compact=True, gadget_share=GADGET_SHARE * (attempt < _TRIES_WITH_GADGETS))
         clear = probes.clear
         rays = np.stack([*probes.camera.slopes(*probes.pixels[clear].T), np.ones(clear.sum())], axis=1)
         owners = probes.owner[clear]

@@ -1,14 +1,14 @@
 """A scene's views: for each, where the camera stands, what is added and left out, and the labels."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.frame import Labels
 from ..core.geometry import Array, apply, inverse
-from ..core.parts import Part
+from ..core.parts import Placed
 from ..core.plan import Finish, Room, ScenePlan, Shot, Site
 from ..core.seeds import leaning_low
 from ..labels.bodies import Bodies
@@ -56,11 +56,12 @@ def choose_views(context: Context, layout: Layout, plan: ScenePlan, elevation: R
         empty = recipe.clutter.enabled and (first_id // cameras + 1) * _GOLDEN % 1 < recipe.clutter.empty_share
         staging = _staged(context, layout, plan, viewpoint, number, empty)
         bodies, rng = Bodies([*plan.bodies, *staging.occluders], meshes), context.stream("occluder finishes", number)
-        worn = [dressed(rng, body.part, looks) for body in staging.occluders]
+        outfits = ((body, *dressed(rng, body.part, looks)) for body in staging.occluders)
+        occluders = {replace(body, part=part): finish for body, part, finish in outfits}
         for image_id, view in zip(
             range(first_id, ids.stop), rig_poses(recipe.camera, viewpoint.probes.camera_from_world), strict=False
         ):
-            yield _view(context, number, image_id, bodies, view, viewpoint.focus_m, staging, worn)
+            yield _view(context, number, image_id, bodies, view, viewpoint.focus_m, staging.hidden, occluders)
 
 
 def _wish(context: Context, layout: Layout, number: int) -> Wish:
@@ -113,13 +114,13 @@ def _view(
     bodies: Bodies,
     view: Array,
     focus_m: float,
-    staging: Staging,
-    worn: Sequence[tuple[Part, Finish]],
+    hidden: set[int],
+    occluders: Mapping[Placed, Finish],
 ) -> View:
     recipe, lens = context.recipe, context.recipe.camera.lens
-    labels = undistorted = trace(bodies, lens, view, recipe.slivers, staging.hidden)
+    labels = undistorted = trace(bodies, lens, view, recipe.slivers, hidden)
     if lens != lens.pinhole:
-        undistorted = trace(bodies, lens.pinhole, view, recipe.slivers, staging.hidden)
+        undistorted = trace(bodies, lens.pinhole, view, recipe.slivers, hidden)
     depths = np.append(
         labels.depth_m[labels.depth_m > 0], [focus_m, *undistorted.depth_m[undistorted.depth_m > 0][::16]]
     )
@@ -133,9 +134,9 @@ def _view(
         focus_m,
         seed + image_id,
         leaning_low(rng, recipe.sensor.defocus_px) * recipe.sensor.enabled,
-        frozenset(staging.hidden),
-        tuple(replace(body, part=part) for body, (part, _) in zip(staging.occluders, worn, strict=True)),
-        tuple(finish for _, finish in worn),
+        frozenset(hidden),
+        tuple(occluders),
+        tuple(occluders.values()),
         tuple(rng.random(4)),
     )
     return View(image_id, shot, bodies, labels, undistorted, exposure_ev)

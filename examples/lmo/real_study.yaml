@@ -2,10 +2,11 @@
 dataset: recipe_dataset
 real: split_dataset   # its train split
 test: split_dataset   # its test split
-seeds: 3
-goal: 0.7
+seeds: 2
+training: {steps: 1500}
 
 compare:
   real_images: [10, 20]
+  real_ways: [mixed, fine_tuned]
   real_shares: [0.1]
   gap: false
