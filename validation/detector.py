@@ -7,7 +7,6 @@ mixes follow, and it cannot unlearn what real photographs look like.
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -71,15 +70,6 @@ class Features:
         return features
 
 
-class _Objective(torch.nn.Module):
-    def __init__(self, head: Head, backbone: Backbone) -> None:
-        super().__init__()
-        self.head, self._backbone = head, backbone
-
-    def forward(self, maps: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-        return loss(*_forward(self.head, maps, self._backbone), cell_centres(maps), truth)
-
-
 def fit(images: ImageSet, features: Features, folder: Path, steps: int, seed: int, start: Path | None) -> None:
     """Each step's randomness follows from its number, so a resumed run ends with the same weights."""
     shape = np.max([own.shape for own in features.each(images.samples, "Features")], axis=0)
@@ -96,9 +86,6 @@ def fit(images: ImageSet, features: Features, folder: Path, steps: int, seed: in
 
     torch.manual_seed(seed)
     head = _placed(_loaded(start) if start else Head(int(shape[2]), len(images.classes)), features).train()
-    objective: Any = _Objective(head, features.backbone)
-    if device.type == "cuda":  # the head is so small that launching its kernels one by one would be most of the time
-        objective = torch.cuda.make_graphed_callables(objective, tuple(own.to(device) for own in batch(0)))
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     done, saved_at = 0, time.monotonic()
     if (folder / CHECKPOINT).is_file():
@@ -109,8 +96,9 @@ def fit(images: ImageSet, features: Features, folder: Path, steps: int, seed: in
         torch.manual_seed(int(stream(seed, step, "dropout").integers(2**31)))
         schedule = min((step + 1) / (WARM_UP_SHARE * steps), 1 - step / steps)
         optimiser.param_groups[0]["lr"] = (FINE_TUNING_RATE if start else RATE) * schedule
+        maps, wanted = (own.to(device) for own in inputs)
         optimiser.zero_grad()
-        objective(*(own.to(device, non_blocking=True) for own in inputs)).backward()
+        loss(*_forward(head, maps, features.backbone), cell_centres(maps), wanted).backward()
         optimiser.step()
         if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
             with replacing(folder / CHECKPOINT) as temporary:
@@ -155,8 +143,7 @@ def _placed(head: Head, features: Features) -> Head:
 
 
 def _forward(head: Head, maps: torch.Tensor, backbone: Backbone) -> tuple[torch.Tensor, torch.Tensor]:
-    halved = backbone.dtype == torch.bfloat16
-    with torch.autocast(backbone.device.type, torch.bfloat16, enabled=halved, cache_enabled=False):
+    with torch.autocast(backbone.device.type, torch.bfloat16, enabled=backbone.dtype == torch.bfloat16):
         return head(maps.to(backbone.dtype))
 
 

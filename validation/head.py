@@ -56,7 +56,7 @@ def cell_centres(features: Tensor) -> Tensor:
 def loss(logits: Tensor, boxes: Tensor, centres: Tensor, truth: Tensor) -> Tensor:
     """`truth` has a row for each picture and box: its corners, and its class index, IGNORED or ABSENT.
 
-    No shape here depends on a value, so a GPU never has to wait for Python.
+    No shape here depends on a value, so a GPU does not have to stop for Python.
     """
     corners, classes = truth[..., :4], truth[:, None, :, 4]
     ignored = ((_offsets(centres, corners, 0.5) <= 1) & (classes == IGNORED)).any(dim=2)
