@@ -1,6 +1,7 @@
 """The rules of the repository itself."""
 
 import ast
+import re
 import runpy
 import tomllib
 
@@ -61,3 +62,14 @@ def test_the_manifest_has_the_package_s_version():
 def test_the_settings_page_is_current():
     page = runpy.run_path(str(ROOT / "tools/settings_reference.py"))["page"]()
     assert (ROOT / "docs/settings.md").read_text(encoding="utf-8") == page, "run tools/settings_reference.py"
+
+
+def test_the_manual_s_links_lead_somewhere_and_the_readme_lists_every_page():
+    pages = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
+    for path, text in pages.items():
+        assert path.name == "README.md" or f"(docs/{path.name})" in pages[ROOT / "README.md"]
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = (path.parent / (name or path.name)).resolve()
+            headings = re.findall(r"^#+ (.*)", pages.get(target, ""), re.MULTILINE)
+            anchors = {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+            assert target.exists() and anchor in {"", *anchors}, f"{path.name}: {name}#{anchor}"

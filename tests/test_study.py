@@ -235,3 +235,45 @@ def test_a_tiny_study_runs_from_recipe_to_sign_off_and_resumes(sets, tmp_path):
     output_of("study", file)
     assert read_json(out / "results.json") == results
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
+
+
+@with_ml
+def test_the_loss_passes_over_filling_rows_and_ignored_regions():
+    import torch
+
+    from partsynth.validation.head import ABSENT, IGNORED, cell_centres, loss
+
+    centres, box = cell_centres(torch.zeros(1, 8, 8)), [1.0, 1, 3, 3]
+    boxes, logits = torch.tensor(box).expand(1, 64, 4), torch.full((1, 64, 2), -30.0)
+    logits[0, ((centres > 1) & (centres < 3)).all(dim=1), 1] = 30
+
+    def loss_with(*rows):
+        return float(loss(logits, boxes, centres, torch.tensor([[[*box, 1], *rows]])))
+
+    assert loss_with() == loss_with([0, 0, 8, 8, ABSENT]) == pytest.approx(0, abs=1e-6)
+    logits[0, -1, 0] = 30  # a sure false alarm, which costs a quarter of its logit
+    assert loss_with([6, 6, 8, 8, ABSENT]) == pytest.approx(7.5)
+    assert loss_with([6, 6, 8, 8, IGNORED]) == pytest.approx(0, abs=1e-6)
+
+
+@with_ml
+def test_attention_in_blocks_equals_the_fused_one():
+    import torch
+
+    from partsynth.validation.backbone import _attention_in_blocks
+
+    query, key, value = torch.randn(3, 2, 3, 900, 16, generator=torch.Generator().manual_seed(0))
+    fused = torch.nn.functional.scaled_dot_product_attention(query, key, value).transpose(1, 2)
+    assert torch.allclose(_attention_in_blocks(None, query, key, value)[0], fused, atol=1e-5)
+
+
+def test_the_lmo_studies_compare_what_their_page_says(tmp_path):
+    folder = shutil.copytree(
+        ROOT / "examples/lmo", tmp_path / "lmo", ignore=shutil.ignore_patterns("data", "*_dataset", "*_results")
+    )
+    (folder / "data/models").mkdir(parents=True)
+    dump(folder / "data/camera.json", {"fx": 572, "fy": 573, "cx": 325, "cy": 242, "width": 640, "height": 480})
+    page = (ROOT / "docs/sim-to-real.md").read_text(encoding="utf-8")
+    for name, photographs, count in (("study.yaml", 0, 12), ("real_study.yaml", 20, 6)):
+        arms = plan(load_study(folder / name), photographs)[1]
+        assert len(arms) == count and all(f"`{arm.name}`" in page for arm in arms)
