@@ -3,7 +3,6 @@ dataset: recipe_dataset
 real: split_dataset   # its train split
 test: split_dataset   # its test split
 seeds: 2
-training: {steps: 1500}
 
 compare:
   real_images: [10, 20]
