@@ -8,7 +8,7 @@ from PIL import Image
 
 from ..core.geometry import Array, apply
 from ..io.yolo import oriented_box
-from ..recipe.settings import Recipe
+from ..recipe.settings import Recipe, SliverSettings
 from .faults import Faults
 from .reading import Instance, Reading
 
@@ -29,7 +29,9 @@ def check_camera(reading: Reading, recipe: Recipe, faults: Faults) -> bool:
     return faults.expect(sized, "picture size", f"{reading.format} is not {camera.width} x {camera.height}")
 
 
-def check_agreement(one: Reading, other: Reading, recipe: Recipe, names: Mapping[int, str], faults: Faults) -> None:
+def check_agreement(
+    one: Reading, other: Reading, recipe: Recipe, slivers: SliverSettings, names: Mapping[int, str], faults: Faults
+) -> None:
     """`one` is the richer format."""
     both = f"{one.format} and {other.format}"
     if one.picture is not None and other.picture is not None and one.picture is not other.picture:
@@ -58,7 +60,7 @@ def check_agreement(one: Reading, other: Reading, recipe: Recipe, names: Mapping
             for what in _differences(match, instance):
                 faults.add("pose" if what == "pose" else DISAGREE, f"{both} differ in the {what} of {name}")
     for own in unmatched:
-        if other.format != "YOLO" or _must_be_in_yolo(own, recipe):
+        if other.format != "YOLO" or _must_be_in_yolo(own, slivers):
             faults.add(
                 DISAGREE,
                 f"{other.format} lacks '{names.get(own.category_id)}' at {list(own.box)}, which {one.format} has",
@@ -92,8 +94,8 @@ def _differences(one: Instance, other: Instance) -> list[str]:
     return found
 
 
-def _must_be_in_yolo(instance: Instance, recipe: Recipe) -> bool:
+def _must_be_in_yolo(instance: Instance, slivers: SliverSettings) -> bool:
     """HDF5 has no visible fractions, so of its instances only those are sure that are no slivers at any fraction."""
     if instance.sliver is None and instance.mask is not None:
-        return not recipe.slivers.is_sliver(np.count_nonzero(instance.mask), 0, instance.mask.size)
+        return not slivers.is_sliver(np.count_nonzero(instance.mask), 0, instance.mask.size)
     return not instance.sliver

@@ -59,7 +59,7 @@ def read_bop(dataset: Dataset, item: Item, pictures: Pictures, faults: Faults) -
     if faults.counts.total() > before:
         return None
     with faults.reading(folder / "scene_gt.json"):
-        _add_instances(dataset, reading, entries, masks, faults)
+        _add_instances(dataset, item, reading, entries, masks, faults)
         if own:
             with faults.reading(folder / "scene_gt_coco.json"):
                 _check_scene_coco(_scene_file(folder / "scene_gt_coco.json"), item, entries["gt"], masks, faults)
@@ -67,7 +67,9 @@ def read_bop(dataset: Dataset, item: Item, pictures: Pictures, faults: Faults) -
     return None
 
 
-def _add_instances(dataset: Dataset, reading: Reading, entries: dict[str, Any], masks: Any, faults: Faults) -> None:
+def _add_instances(
+    dataset: Dataset, item: Item, reading: Reading, entries: dict[str, Any], masks: Any, faults: Faults
+) -> None:
     infos = entries.get("gt_info", [{}] * len(entries["gt"]))
     for number, (entry, info) in enumerate(zip(entries["gt"], infos, strict=True)):
         model, mask = _models_info(dataset.models).get(str(entry["obj_id"]), {}), masks.get(("mask_visib", number))
@@ -79,7 +81,8 @@ def _add_instances(dataset: Dataset, reading: Reading, entries: dict[str, Any], 
             instance.model_in_drafting_m = np.array(model.get("centre_in_drafting_frame", [0, 0, 0])) / MM_PER_M
         instance.box = _box(instance, info, reading.camera_matrix)
         if dataset.recipe and dataset.models and mask is not None:
-            instance.sliver = dataset.recipe.slivers.is_sliver(np.count_nonzero(mask), info["visib_fract"], mask.size)
+            limits = dataset.slivers(item.image_id, item.procedure)
+            instance.sliver = limits.is_sliver(np.count_nonzero(mask), info["visib_fract"], mask.size)
             _check_info(number, instance, masks["mask", number], info, reading, faults)
             posed = faults.expect(
                 is_rotation(instance.pose_m[:3, :3]), "pose", f"BOP's instance {number} is no rotation"

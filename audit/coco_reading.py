@@ -38,7 +38,8 @@ def read_coco(
                 same_scene, "scene in two splits", f"COCO puts it in scene {image['scene_id']}, not {item.scene}"
             )
         instances = [
-            _instance(dataset, entry, size, categories, faults) for entry in index.coco_entries("annotation", item)
+            _instance(dataset, item, entry, size, categories, faults)
+            for entry in index.coco_entries("annotation", item)
         ]
         matrix = np.reshape(image["cam_K"], (3, 3)) if "cam_K" in image else None
         return Reading("COCO", instances, picture, path, camera_matrix=matrix)
@@ -57,7 +58,7 @@ def decoded_mask(code: Any, size: tuple[int, ...]) -> Array:
 
 
 def _instance(
-    dataset: Dataset, entry: Any, size: tuple[int, ...], categories: Mapping[int, Any], faults: Faults
+    dataset: Dataset, item: Item, entry: Any, size: tuple[int, ...], categories: Mapping[int, Any], faults: Faults
 ) -> Instance:
     x, y, width, height = map(float, entry["bbox"])
     code = entry.get("segmentation")
@@ -69,10 +70,10 @@ def _instance(
     if "cam_R_m2c" in entry:
         instance.pose_m = pose(np.reshape(entry["cam_R_m2c"], (3, 3)), np.array(entry["cam_t_m2c"]) / MM_PER_M)
         instance.bounds_m = _model_bounds_m(dataset.root / categories.get(category_id, {}).get("model", ""))
-    if recipe := dataset.recipe:
+    if dataset.recipe:
         if mask is None or visible is None:
             raise KeyError("a mask or visib_fract")
-        area, limits = np.count_nonzero(mask), recipe.slivers
+        area, limits = np.count_nonzero(mask), dataset.slivers(item.image_id, item.procedure)
         detail = f"COCO has {entry['bbox']} and {entry['area']} px for a mask at {list(box_of(mask))} of {area} px"
         faults.expect(instance.box == box_of(mask) and entry["area"] == area, "box is not the mask's", detail)
         is_sliver = limits.is_sliver(area, visible, mask.size)

@@ -8,7 +8,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..core.version import DATASET_FORMAT
 from ..io.files import read_json
-from ..recipe.settings import PROCEDURES, Recipe
+from ..recipe.settings import PROCEDURES, Recipe, SliverSettings
 from ..recipe.text import load_recipe
 
 
@@ -24,6 +24,11 @@ class Dataset:
     picture_folder: Path | None = None
     recipe: Recipe | None = None
     description: Mapping[str, Any] = field(default_factory=dict)
+
+    def slivers(self, image_id: int, procedure: str) -> SliverSettings:
+        """The rule by which one of our own images was labelled."""
+        assert self.recipe
+        return self.recipe.slivers.for_procedure(procedure)
 
 
 def open_dataset(path: Path, picture_folder: Path | None = None) -> Dataset:

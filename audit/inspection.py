@@ -80,9 +80,10 @@ class Inspector:
             readings = [reading for reading in readings if check_camera(reading, recipe, faults)]
             distorted = [own for own in readings if own.format != "BOP" and recipe.camera.lens.coefficients.any()]
             undistorted = [reading for reading in readings if reading not in distorted]
+            slivers = dataset.slivers(item.image_id, item.procedure)
             for alike in (undistorted, distorted):
                 for other in alike[1:]:
-                    check_agreement(alike[0], other, recipe, self.class_names, faults)
+                    check_agreement(alike[0], other, recipe, slivers, self.class_names, faults)
             readings = distorted or undistorted
         best = readings[0] if readings else Reading("", [])
         for other in readings[1:]:

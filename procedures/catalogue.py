@@ -51,7 +51,7 @@ def files_needed(inputs: Inputs, tasks: Iterable[SceneTask]) -> Assets:
 
 def plan_scene(inputs: Inputs, task: SceneTask, drop: Drop, load_site: LoadSite | None = None) -> PlannedScene:
     procedure = _procedure(inputs, task)
-    context = Context(inputs, task.index, drop, load_site)
+    context = Context(inputs, task.index, task.procedure, drop, load_site)
     layout = procedure.arrange(context)
     in_room = procedure.backdrop == "textures"
     lamps = random_lamps(context, reach_of(layout.bodies), room_half_width(context, layout) if in_room else None)

@@ -11,7 +11,7 @@ from ..core.parts import Library, Part, Placed
 from ..core.plan import Assets, Finish, Ground, Site, SiteFile
 from ..core.seeds import Random, stream
 from ..recipe.kinds import Range
-from ..recipe.settings import Recipe
+from ..recipe.settings import Recipe, SliverSettings
 
 # Lets a part fall from above its position onto the parts at rest, and a ground or else the floor at z = 0.
 # None if it finds no rest.
@@ -44,6 +44,7 @@ class Inputs:
 class Context:
     inputs: Inputs
     scene: int
+    procedure: str
     drop: Drop
     load_site: LoadSite | None = None
 
@@ -55,6 +56,10 @@ class Context:
     @property
     def recipe(self) -> Recipe:
         return self.inputs.recipe
+
+    @property
+    def slivers(self) -> SliverSettings:
+        return self.recipe.slivers.for_procedure(self.procedure)
 
     def stream(self, name: str, view: int = 0) -> Random:
         return stream(self.recipe.seed, self.scene, name, view)

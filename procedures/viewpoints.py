@@ -46,6 +46,7 @@ class Search:
     def __init__(self, context: Context, layout: Layout, bodies: Bodies, elevation_deg: Range) -> None:
         self._recipe, self._bodies, self._elevation_deg = context.recipe, bodies, elevation_deg
         self._lens, self._camera = context.recipe.camera.lens, context.recipe.camera.pinhole
+        self._slivers = context.slivers
         self._target_sizes_m = np.unique([body.part.size_m for body in bodies.placed if body.part.is_target])
         self._most_probed = _MOST_PROBED if layout.floating or layout.resting else _MOST_PROBED_IN_AN_ASSEMBLY
 
@@ -92,7 +93,7 @@ class Search:
     def _is_sliver(self, probes: Probes, position: int) -> bool:
         share = probes.shares[position]
         pixels = round(share * probes.counts[position] * probes.px_each[position])
-        return not share or self._recipe.slivers.is_sliver(pixels, share, self._camera.width * self._camera.height)
+        return not share or self._slivers.is_sliver(pixels, share, self._camera.width * self._camera.height)
 
     def _best_eye(self, rng: Random, subject: Subject, attempt: int, wish: Wish) -> Array:
         body = self._bodies.placed[subject.body]
@@ -146,9 +147,7 @@ class Search:
             return _USELESS
         view = probes.camera_from_world
         afar = np.linalg.norm(apply(view, self._bodies.centres_m), axis=1) - self._bodies.radii_m > 0.5 * distance_m
-        coarse = trace(
-            self._bodies, self._camera.resized(24, 18), view, self._recipe.slivers, set(np.flatnonzero(afar))
-        )
+        coarse = trace(self._bodies, self._camera.resized(24, 18), view, self._slivers, set(np.flatnonzero(afar)))
         others = (coarse.depth_m > 0) & (coarse.instance_map != subject.body + 1)
         blocked = np.mean(others & (coarse.depth_m < 0.3 * distance_m))
         # Pose estimators take a target's centre to lie in front of the camera.

@@ -118,9 +118,9 @@ def _view(
     occluders: Mapping[Placed, Finish],
 ) -> View:
     recipe, lens = context.recipe, context.recipe.camera.lens
-    labels = undistorted = trace(bodies, lens, view, recipe.slivers, hidden)
+    labels = undistorted = trace(bodies, lens, view, context.slivers, hidden)
     if lens != lens.pinhole:
-        undistorted = trace(bodies, lens.pinhole, view, recipe.slivers, hidden)
+        undistorted = trace(bodies, lens.pinhole, view, context.slivers, hidden)
     depths = np.append(
         labels.depth_m[labels.depth_m > 0], [focus_m, *undistorted.depth_m[undistorted.depth_m > 0][::16]]
     )

@@ -1,7 +1,7 @@
 """Every setting of a recipe: its kind, default, unit, limits and help."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -156,10 +156,14 @@ class SliverSettings:
     """Instances too slight to learn from: `iscrowd` in COCO, and left out of YOLO."""
 
     pixels: int = setting(25, Number(0, 1e6, "px", whole=True), "Fewer visible pixels make a sliver.")
-    visible: float = setting(0.1, SHARE, "A smaller visible fraction makes a sliver too.")
+    visible: float = setting(0.1, SHARE, "A smaller visible fraction makes a sliver too, except in `assembly`.")
     unless_covering: float = setting(
         0.01, SHARE, "From this share of the picture, the visible fraction does not matter."
     )
+
+    def for_procedure(self, procedure: str) -> "SliverSettings":
+        """What the design hides is not occlusion: a seated screw shows little but its head."""
+        return replace(self, visible=0.0) if procedure == "assembly" else self
 
     def is_sliver(self, visible_px: int, visible_fraction: float, picture_px: int) -> bool:
         mostly_hidden = visible_fraction < self.visible and visible_px < self.unless_covering * picture_px

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 import trimesh
-from support import SMALL_CAMERA, frame, job_for, nut, part_from, scenes, touch, world_points, write_parts
+from support import SMALL_CAMERA, frame, job_for, nut, part_from, scenes, touch, views, world_points, write_parts
 
 from partsynth.core.errors import InputError
 from partsynth.core.geometry import apply, inverse, pose, random_rotation
@@ -108,6 +108,20 @@ def test_the_assembly_is_rebuilt_in_varied_orientations_and_shows_every_class(ph
         seen = {target.part.name for view in scene.views for target in view.labels.targets if not target.sliver}
         assert seen == set(classes)
     assert np.ptp(ups, axis=0).min() > 0.2
+
+
+def test_a_seated_screw_is_labelled_though_little_but_its_head_shows(tmp_path, physics):
+    screw = trimesh.creation.revolve([[0, -150], [3, -150], [3, 0], [4, 0], [4, 2], [0, 2]], sections=16)
+    block = trimesh.creation.box(bounds=[[-40, -40, -160], [40, 40, 0]])
+    write_parts(tmp_path / "parts", {"screw": screw}, {"block": block})
+    place = dict.fromkeys(["x", "y", "z", "roll", "pitch", "yaw"], 0)
+    for name, places in {"Classes/screw": [place | {"x": x} for x in (-20, 0, 20)], "Structure/block": [place]}.items():
+        (tmp_path / f"parts/{name}.json").write_text(json.dumps({"instances": places}))
+    job = job_for(tmp_path, source="parts", procedures="assembly", images=20, clutter=NO_CLUTTER)
+    targets = [target for view in views(job, physics) for target in view.labels.visible_targets]
+    heads = [target for target in targets if target.visible_fraction < 0.1 and 25 <= target.visible_px < 3000]
+    assert len(heads) >= 5
+    assert all(target.sliver == (target.visible_px < 25) for target in targets)
 
 
 @pytest.fixture
