@@ -3,17 +3,16 @@
 import json
 import uuid
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import bpy
 
 from .fields import FIELDS, by_code
 
-Cached = TypeVar("Cached")
 _caches: dict[str, tuple[object, Any]] = {}
 
 
-def _cached(settings: Any, name: str, key: object, make: Callable[[], Cached]) -> Cached:
+def _cached[Cached](settings: Any, name: str, key: object, make: Callable[[], Cached]) -> Cached:
     """The panel redraws many times a second, so it must not walk thousands of rows."""
     whole_key = settings.id_data.session_uid, settings.rows_version, key
     if _caches.get(name, (None,))[0] != whole_key:

@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 
 from ..core.errors import InputError
+from ..io.meshes.folders import MATERIALS_FILE
 from ..io.part_export import ExportedPart, write_part_folder
-from ..io.part_folders import MATERIALS_FILE
 from . import part_rows
 from .objects import evaluated_shapes
 

@@ -22,8 +22,7 @@ def enum_items(options: tuple[str, ...]) -> list[tuple[str, str, str]]:
 
 
 def path_property(subtype: Any, **texts: Any) -> Any:
-    options: Any = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
-    return props.StringProperty(subtype=subtype, options=options, **texts)
+    return props.StringProperty(subtype=subtype, options={"PATH_SUPPORTS_BLEND_RELATIVE"}, **texts)
 
 
 def labelled_row(layout: Any, label: str) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ..core.geometry import Array, apply
-from ..io.yolo import oriented_box
+from ..io.datasets.yolo import oriented_box
 from ..recipe.settings import Recipe, SliverSettings
 from .faults import Faults
 from .reading import Instance, Reading
@@ -97,5 +97,5 @@ def _differences(one: Instance, other: Instance) -> list[str]:
 def _must_be_in_yolo(instance: Instance, slivers: SliverSettings) -> bool:
     """HDF5 has no visible fractions, so of its instances only those are sure that are no slivers at any fraction."""
     if instance.sliver is None and instance.mask is not None:
-        return not slivers.is_sliver(np.count_nonzero(instance.mask), 0, instance.mask.size)
+        return not slivers.is_sliver(int(np.count_nonzero(instance.mask)), 0, instance.mask.size)
     return not instance.sliver

@@ -82,7 +82,7 @@ def _add_instances(
         instance.box = _box(instance, info, reading.camera_matrix)
         if dataset.recipe and dataset.models and mask is not None:
             limits = dataset.slivers(item.image_id, item.procedure)
-            instance.sliver = limits.is_sliver(np.count_nonzero(mask), info["visib_fract"], mask.size)
+            instance.sliver = limits.is_sliver(int(np.count_nonzero(mask)), info["visib_fract"], mask.size)
             _check_info(number, instance, masks["mask", number], info, reading, faults)
             posed = faults.expect(
                 is_rotation(instance.pose_m[:3, :3]), "pose", f"BOP's instance {number} is no rotation"

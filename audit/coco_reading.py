@@ -9,7 +9,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from ..core.geometry import MM_PER_M, Array, pose
-from ..io.meshes import read_mesh
+from ..io.meshes.mesh_file import read_mesh
 from .dataset import Dataset
 from .faults import Faults
 from .index import Index, Item
@@ -73,7 +73,7 @@ def _instance(
     if dataset.recipe:
         if mask is None or visible is None:
             raise KeyError("a mask or visib_fract")
-        area, limits = np.count_nonzero(mask), dataset.slivers(item.image_id, item.procedure)
+        area, limits = int(np.count_nonzero(mask)), dataset.slivers(item.image_id, item.procedure)
         detail = f"COCO has {entry['bbox']} and {entry['area']} px for a mask at {list(box_of(mask))} of {area} px"
         faults.expect(instance.box == box_of(mask) and entry["area"] == area, "box is not the mask's", detail)
         is_sliver = limits.is_sliver(area, visible, mask.size)

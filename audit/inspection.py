@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from ..core.geometry import Array, inverse
+from ..io.encoding import encode_rle
 from ..io.overlays import Mark, depth_colours, projected_wire
-from ..io.pictures import encode_rle
 from .agreement import check_agreement, check_camera
 from .bop_reading import read_bop
 from .coco_reading import read_coco
@@ -78,7 +78,7 @@ class Inspector:
         readings = [reading for name, read in readers.items() if name in dataset.formats and (reading := read())]
         if recipe := dataset.recipe:
             readings = [reading for reading in readings if check_camera(reading, recipe, faults)]
-            distorted = [own for own in readings if own.format != "BOP" and recipe.camera.lens.coefficients.any()]
+            distorted = [own for own in readings if own.format != "BOP" and recipe.camera.lens.distorts]
             undistorted = [reading for reading in readings if reading not in distorted]
             slivers = dataset.slivers(item.image_id, item.procedure)
             for alike in (undistorted, distorted):
@@ -98,7 +98,7 @@ class Inspector:
 
     def marks(self, reading: Reading) -> list[Mark]:
         recipe = self.dataset.recipe  # a lens would bend the wires
-        matrix = None if recipe and recipe.camera.lens.coefficients.any() else reading.camera_matrix
+        matrix = None if recipe and recipe.camera.lens.distorts else reading.camera_matrix
         return [
             Mark(
                 instance.category_id,

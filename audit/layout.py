@@ -11,7 +11,7 @@ import numpy as np
 from ..core.geometry import MM_PER_M
 from ..core.parts import Part
 from ..io.files import read_json
-from ..io.meshes import read_mesh
+from ..io.meshes.mesh_file import read_mesh
 from ..recipe.text import read_yaml
 from .dataset import Dataset
 from .faults import Faults

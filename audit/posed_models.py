@@ -10,7 +10,7 @@ from ..core.box import Box
 from ..core.camera import Camera
 from ..core.geometry import Array, apply
 from ..core.mesh import Mesh
-from ..io.meshes import read_mesh
+from ..io.meshes.mesh_file import read_mesh
 from ..labels.trace import depth_along
 from .faults import Faults
 from .reading import Instance, Reading

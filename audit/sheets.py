@@ -7,9 +7,9 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
+from ..io.encoding import encode_png
 from ..io.files import write_bytes
 from ..io.overlays import captioned, with_labels
-from ..io.pictures import encode_png
 from .faults import Faults
 from .index import Index
 from .inspection import Inspector, label_of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..io.yolo import keypoint_count
+from ..io.datasets.yolo import keypoint_count
 from .dataset import Dataset
 from .faults import Faults
 from .index import Item

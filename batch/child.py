@@ -12,7 +12,7 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import cloudpickle
 
@@ -24,7 +24,6 @@ Report = dict[str, Any]
 Reports = queue.Queue[tuple["Child", Report]]
 PACKAGE = __name__.rsplit(".", 2)[0]
 _GRACE_S = 2
-Item = TypeVar("Item")
 
 
 def worker_command(plain: bool) -> list[str]:
@@ -44,7 +43,7 @@ def raise_if_error(report: Report) -> None:
         raise (InputError if report["exit_status"] == InputError.exit_status else PartSynthError)(report["message"])
 
 
-def next_from(items: queue.Queue[Item]) -> Item:
+def next_from[Item](items: queue.Queue[Item]) -> Item:
     while True:
         with suppress(queue.Empty):
             return items.get(timeout=0.5)  # on Windows, Ctrl-C cannot end an endless wait

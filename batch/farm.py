@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from itertools import islice
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import cloudpickle
 
@@ -18,7 +18,6 @@ from .machine import suitable_workers, threads_per_worker, usable_cores, usable_
 from .render_process import LEAST_DEFAULT_PATIENCE_S, OnImage, Order, RenderProcess
 from .spread import MAX_WORKERS, Spread
 
-AnyOrder = TypeVar("AnyOrder", bound=Order)
 ATTEMPTS = 3
 SCHEDULER_LOST = "The scheduler was lost. The same command carries on from here."
 _PATIENCE_PER_PIXEL_S = 60e-6  # the denoiser is silent while it works
@@ -122,7 +121,7 @@ def _attempted(action: Callable[..., Report], *arguments: object) -> Report:
     return action(*arguments)
 
 
-def outcomes(
+def outcomes[AnyOrder: Order](
     farm: Farm, orders: Iterable[AnyOrder], on_image: OnImage = lambda _: None
 ) -> Iterator[tuple[AnyOrder, Future[Report]]]:
     """Each order as it ends. Only as many are handed out as keep the farm busy, however many there are."""

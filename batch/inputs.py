@@ -8,7 +8,8 @@ from ..core.errors import InputError
 from ..core.parts import Library, Part
 from ..core.plan import Assets
 from ..core.suffixes import MESH_SUFFIXES
-from ..io.files import file_hash, files_below
+from ..io.discovery import files_below
+from ..io.files import file_hash
 from ..procedures.likeness import is_shaped_like_a_target, size_likeness
 from ..recipe.settings import Recipe
 
@@ -20,7 +21,7 @@ def clutter_parts(recipe: Recipe, library: Library) -> tuple[tuple[Part, ...], l
     """The meshes of clutter.folder, and every file that they were read from."""
     if not (recipe.clutter.enabled and (folder := recipe.clutter.folder)):
         return (), []
-    from ..io.meshes import read_mesh  # trimesh loads slowly
+    from ..io.meshes.mesh_file import read_mesh  # trimesh loads slowly
 
     if not (paths := [path for path in files_below(folder) if path.suffix.lower() in MESH_SUFFIXES]):
         raise InputError(f"clutter.folder: {folder} is no folder with meshes ({', '.join(MESH_SUFFIXES)}).")

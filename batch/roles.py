@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import importing
+from ..core.errors import INSTALL_WITH_BLENDER, importing
 from ..recipe.settings import Recipe
 from .worker import Parent
 
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from .job import Job
     from .spread import Spread
 
-_BPY_REMEDY = "Rendering needs Python 3.11 (Blender 4.5) or 3.13 (Blender 5.2); install PartSynth with one of those."
 _LATEST_PICTURE_EVERY_S = 1.0
 _LONGEST_IDLE_S = 600  # or a cluster would keep the workers of a run that was killed
 
@@ -115,7 +114,7 @@ def draw_overlays(parent: Parent, *arguments: Any) -> None:
 
 
 def _start_blender(requested_device: str) -> tuple[Any, Any]:
-    with importing("Blender (bpy)", _BPY_REMEDY):
+    with importing("Blender (bpy)", INSTALL_WITH_BLENDER):
         import bpy
     from ..scene.devices import activate_device
 

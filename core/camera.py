@@ -37,6 +37,10 @@ class Camera:
         return Camera(self.width, self.height, self.fx, self.fy, self.cx, self.cy)
 
     @property
+    def distorts(self) -> bool:
+        return self != self.pinhole
+
+    @property
     def coefficients(self) -> Array:
         return np.zeros(5)
 

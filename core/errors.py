@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from ..freecad.partsynth_macros.names import suggestion as suggestion
 
 DEBIAN_LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libxext6 libsm6 libice6 libgl1"
+# Blender and some libraries have no build for the newest Pythons.
+INSTALL_WITH_BLENDER = "Install PartSynth with Blender's Python, from its checkout: uv tool install --python 3.13 ."
 
 
 class PartSynthError(Exception):

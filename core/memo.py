@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-Owner = TypeVar("Owner")
-Result = TypeVar("Result")
 
-
-def while_alive(function: Callable[[Owner], Result]) -> Callable[[Owner], Result]:
+def while_alive[Owner, Result](function: Callable[[Owner], Result]) -> Callable[[Owner], Result]:
     """Clutter is made anew for each scene, and a cache of fixed size would keep hundreds of dead pieces."""
     kept: WeakKeyDictionary[Owner, Result] = WeakKeyDictionary()
 

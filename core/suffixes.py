@@ -1,4 +1,18 @@
 """The kinds of file that a source can be."""
 
-STEP_SUFFIXES = (".step", ".stp", ".p21")
-MESH_SUFFIXES = (".ply", ".stl", ".obj", ".glb", ".gltf")
+CAD_SUFFIXES = (".step", ".stp", ".p21", ".stpz", ".step.gz", ".stp.gz", ".iges", ".igs", ".fcstd")
+MESH_SUFFIXES = (
+    ".ply",
+    ".stl",
+    ".obj",
+    ".glb",
+    ".gltf",
+    ".3mf",
+    ".fbx",
+    ".usd",
+    ".usda",
+    ".usdc",
+    ".usdz",
+    ".dae",
+    ".urdf",
+)

@@ -14,7 +14,7 @@ from ..core.errors import InputError
 from ..core.geometry import Array
 from ..core.plan import AssetFile, Assets, SiteFile
 from ..recipe.settings import Recipe
-from .files import files_below
+from .discovery import files_below
 
 TEXTURE_SIDE_PX = 2048
 HDRI_WIDTH_PX = 4096

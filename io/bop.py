@@ -11,9 +11,9 @@ from ..core.frame import Frame, Labels, Target
 from ..core.geometry import MM_PER_M, Array, inverse
 from ..core.parts import Library
 from ..core.task import SceneTask
-from .coco import Entry, image_entry, write_coco
+from .datasets.coco import Entry, image_entry, write_coco
+from .encoding import encode_mask, encode_png
 from .files import write_bytes, write_json
-from .pictures import encode_mask, encode_png
 
 IGNORE_BELOW = 0.1
 _DEPTH_SCALES_MM = [float(f"{step}e{power}") for power in range(-3, 5) for step in (1, 2, 5)]

@@ -12,7 +12,7 @@ from .files import link, write_bytes, write_json
 
 
 def write_bop_models(out: Path, recipe: Recipe, library: Library) -> None:
-    from .meshes import encode_ply  # trimesh loads slowly, and the workers do not need it
+    from .meshes.mesh_file import encode_ply  # trimesh loads slowly, and the workers do not need it
 
     models, targets = out / "bop/models", sorted(library.targets, key=lambda part: part.model_id)
     write_json(models / "models_info.json", {part.model_id: _info(part, recipe, library) for part in targets}, indent=2)

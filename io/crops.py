@@ -6,8 +6,8 @@ from pathlib import Path
 from ..core.frame import Frame
 from ..freecad.partsynth_macros.names import FileNames
 from ..recipe.settings import FileSettings
+from .encoding import encode_picture
 from .files import write_bytes
-from .pictures import encode_picture
 
 _MARGIN = 0.1
 

@@ -7,12 +7,13 @@ from ..core.frame import Frame
 from ..core.parts import Library
 from ..core.task import SceneTask
 from ..recipe.settings import Recipe
-from . import bop, coco
+from . import bop
 from .crops import write_crops
+from .datasets import coco
+from .datasets.yolo import write_yolo_labels
+from .encoding import encode_picture
 from .files import link, write_bytes, write_json
 from .hdf5 import write_hdf5
-from .pictures import encode_picture
-from .yolo import write_yolo_labels
 
 STATE_FOLDER = ".partsynth"
 

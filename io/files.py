@@ -1,4 +1,4 @@
-"""Finding files, and writing them so that a reader, or a run that was killed, never meets half of one."""
+"""Writing files so that a reader, or a run that was killed, never meets half of one."""
 
 import hashlib
 import json
@@ -11,9 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import InputError, PartSynthError
+from ..core.errors import PartSynthError
 
-MAX_FILES = 300_000
 HALF_WRITTEN = re.compile(r"\..+\.[0-9a-f]{8}\.part")
 
 
@@ -80,18 +79,3 @@ def names_in(folder: Path) -> set[str]:
         return set(os.listdir(folder))
     except FileNotFoundError:
         return set()
-
-
-def files_below(folder: Path) -> list[Path]:
-    """In a fixed order, through links, and without hidden files such as those that macOS leaves in archives."""
-    found, visited = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(parent)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-        if len(found) > MAX_FILES:
-            raise InputError(f"{folder} holds more than {MAX_FILES:,} files. Name a folder with only what is needed.")
-    return sorted(found, key=Path.as_posix)

@@ -10,8 +10,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..core.frame import Frame
 from ..core.geometry import UNIT_BOX_CORNERS, UNIT_BOX_EDGES, Array, apply
+from .encoding import encode_png
 from .files import write_bytes
-from .pictures import encode_png
 
 COLOURS = [
     *((255, 214, 10), (0, 230, 255), (255, 80, 200), (110, 255, 90)),

@@ -10,7 +10,7 @@ from ..core.mesh import BlendMesh, Mesh
 from ..core.parts import Library, Part
 from ..freecad.partsynth_macros.errors import RefusalError
 from ..freecad.partsynth_macros.part_folder import PartFolder
-from .meshes import encode_ply
+from .meshes.mesh_file import encode_ply
 
 
 @dataclass(frozen=True)

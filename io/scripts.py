@@ -19,5 +19,5 @@ def library_folder(library: str, remedy: str = "Install PartSynth again.") -> st
 
 
 def start_script(name: str, *arguments: object) -> Any:
-    command, pipe = [sys.executable, "-P", Path(__file__).with_name(name), *arguments], subprocess.PIPE
+    command, pipe = [sys.executable, "-P", Path(__file__).parent / name, *arguments], subprocess.PIPE
     return subprocess.Popen(list(map(str, command)), stdin=pipe, stdout=pipe, stderr=pipe, creationflags=NO_WINDOW)

@@ -11,11 +11,11 @@ from ..core.errors import PartSynthError
 from ..core.parts import Library
 from ..core.task import SceneTask
 from ..recipe.settings import SPLITS, Recipe
-from . import coco
 from .bop_models import write_bop_models
 from .dataset import record_path
+from .datasets import coco
+from .datasets.yolo import keypoint_count, write_data_yaml
 from .files import read_json, write_json, write_json_list
-from .yolo import keypoint_count, write_data_yaml
 
 
 def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Sequence[SceneTask]) -> None:

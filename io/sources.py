@@ -4,9 +4,9 @@ from pathlib import Path
 
 from ..core.errors import InputError, suggestion
 from ..core.source import Source
-from ..core.suffixes import MESH_SUFFIXES, STEP_SUFFIXES
+from ..core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES
 from ..recipe.settings import MeshSettings
-from .step import read_step
+from .cad.step import read_step
 
 
 def read_source(path: Path, meshes: MeshSettings | None = None) -> Source:
@@ -22,12 +22,12 @@ def _read(path: Path, meshes: MeshSettings) -> Source:
         raise InputError(
             f"The source {path} does not exist. {suggestion(path.name, siblings) if siblings else ''}".strip()
         )
-    if path.suffix.lower() in STEP_SUFFIXES and path.is_file():
+    if path.suffix.lower() in CAD_SUFFIXES and path.is_file():
         return read_step(path)
-    from .part_folders import read_loose_meshes, read_part_folder  # trimesh loads slowly
+    from .meshes.folders import read_mesh_file, read_part_folder  # trimesh loads slowly
 
     if path.is_dir():
         return read_part_folder(path, meshes)
     if path.suffix.lower() in MESH_SUFFIXES and path.is_file():
-        return read_loose_meshes([path], path, meshes.unit)
+        return read_mesh_file(path, meshes)
     raise InputError(f"{path} is not a STEP file or a mesh. Export the assembly from your CAD system as STEP.")

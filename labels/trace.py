@@ -122,7 +122,7 @@ def _on_canvas(mesh: Mesh, camera: Camera, camera_from_model: Array, reach: Box,
     """The box and the pixels of a silhouette, with what the frame cuts off."""
     window = camera.window_for(reach)
     box, count = Box.around(silhouette, window.left, window.top), int(np.count_nonzero(silhouette))
-    if camera != camera.pinhole:  # a lens is known only within its picture, so the share that is cut off is a pinhole's
+    if camera.distorts:  # a lens is known only within its picture, so the share that is cut off is a pinhole's
         whole = reach.within(canvas_of(camera))
         rows, columns = np.nonzero(np.isfinite(_depth_in(whole, mesh, camera.pinhole, camera_from_model)))
         shown = camera.shows(np.column_stack([columns, rows]) + whole[:2])
@@ -136,7 +136,7 @@ def _on_canvas(mesh: Mesh, camera: Camera, camera_from_model: Array, reach: Box,
 
 def _with_visibility(target: Target, instance_map: Array, slivers: SliverSettings) -> Target:
     visible = instance_map[target.window.slices] == target.instance_id
-    pixels = np.count_nonzero(visible)
+    pixels = int(np.count_nonzero(visible))
     return replace(
         target, visible=visible, sliver=slivers.is_sliver(pixels, pixels / target.canvas_px, instance_map.size)
     )

@@ -12,7 +12,7 @@ from ..addon import part_rows
 from ..addon.fields import FIELDS
 from ..addon.recipes import mesh_settings
 from ..core.errors import InputError, suggestion
-from ..core.suffixes import MESH_SUFFIXES, STEP_SUFFIXES
+from ..core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES
 from .base import Reporting, needs_own_scene
 
 _HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
@@ -28,9 +28,7 @@ class PARTSYNTH_OT_import_parts(Reporting, bpy.types.Operator):
     filepath: StringProperty(subtype="FILE_PATH", options=_HIDDEN)
     directory: StringProperty(subtype="DIR_PATH", options=_HIDDEN)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_HIDDEN)
-    filter_glob: StringProperty(
-        default=";".join(f"*{end}" for end in (*STEP_SUFFIXES, *MESH_SUFFIXES)), options=_HIDDEN
-    )
+    filter_glob: StringProperty(default=";".join(f"*{end}" for end in (*CAD_SUFFIXES, *MESH_SUFFIXES)), options=_HIDDEN)
     missing = staticmethod(needs_own_scene)
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -43,7 +41,7 @@ class PARTSYNTH_OT_import_parts(Reporting, bpy.types.Operator):
         from ..addon.importing import import_source
 
         names = tuple(item.name for item in self.files if item.name)
-        if len(names) > 1 and any(name.lower().endswith(STEP_SUFFIXES) for name in names):
+        if len(names) > 1 and any(name.lower().endswith(CAD_SUFFIXES) for name in names):
             raise InputError("Choose one STEP file: the top assembly. It brings in the files that it refers to.")
         if not (self.filepath or self.directory):
             raise InputError("Choose a STEP file, meshes or a folder.")
@@ -65,7 +63,7 @@ class PARTSYNTH_FH_parts(bpy.types.FileHandler):
     bl_idname = "PARTSYNTH_FH_parts"
     bl_label = "PartSynth Parts"
     bl_import_operator = PARTSYNTH_OT_import_parts.bl_idname
-    bl_file_extensions = ";".join(STEP_SUFFIXES)  # meshes are left to Blender's own importers
+    bl_file_extensions = ";".join(CAD_SUFFIXES)  # meshes are left to Blender's own importers
 
     @classmethod
     def poll_drop(cls, context: Any) -> bool:

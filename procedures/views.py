@@ -119,7 +119,7 @@ def _view(
 ) -> View:
     recipe, lens = context.recipe, context.recipe.camera.lens
     labels = undistorted = trace(bodies, lens, view, context.slivers, hidden)
-    if lens != lens.pinhole:
+    if lens.distorts:
         undistorted = trace(bodies, lens.pinhole, view, context.slivers, hidden)
     depths = np.append(
         labels.depth_m[labels.depth_m > 0], [focus_m, *undistorted.depth_m[undistorted.depth_m > 0][::16]]

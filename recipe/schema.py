@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..core.errors import InputError, suggestion
 from .kinds import UNSET, Kind, Place, Raw
 
-Group = TypeVar("Group")
 REQUIRED: Any = MISSING
 
 
@@ -42,7 +41,7 @@ def settings_of(declaration: Any, prefix: str = "") -> Iterator[Setting]:
             yield Setting(prefix + item.name, *item.metadata["declaration"])
 
 
-def parse(declaration: type[Group], raw: Raw, place: Place, root: type | None = None) -> Group:
+def parse[Group](declaration: type[Group], raw: Raw, place: Place, root: type | None = None) -> Group:
     if not isinstance(raw, dict):
         example = next(settings_of(declaration)).key
         raise place.refuse(raw, f"keys with values, such as `{example}: ...`")

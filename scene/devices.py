@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import _cycles
 import bpy
 
 from ..core.errors import InputError
 from ..recipe.settings import GPU_KINDS
-
-Gpu = TypeVar("Gpu")
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ def choose_denoiser(kind: str, oidn_built: bool, oidn_on_gpu: bool, optix_on_gpu
     return "OPENIMAGEDENOISE" if oidn_built else "", False
 
 
-def gpus_for_seat(gpus: Sequence[Gpu], seat: int, seats: int) -> Sequence[Gpu]:
+def gpus_for_seat[Gpu](gpus: Sequence[Gpu], seat: int, seats: int) -> Sequence[Gpu]:
     """Workers take the GPUs in turn. With fewer workers than GPUs, each takes several, so that none is idle."""
     return gpus[seat % len(gpus) :: seats]
 

@@ -9,8 +9,6 @@ class Tree:
     """A material's or a world's nodes, from nothing. An input is a socket to link, or a value."""
 
     def __init__(self, owner: Any) -> None:
-        if bpy.app.version < (5, 0):
-            owner.use_nodes = True
         owner.node_tree.nodes.clear()
         self.links, self._nodes = owner.node_tree.links, owner.node_tree.nodes
 

@@ -16,7 +16,7 @@ from support import ROOT, SHARED, SMALL_CAMERA, generate, write_recipe
 def system_libraries():
     """One clear message, instead of the same ImportError from a hundred tests."""
     try:
-        with importing("Blender (bpy)", "Run the tests with Python 3.11 or 3.13."):
+        with importing("Blender (bpy)", "Start the tests with: python tools/run.py test"):
             importlib.import_module("bpy")
     except PartSynthError as error:
         pytest.exit(str(error))

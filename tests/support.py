@@ -70,8 +70,7 @@ def cycles_passes(bpy, scene, path):
 
     layer, settings = scene.view_layers[0], scene.render.image_settings
     layer.use_pass_z = layer.use_pass_object_index = True
-    if bpy.app.version >= (5, 0):
-        settings.media_type = "MULTI_LAYER_IMAGE"
+    settings.media_type = "MULTI_LAYER_IMAGE"
     settings.file_format, settings.color_depth = "OPEN_EXR_MULTILAYER", "32"
     scene.render.filepath, scene.cycles.samples, scene.cycles.use_denoising = str(path), 1, False
     scene.cycles.filter_width = 0.01  # so that its one sample goes through the pixel's centre
@@ -81,7 +80,7 @@ def cycles_passes(bpy, scene, path):
         names = [name.split(".", 1)[1] for name in file.spec().channelnames]
         channels |= dict(zip(names, np.moveaxis(file.read_image("float"), 2, 0), strict=True))
         part += 1
-    return channels.get("IndexOB.X", channels.get("Object Index.X")), channels["Depth.Z"]
+    return channels["Object Index.X"], channels["Depth.Z"]
 
 
 def nut(size):

@@ -217,8 +217,6 @@ def test_a_background_run_can_be_cancelled_and_resumed(bpy, demo_recipe, demo_da
 
 def test_selected_objects_are_used_with_modifiers_scale_and_materials(bpy, tmp_path):
     green = bpy.data.materials.new("green")
-    if not green.node_tree:
-        green.use_nodes = True
     green.node_tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = (0, 0.6, 0, 1)
     for x in (0, 5):
         bpy.ops.mesh.primitive_cube_add(size=0.1, location=(x, 0, 0), rotation=(x, 1, 0))

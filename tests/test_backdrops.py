@@ -79,7 +79,6 @@ def test_parts_rest_in_the_region_and_the_scene_is_labelled_as_it_is_drawn(
         assert np.mean(np.abs(np.where(depth < 1e9, depth, 0) - view.labels.depth_m) > 1e-3) < 0.004
 
 
-@pytest.mark.slow
 def test_the_new_procedures_pass_the_audit_and_the_judge(shared, bench, photos, demo_step, tmp_path):
     settings = {"environment": bench, "assets": {"photos": photos}, "light": {"catch_shadows": True}, "sensor": OFF}
     settings |= {"procedures": ["bin", "photo", "environment"], "parts": {"in_bin": 6}, "camera": SMALL_CAMERA}

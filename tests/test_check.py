@@ -214,7 +214,6 @@ def test_a_clean_dataset_passes_with_any_outputs(out, outputs):
     assert faults_of(out) == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", PLANTED)
 def test_a_planted_fault_is_found_and_its_image_named(out, name):
     outputs, plant, kind, where = PLANTED[name]

@@ -29,7 +29,6 @@ def test_the_outside_judge_finds_no_fault(shared, demo_dataset):
     assert "edge offset" in judge(demo_dataset)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "classes"),
     [("as1-oc-214.stp", ["l-bracket", "nut"]), ("01_00_00-shredder_unit.STEP", ["*hopper*", "*FAG6005*", "*nut_M5*"])],

@@ -14,7 +14,7 @@ from partsynth.core.geometry import apply
 from partsynth.io.sources import read_source
 
 FREECAD = os.environ.get("FREECADCMD") or shutil.which("freecadcmd")
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not FREECAD, reason="FreeCAD is not installed")]
+pytestmark = pytest.mark.skipif(not FREECAD, reason="FreeCAD is not installed")
 
 
 def freecad(folder, *files, program=(FREECAD,)):

@@ -36,7 +36,6 @@ def simulated_scores(rng, scenes, intervals=True):
     return score(truth, [matches], 0.5, intervals)
 
 
-@pytest.mark.slow
 def test_the_intervals_of_the_scores_cover_at_their_rate():
     rng = np.random.default_rng(0)
     true, trials = simulated_scores(rng, 20_000, intervals=False), [simulated_scores(rng, 40) for _ in range(200)]

@@ -107,7 +107,6 @@ def test_the_zip_alone_makes_the_same_dataset_through_the_operators(
     assert differing(contents(tmp_path / "out"), contents(demo_dataset)) == []
 
 
-@pytest.mark.slow
 def test_the_light_zip_reads_meshes_and_says_how_to_get_step(dist, bare_blender, demo_step, tmp_path):
     archive = next(dist.glob("light/*.zip"))
     write_parts(tmp_path / "parts", {"nut": nut(5)})
@@ -115,7 +114,6 @@ def test_the_light_zip_reads_meshes_and_says_how_to_get_step(dist, bare_blender,
     assert archive.stat().st_size < 100e6 and read_json(tmp_path / "parts_dataset/dataset.json")["complete"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_package_runs_the_demo(tmp_path, way):
     copy = shutil.copytree(

@@ -17,8 +17,9 @@ from support import SHARED, SMALL_CAMERA, generate, job_for, judge, nut, read_js
 from partsynth.core.errors import InputError
 from partsynth.core.geometry import apply, pose
 from partsynth.freecad.partsynth_macros.part_folder import PartFolder
-from partsynth.io import cache, step
+from partsynth.io import cache
 from partsynth.io.bop_models import write_bop_models
+from partsynth.io.cad import step
 from partsynth.io.part_export import parts_of, write_part_folder
 from partsynth.io.sources import read_source
 from partsynth.recipe.settings import MeshSettings
@@ -317,7 +318,6 @@ def test_symmetries_reach_models_info_and_can_be_overridden(demo_step, tmp_path)
         job_for(tmp_path, source=demo_step, classes=["nut"], symmetry={"overrides": {"nuts": "none"}})
 
 
-@pytest.mark.slow
 def test_real_meshes_of_any_scale_pass_the_outside_judge_together(shared, tmp_path):
     recipe = write_recipe(tmp_path, source=shared / "data/meshes", images=12, views_per_scene=6, camera=SMALL_CAMERA)
     out = generate(recipe, tmp_path / "out")

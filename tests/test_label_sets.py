@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 from support import read_json
 
 from partsynth.core.errors import InputError
-from partsynth.validation.pictures import open_picture, upright_size
+from partsynth.io.images import open_picture, upright_size
 from partsynth.validation.reading import open_all, open_splits, open_test
 
 

@@ -53,7 +53,6 @@ def test_three_shards_make_the_same_dataset_and_the_last_one_completes_it(recipe
     assert {path.relative_to(out) for path in out.rglob("*")} == {p.relative_to(unbroken) for p in unbroken.rglob("*")}
 
 
-@pytest.mark.slow
 @on_linux
 def test_a_dask_cluster_makes_the_same_dataset_though_a_worker_is_killed(recipe, unbroken, tmp_path):
     pytest.importorskip("distributed")
@@ -86,7 +85,6 @@ def test_a_dask_cluster_makes_the_same_dataset_though_a_worker_is_killed(recipe,
     assert differing(contents(out), contents(unbroken)) == []
 
 
-@pytest.mark.slow
 @on_linux
 def test_kills_a_hang_and_a_full_disk_change_nothing(unbroken):
     if subprocess.call([*OWN_MOUNTS, "true"]):
@@ -97,7 +95,6 @@ def test_kills_a_hang_and_a_full_disk_change_nothing(unbroken):
     assert result.returncode == 0 and result.stdout.count("equal, and passes") == 3, result.stderr
 
 
-@pytest.mark.slow
 def test_a_scene_that_keeps_failing_is_reported_and_the_others_can_be_used(recipe, tmp_path):
     out, attempts, mended = tmp_path / "out", tmp_path / "attempts", tmp_path / "mended"
 

@@ -11,7 +11,7 @@ from support import SMALL_CAMERA, box_at, generate, read_json, run, write_recipe
 
 from partsynth.core.camera import Camera
 from partsynth.core.geometry import UNIT_BOX_CORNERS
-from partsynth.io.yolo import oriented_box
+from partsynth.io.datasets.yolo import oriented_box
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.keypoints import keypoints_of
 from partsynth.labels.trace import trace
@@ -103,7 +103,6 @@ def test_the_depth_camera_s_map_is_near_the_exact_one(out):
     assert 0 < np.median(np.abs(measured / exact - 1)[measured > 0]) < 0.03
 
 
-@pytest.mark.slow
 def test_oriented_boxes_pass_the_audit(recipe, tmp_path):
     out = generate(recipe, tmp_path / "out", "files.yolo=oriented", "images=3", "outputs=[yolo, coco]")
     assert {len(line.split()) for path in out.glob("labels/*/*") for line in path.read_text().splitlines()} == {9}

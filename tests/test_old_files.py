@@ -17,7 +17,6 @@ def saved(request, tmp_path):
     return shutil.copytree(ROOT / "tests/fixtures" / request.param, tmp_path / "saved")
 
 
-@pytest.mark.slow
 def test_an_old_dataset_can_be_extended_and_passes_the_audit(saved):
     pictures = {name: content for name, content in contents(saved / "dataset").items() if name.endswith(".jpg")}
     out = generate(saved / "recipe.yaml", saved / "dataset", "images=3", "files.report=true")

@@ -68,7 +68,6 @@ def test_a_dropped_part_ends_in_a_stable_pose(physics, size):
             assert (offsets @ [np.cos(angles), np.sin(angles)]).max(axis=0).min() > -0.005 * part.size_m
 
 
-@pytest.mark.slow
 def test_a_nut_and_a_frame_both_appear_often_at_a_useful_size(physics, nut_and_frame, tmp_path):
     job = job_for(
         tmp_path, source=nut_and_frame, images=100, clutter={"empty_share": 0}, camera={"width": 320, "height": 240}
@@ -113,9 +112,9 @@ def test_the_assembly_is_rebuilt_in_varied_orientations_and_shows_every_class(ph
 def test_a_seated_screw_is_labelled_though_little_but_its_head_shows(tmp_path, physics):
     screw = trimesh.creation.revolve([[0, -150], [3, -150], [3, 0], [4, 0], [4, 2], [0, 2]], sections=16)
     block = trimesh.creation.box(bounds=[[-40, -40, -160], [40, 40, 0]])
-    write_parts(tmp_path / "parts", {"screw": screw}, {"block": block})
+    write_parts(tmp_path / "parts", {"screw": screw, "block": block})
     place = dict.fromkeys(["x", "y", "z", "roll", "pitch", "yaw"], 0)
-    for name, places in {"Classes/screw": [place | {"x": x} for x in (-20, 0, 20)], "Structure/block": [place]}.items():
+    for name, places in {"Classes/screw": [place | {"x": x} for x in (-20, 0, 20)], "Classes/block": [place]}.items():
         (tmp_path / f"parts/{name}.json").write_text(json.dumps({"instances": places}))
     job = job_for(tmp_path, source="parts", procedures="assembly", images=20, clutter=NO_CLUTTER)
     targets = [target for view in views(job, physics) for target in view.labels.visible_targets]

@@ -13,7 +13,6 @@ PYTHON = next(
     (path for name in ("bin/python", "Scripts/python.exe") for path in ROOT.glob(f".venv-readers/{name}")), None
 )
 with_readers = pytest.mark.skipif(not PYTHON, reason="run `python tools/run.py readers` to install other readers")
-pytestmark = pytest.mark.slow
 
 
 def run_reader(tmp_path, *arguments):
@@ -69,7 +68,6 @@ def test_ultralytics_with_polygons(demo_recipe, tmp_path):
 
 
 @with_readers
-@pytest.mark.slow
 @pytest.mark.parametrize(("task", "setting"), [("pose", "keypoints.enabled=true"), ("obb", "files.yolo=oriented")])
 def test_ultralytics_with_keypoints_and_oriented_boxes(demo_recipe, tmp_path, task, setting):
     out = generate(demo_recipe, tmp_path / "out", "images=4", "views_per_scene=1", "outputs=yolo", setting)

@@ -144,7 +144,6 @@ def test_a_foreign_coco_file_opens_and_its_names_stay_text(foreign_coco, open_pa
     assert HOSTILE in page.inner_text("#zoom") and page.locator("#zoom img").count() == 1
 
 
-@pytest.mark.slow
 def test_real_photographs_stand_beside_ours(shared, demo_dataset, open_page, tmp_path):
     assert run("report", demo_dataset, shared / "data/lmo", "-o", tmp_path / "both").returncode == 0
     page = open_page(tmp_path / "both")

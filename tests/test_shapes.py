@@ -189,7 +189,6 @@ def test_a_copy_of_a_sub_assembly_is_a_target_too(cad, tmp_path):
     assert [placed.part.name for placed in library.assembly] == ["unit", "unit"] and not library.passive
 
 
-@pytest.mark.slow
 def test_real_parts_are_recognised_in_another_frame_and_vertex_order(shared):
     from partsynth.core.mesh import Mesh
     from partsynth.core.source import Component, Product, Source

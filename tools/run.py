@@ -7,21 +7,29 @@
     python tools/run.py readers                      other people's dataset readers, for the tests to use
     python tools/run.py ml                           the extra ml (PyTorch), for the tests that train
 
-It needs only Python and pip, and installs once.
+Any recent Python starts it. It gets Blender's Python itself, and installs once.
 """
 
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
+import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SUPPORTED = ("3.11", "3.13")  # Blender 4.5 and 5.2 each exist for one Python only
+TOOLS, ENVIRONMENT = ROOT / ".venv-tools", ROOT / ".venv"
+BLENDER_PYTHON = (ROOT / ".python-version").read_text().strip()
 FOR_DEVELOPING = "[dev,cluster]"
-INSTALL = ("-m", "pip", "install", "--quiet", "--no-compile")
+FROM_CONDA_FORGE = """
+import asyncio, sys, rattler
+async def main(version, folder):
+    system = rattler.VirtualPackage.detect()
+    packages = await rattler.solve(["conda-forge"], [f"python {version}.*"], virtual_packages=system)
+    await rattler.install(packages, folder, show_progress=False)
+asyncio.run(main(*sys.argv[1:]))
+"""
 
 
 def run(*command: object, folder: Path = ROOT) -> None:
@@ -29,32 +37,44 @@ def run(*command: object, folder: Path = ROOT) -> None:
         sys.exit(status)
 
 
-def supported_python() -> tuple[str, str]:
-    if (own := f"{sys.version_info.major}.{sys.version_info.minor}") in SUPPORTED:
-        return own, sys.executable
-    for version in SUPPORTED:
-        if found := shutil.which(f"python{version}"):
-            return version, found
-    sys.exit(f"Blender's module exists only for Python {' and '.join(SUPPORTED)}. Run this script with one of them.")
+def program_in(folder: Path, name: str = "python") -> Path:
+    return folder / (f"Scripts/{name}.exe" if os.name == "nt" else f"bin/{name}")
 
 
-def python_in(folder: Path) -> Path:
-    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+def uv() -> Path:
+    if not (program := program_in(TOOLS, "uv")).exists():
+        venv.create(TOOLS, with_pip=True, clear=True, symlinks=os.name != "nt")
+        run(program_in(TOOLS), "-m", "pip", "install", "--quiet", "--quiet", "uv")
+    return program
+
+
+def install(folder: Path, *requirements: object) -> None:
+    run(uv(), "pip", "install", "--quiet", "--python", folder, *requirements)
+
+
+def create(folder: Path) -> None:
+    """uv finds Blender's Python or fetches it from GitHub. Many company networks reach package mirrors alone."""
+    if program_in(folder).exists():
+        return
+    command = [uv(), "venv", "--quiet", "--clear", folder, "--python"]
+    if not (base := TOOLS / f"python-{BLENDER_PYTHON}").exists():
+        if subprocess.run([*command, BLENDER_PYTHON], capture_output=True).returncode == 0:
+            return
+        print(f"Getting Python {BLENDER_PYTHON} from conda-forge", flush=True)
+        install(TOOLS, "py-rattler")
+        run(program_in(TOOLS), "-P", "-c", FROM_CONDA_FORGE, BLENDER_PYTHON, base)
+    run(*command, base)
 
 
 def environment(extras: str) -> Path:
-    """The environment's Python, with PartSynth and these extras installed."""
-    version, base_python = supported_python()
-    folder = ROOT / f".venv-{version}"
-    python = python_in(folder)
-    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")) + extras.encode()
-    stamp = folder / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
-    if not stamp.exists():
-        print(f"Installing PartSynth and Blender (about 500 MB) into {folder.name}", flush=True)
-        run(base_python, "-m", "venv", folder)
-        run(python, *INSTALL, "-c", "constraints.txt", "-e", f".{extras}")
+    """The environment's Python, with PartSynth and these extras in the versions that any user gets today."""
+    wanted = (ROOT / "pyproject.toml").read_bytes() + extras.encode()
+    if not (stamp := ENVIRONMENT / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}").exists():
+        print(f"Installing PartSynth{extras} and Blender (about 500 MB) into {ENVIRONMENT.name}", flush=True)
+        create(ENVIRONMENT)
+        install(ENVIRONMENT, "--compile-bytecode", "-e", f".{extras}")
         stamp.touch()
-    return python
+    return program_in(ENVIRONMENT)
 
 
 def demo(options: list[str]) -> None:
@@ -73,15 +93,13 @@ def zips(options: list[str]) -> None:
 
 
 def readers(_: list[str]) -> None:
-    folder = ROOT / ".venv-readers"
-    run(supported_python()[1], "-m", "venv", folder)
-    install = python_in(folder), *INSTALL
-    run(*install, "-r", "tests/readers/requirements.txt")
-    run(*install, "--no-deps", "-r", "tests/readers/without_dependencies.txt")
+    create(folder := ROOT / ".venv-readers")
+    install(folder, "-r", "tests/readers/requirements.txt")
+    install(folder, "--no-deps", "-r", "tests/readers/without_dependencies.txt")
 
 
 def ml(_: list[str]) -> None:
-    run(environment(FOR_DEVELOPING), *INSTALL, "-c", "constraints.txt", "-e", ".[ml]")
+    environment("[ml]")
 
 
 def lint(_: list[str]) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from ..core.errors import InputError
+from ..io.images import MAX_SIDE, upright_size
 from .label_files import entry_of, finite, image_id, pixel_box, read_document, whole
-from .pictures import MAX_SIDE, upright_size
 from .sets import ImageSet, Label, Sample, checked_classes, scene_name
 
 

@@ -19,10 +19,10 @@ from ..core.errors import InputError, PartSynthError
 from ..core.geometry import Array
 from ..core.seeds import stream
 from ..io.files import replacing, write_bytes
+from ..io.images import content_hash, fitted, open_picture
 from .backbone import Backbone
 from .head import ABSENT, IGNORED, Head, cell_centres, detections, loss
 from .model_files import CHECKPOINT, WEIGHTS
-from .pictures import content_hash, fitted, open_picture
 from .predictions import Row
 from .progress import ahead, counted
 from .sets import ImageSet, Sample

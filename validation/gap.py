@@ -12,12 +12,12 @@ from ..core.errors import InputError
 from ..core.geometry import Array
 from ..core.seeds import Random, stream
 from ..freecad.partsynth_macros.names import folded
+from ..io.images import fitted, open_picture
 from .distances import FEWEST, Features, Pairing, by_stratum, kernel_distance, kernel_width, separability
 from .intervals import resampling_weights
 from .leaks import sketch
 from .mismatch import Measures, compared, label_measures, picture_measures, recipe_of, suggestions
 from .ml_extra import needing_ml
-from .pictures import fitted, open_picture
 from .progress import ahead, counted
 from .sets import ImageSet, Sample, numbered_scenes
 

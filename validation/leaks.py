@@ -15,7 +15,7 @@ from scipy import ndimage, optimize
 from ..core.errors import InputError
 from ..core.frame import Box
 from ..core.geometry import Array
-from .pictures import content_hash, open_picture
+from ..io.images import content_hash, open_picture
 from .progress import ahead
 from .sets import ImageSet, Sample
 

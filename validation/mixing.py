@@ -12,10 +12,10 @@ from ..core.errors import InputError, suggestion
 from ..core.seeds import stream
 from ..freecad.partsynth_macros.names import folded
 from ..io.files import write_json
+from ..io.images import open_picture
 from ..recipe.settings import MAX_IMAGES
 from .folders import new_folder, refuse_filled
 from .leaks import without_copies
-from .pictures import open_picture
 from .reading import open_splits, open_test, training_part
 from .sets import ImageSet, ids_by_name, joined
 from .writing import write_set

@@ -12,14 +12,15 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.version import VERSION
 from ..freecad.partsynth_macros.names import folded
-from ..io.files import file_hash, files_below, write_json, write_text
+from ..io.discovery import files_below
+from ..io.files import file_hash, write_json, write_text
+from ..io.images import content_hash
 from . import defaults
 from .folders import resumed_folder
 from .label_files import entry_of, read_document, read_text
 from .ml_extra import needing_ml
 from .model_files import CHECKPOINT, OTHERS_FILES, RECORD, SEEN, WEIGHTS
 from .other_trainers import predict_by_command, train_by_command
-from .pictures import content_hash
 from .predictions import Detections
 from .sets import ImageSet, ids_by_name, joined
 

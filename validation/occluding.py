@@ -11,10 +11,10 @@ from ..core.frame import Box
 from ..core.geometry import Array
 from ..core.seeds import Random, stream
 from ..freecad.partsynth_macros.names import FileNames
+from ..io.encoding import encode_png, encode_rle
 from ..io.files import write_bytes
-from ..io.pictures import encode_png, encode_rle
+from ..io.images import open_picture
 from .folders import new_folder
-from .pictures import open_picture
 from .sets import ImageSet, Label, Sample
 from .writing import mask_of, write_labels
 

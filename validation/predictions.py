@@ -11,7 +11,8 @@ import numpy as np
 from ..core.errors import InputError, suggestion
 from ..core.geometry import Array
 from ..freecad.partsynth_macros.names import folded
-from ..io.files import files_below, write_json
+from ..io.discovery import files_below
+from ..io.files import write_json
 from .label_files import entry_of, finite, image_id, pixel_box, read_document, whole
 from .sets import ImageSet, ids_by_name
 from .yolo_sets import NAME_FILES, describes_yolo, names_file_in, read_class_names, read_rows

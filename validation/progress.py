@@ -4,19 +4,17 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from tqdm import tqdm
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def counted(items: Sequence[Item], what: str) -> Iterable[Item]:
+def counted[Item](items: Sequence[Item], what: str) -> Iterable[Item]:
     return tqdm(items, what, delay=2, mininterval=0.2 if sys.stderr.isatty() else 30)  # a log file needs few lines
 
 
-def ahead(function: Callable[[Item], Result], items: Iterable[Item], threads: int = 4) -> Iterator[Result]:
+def ahead[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int = 4
+) -> Iterator[Result]:
     """`map`, worked out a few items early in other threads. Decoding pictures would keep a GPU waiting."""
     with ThreadPoolExecutor(threads) as pool:
         begun = deque[Future[Result]]()

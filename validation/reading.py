@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..io.files import files_below
+from ..io.discovery import files_below
+from ..io.images import SUFFIXES, pictures_below, upright_size
 from .coco_sets import is_coco, read_coco_set
 from .label_files import entry_of, image_id, read_document
-from .pictures import SUFFIXES, pictures_below, upright_size
 from .sets import ImageSet, Sample, joined, scene_name
 from .yolo_sets import describes_yolo, names_file_in, read_yolo_sets
 

@@ -8,10 +8,10 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ..io.images import open_picture
 from ..io.overlays import COLOURS
 from .matching import Matches
 from .pages import figure, note, picture_tile, section, table, tag, write_page
-from .pictures import open_picture
 from .scoring import MEASURES, Scores
 from .sets import ImageSet, Sample
 

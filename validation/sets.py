@@ -14,7 +14,7 @@ from ..core.errors import InputError, suggestion
 from ..core.geometry import Array
 from ..core.seeds import Random
 from ..freecad.partsynth_macros.names import folded
-from .pictures import content_hash
+from ..io.images import content_hash
 
 FEWEST_SCENES = 5
 

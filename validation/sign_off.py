@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .pictures import open_picture
+from ..io.images import open_picture
 from .scoring import Scores
 from .sets import ImageSet
 from .study_settings import SignOffSettings

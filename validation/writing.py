@@ -13,11 +13,11 @@ from PIL import Image
 from ..audit.coco_reading import decoded_mask
 from ..core.geometry import Array
 from ..freecad.partsynth_macros.names import FileNames
+from ..io.encoding import encode_rle
 from ..io.files import link, replacing, write_bytes, write_json, write_text
-from ..io.pictures import encode_rle
+from ..io.images import fitted, is_plain, open_picture
 from ..recipe.text import dump_yaml
 from .label_files import entry_of
-from .pictures import fitted, is_plain, open_picture
 from .sets import ImageSet, Label, Sample
 
 _EVERY_TRAINER_READS = (".jpg", ".jpeg", ".png", ".bmp")

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..core.errors import InputError
+from ..io.images import pictures_below, upright_size
 from ..recipe.kinds import UNSET, Names, Place, Raw
 from ..recipe.text import read_yaml
 from .label_files import entry_of, filled_lines, finite, read_text, whole
-from .pictures import pictures_below, upright_size
 from .sets import ImageSet, Label, Sample, checked_classes, scene_name
 
 NAME_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")

@@ -28,7 +28,6 @@ def make_bench(path: Path, photos: Path | None = None) -> None:
     for name, (centre, size, colour) in BOXES.items():
         bpy.ops.mesh.primitive_cube_add(size=1, location=centre)
         material: Any = bpy.data.materials.new(name)
-        material.use_nodes = True
         material.node_tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = (*colour, 1)
         context.object.name, context.object.scale = name, size
         context.object.data.materials.append(material)

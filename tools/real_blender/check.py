@@ -15,7 +15,7 @@ from pathlib import Path
 TIME_ENABLING = """
 import addon_utils, bpy, sys, time
 name = 'bl_ext.user_default.partsynth'
-addon_utils.disable(name, refresh_handled=True) if bpy.app.version >= (4, 4) else addon_utils.disable(name)
+addon_utils.disable(name, refresh_handled=True)
 for module in [module for module in sys.modules if module.startswith(name)]:
     del sys.modules[module]
 start = time.perf_counter()

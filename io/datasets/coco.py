@@ -8,12 +8,12 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from ..core.frame import Frame, Target
-from ..core.geometry import UNIT_BOX_CORNERS, UNIT_BOX_EDGES
-from ..core.task import SceneTask
-from ..recipe.settings import Recipe
-from .files import replacing
-from .pictures import encode_rle
+from ...core.frame import Frame, Target
+from ...core.geometry import UNIT_BOX_CORNERS, UNIT_BOX_EDGES
+from ...core.task import SceneTask
+from ...recipe.settings import Recipe
+from ..encoding import encode_rle
+from ..files import replacing
 
 Entry = dict[str, Any]
 

@@ -12,16 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, PartSynthError, importing
-from ..core.geometry import MM_PER_M, Array
-from ..core.mesh import UNCOLOURED, Mesh, area_vectors
-from ..core.source import Component, Product, Source
-from ..freecad.partsynth_macros.names import numbered
-from . import cache, step_limits
-from .files import file_hash
-from .scripts import library_folder, start_script
+from ...core.errors import InputError, PartSynthError, importing
+from ...core.geometry import MM_PER_M, Array
+from ...core.mesh import UNCOLOURED, Mesh, area_vectors
+from ...core.source import Component, Product, Source
+from ...freecad.partsynth_macros.names import numbered
+from .. import cache
+from ..files import file_hash
+from ..scripts import library_folder, start_script
+from . import step_limits
 
-_READER = "step_reader.py"
+_READER = "cad/step_reader.py"
 _REMEDY = (
     "It reads STEP files, and the light extension comes without it. Install the full PartSynth zip, or export the "
     "assembly with the FreeCAD macros. With pip, install cadquery-ocp-novtk."
@@ -128,7 +129,7 @@ def _mesh(vertices_m: Array, faces: Array, shading: Array) -> Mesh | None:
     normals, colours = np.hsplit(shading[used], 2)
     known = None if (colours < 0).all() else np.where(colours < 0, UNCOLOURED, colours)
     if not normals.any(axis=1).all():
-        from ..core.shading import shaded_mesh
+        from ...core.shading import shaded_mesh
 
         return shaded_mesh(vertices_m[used], faces.reshape(-1, 3), known)
     return Mesh(vertices_m[used], faces.reshape(-1, 3), normals, known)

@@ -7,11 +7,11 @@ import contourpy
 import numpy as np
 from scipy.spatial import ConvexHull, cKDTree
 
-from ..core.frame import Frame
-from ..core.geometry import UNIT_BOX_CORNERS, Array, unit
-from ..recipe.settings import Recipe
-from ..recipe.text import dump_yaml
-from .files import write_text
+from ...core.frame import Frame
+from ...core.geometry import UNIT_BOX_CORNERS, Array, unit
+from ...recipe.settings import Recipe
+from ...recipe.text import dump_yaml
+from ..files import write_text
 
 
 def write_yolo_labels(out: Path, split: str, frame: Frame, class_names: Mapping[int, str], recipe: Recipe) -> None:

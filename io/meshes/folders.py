@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..core.errors import InputError
-from ..core.geometry import MM_PER_M, Array, pose
-from ..core.mesh import BlendMesh, Skin
-from ..core.source import BopModel, Component, Product, Source
-from ..core.suffixes import MESH_SUFFIXES
-from ..freecad.partsynth_macros.names import numbered
-from ..freecad.partsynth_macros.part_folder import POSE_KEYS
-from ..recipe.settings import MAX_CLASS_ID, MeshSettings
-from .files import files_below, read_json
-from .meshes import MeshFile, read_mesh
+from ...core.errors import InputError
+from ...core.geometry import MM_PER_M, Array, pose
+from ...core.mesh import BlendMesh, Skin
+from ...core.source import BopModel, Component, Product, Source
+from ...core.suffixes import MESH_SUFFIXES
+from ...freecad.partsynth_macros.names import numbered
+from ...freecad.partsynth_macros.part_folder import POSE_KEYS
+from ...recipe.settings import MAX_CLASS_ID, MeshSettings
+from ..discovery import files_below
+from ..files import read_json
+from .mesh_file import MeshFile, read_mesh
 
 MATERIALS_FILE = "materials.blend"
 _BOP_NAME = re.compile(r"obj_(\d+)\.ply")
@@ -53,6 +54,10 @@ def read_part_folder(folder: Path, settings: MeshSettings) -> Source:
         if numbered_files := sorted(path for path in models.glob("obj_*") if _BOP_NAME.fullmatch(path.name)):
             return _source(_bop_facts(numbered_files, models / "models_info.json"), models, "mm")
     return read_loose_meshes(_mesh_files(folder), folder, settings.unit)
+
+
+def read_mesh_file(path: Path, settings: MeshSettings) -> Source:
+    return read_loose_meshes([path], path, settings.unit)
 
 
 def read_loose_meshes(paths: Sequence[Path], origin: Path, unit: str) -> Source:

@@ -8,11 +8,11 @@ import numpy as np
 import trimesh
 from PIL import Image
 
-from ..core.colour import to_linear, to_srgb
-from ..core.errors import InputError
-from ..core.geometry import MM_PER_M, Array
-from ..core.mesh import Mesh, Skin, TexturedMesh, area_vectors, join
-from ..core.shading import shaded_mesh
+from ...core.colour import to_linear, to_srgb
+from ...core.errors import InputError
+from ...core.geometry import MM_PER_M, Array
+from ...core.mesh import Mesh, Skin, TexturedMesh, area_vectors, join
+from ...core.shading import shaded_mesh
 
 METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01, "m": 1.0, "inch": 0.0254}
 MAX_BYTES = 2 << 30

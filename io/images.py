@@ -9,7 +9,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from ..core.errors import InputError
-from ..io.files import MAX_FILES, file_hash, files_below
+from .discovery import MAX_FILES, files_below
+from .files import file_hash
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 MAX_SIDE = 30_000

@@ -1,0 +1,1 @@
+"""CAD files, read with OpenCASCADE."""

@@ -1,0 +1,1 @@
+"""The label formats, each with its one reader and one writer."""

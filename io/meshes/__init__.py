@@ -1,0 +1,1 @@
+"""Mesh files, and folders of them."""
