@@ -1,11 +1,12 @@
 """From a view and its render to the frame that the writers get. No bpy, so it runs beside the next render."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ..core.frame import Frame, Labels
-from ..core.geometry import Array
+from ..core.frame import Frame, Labels, Target
+from ..core.geometry import Array, inverse
 from ..core.lens import DistortedCamera
 from ..core.plan import ScenePlan
 from ..core.seeds import stream
@@ -17,15 +18,19 @@ from ..recipe.settings import Recipe
 from ..sensor.depth import measured_depth
 from ..sensor.develop import develop, exposed
 from ..sensor.distortion import through_lens, through_pinhole
+from ..shapes.canonical_pose import canonical_pose
+from ..shapes.symmetry import listed_symmetries
 
 
 def make_frame(recipe: Recipe, task: SceneTask, plan: ScenePlan, view: View, linear: Array, gain: float) -> Frame:
     number, camera, light = view.image_id - task.image_ids.start, view.labels.camera, exposed(linear, gain)
+    viewpoint = number // (1 + len(recipe.camera.rig))  # a rig's cameras share all flaws but their noise
     finishes = (*plan.finishes, *view.shot.occluder_finishes)
     shine = np.array([0, *(own.metalness * np.clip(2.5 * (0.7 - own.roughness), 0, 1) for own in finishes)])
 
     def frame(labels: Labels, picture: Array) -> Frame:
-        colours = develop(picture, recipe.sensor, stream(recipe.seed, task.index, "sensor", number))
+        flaws = stream(recipe.seed, task.index, "sensor", viewpoint)
+        colours = develop(picture, recipe.sensor, flaws, stream(recipe.seed, task.index, "sensor noise", number))
         normals = depth_m = None
         if recipe.files.normals or recipe.depth_sensor.enabled:
             normals = surface_normals(view.bodies, labels)
@@ -39,5 +44,14 @@ def make_frame(recipe: Recipe, task: SceneTask, plan: ScenePlan, view: View, lin
         made = replace(made, undistorted=frame(view.undistorted, through_pinhole(light, camera)))
     if recipe.keypoints.enabled:
         given_mm = {recipe.class_ids[name]: np.array(points) for name, points in recipe.keypoints.points.items()}
-        made = replace(made, keypoints=keypoints_of(view.bodies, view.labels, given_mm))
+        made = replace(
+            made, keypoints=keypoints_of(view.bodies, view.labels, given_mm, partial(_keypoint_pose, recipe))
+        )
     return made
+
+
+def _keypoint_pose(recipe: Recipe, target: Target) -> Array:
+    part = target.part
+    name = next(name for name, number in recipe.class_ids.items() if number == part.category_id)
+    symmetries = listed_symmetries(part, name, recipe.symmetry, recipe.materials.keep_own_look)
+    return canonical_pose(target.camera_from_model @ inverse(part.bop_from_model), symmetries) @ part.bop_from_model

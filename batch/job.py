@@ -20,9 +20,10 @@ from ..procedures.assembly import exposed_targets
 from ..procedures.context import Inputs, Procedure, Subject
 from ..procedures.mix import default_mix
 from ..procedures.schedule import scene_tasks
-from ..recipe.camera import SIDE
+from ..recipe.camera import SIDE, CameraSettings
 from ..recipe.settings import Recipe
 from ..shapes.library import library_for
+from ..shapes.look_alikes import without_look_alikes
 from ..shapes.symmetry import stated_symmetries
 from .inputs import clutter_parts, input_hashes
 
@@ -46,6 +47,8 @@ def prepare_job(recipe: Recipe, own_procedures: Sequence[Procedure] = ()) -> Job
     selectors = read_category_list(recipe.classes) if isinstance(recipe.classes, Path) else recipe.classes
     source = read_source(recipe.source, recipe.meshes)
     library = library_for(source, selectors, recipe.class_ids, recipe.materials.keep_own_look)
+    known_distance = bool(recipe.camera.distance_m or recipe.camera.mount_m)
+    library = without_look_alikes(library, _largest_px(recipe.camera), recipe.materials.keep_own_look, known_distance)
     _check_class_settings(recipe, library)
     _check_distance(recipe, library)
     _check_counts(recipe, library)
@@ -77,6 +80,13 @@ def _with_camera(recipe: Recipe) -> tuple[Recipe, list[str]]:
     if camera.mount_m and views > cameras:
         notes.append(f"A fixed mount sees a scene much the same each time. Consider views_per_scene: {cameras}.")
     return replace(recipe, camera=camera, views_per_scene=views), notes
+
+
+def _largest_px(camera: CameraSettings) -> float:
+    """About the most that a part spans in a picture."""
+    if camera.distance_m or camera.mount_m:
+        return camera.pinhole.short_side_px
+    return camera.subject_px[1] if camera.subject_px else camera.subject_size[1] * camera.pinhole.short_side_px
 
 
 def _check_class_settings(recipe: Recipe, library: Library) -> None:

@@ -45,7 +45,9 @@ def measure(
                 linear = np.load(path) if name in KEPT and path.exists() else renderer.picture(view.shot, quality)()
                 if name in KEPT and not path.exists():
                     np.save(path, linear)
-                pictures[name] = develop(exposed(linear, gain), SensorSettings(enabled=False), np.random.default_rng())
+                pictures[name] = develop(
+                    exposed(linear, gain), SensorSettings(enabled=False), *np.random.default_rng().spawn(2)
+                )
             reference = pictures.pop("reference")
             for name, picture in pictures.items():
                 scores[name].append((psnr(picture, reference), psnr(picture[on_targets], reference[on_targets])))

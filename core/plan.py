@@ -161,7 +161,7 @@ class Shot:
     """What one picture shows: the plan's bodies but the `hidden` ones, and after them the `occluders`.
 
     `camera` is a pinhole, and no body reaches outside its `extent`. `depth_range_m` holds all that it sees.
-    `crop` chooses the piece of a photograph: four shares for its size, its place, and whether it is mirrored.
+    `crop` chooses the piece of a photograph: three shares, for its size and its place.
     """
 
     camera: Camera
@@ -174,4 +174,4 @@ class Shot:
     hidden: frozenset[int] = frozenset()
     occluders: tuple[Placed, ...] = ()
     occluder_finishes: tuple[Finish, ...] = ()
-    crop: tuple[float, ...] = (0.0, 0.5, 0.5, 0.0)
+    crop: tuple[float, ...] = (0.0, 0.5, 0.5)

@@ -69,7 +69,7 @@ class Component:
             own_from_assembly = np.linalg.inv(np.asarray(self.assembly_from_product))
             for leaf in self.walk():
                 if leaf.product.mesh:
-                    yield leaf.product.mesh, own_from_assembly @ leaf.assembly_from_product
+                    yield leaf.product.mesh, own_from_assembly @ np.asarray(leaf.assembly_from_product)
 
 
 @dataclass(frozen=True)

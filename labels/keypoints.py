@@ -1,10 +1,10 @@
 """Where given points of each target appear, and whether they can be seen."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from ..core.frame import Labels
+from ..core.frame import Labels, Target
 from ..core.geometry import MM_PER_M, UNIT_BOX_CORNERS, Array, apply, inverse
 from ..core.parts import Part
 from .bodies import Bodies
@@ -14,12 +14,17 @@ OUTSIDE, HIDDEN, VISIBLE = 0, 1, 2
 _DEPTH_TOLERANCE = 0.01  # of the part's size: a point on a curve can lie just beneath the mesh's facets
 
 
-def keypoints_of(bodies: Bodies, labels: Labels, given_mm: Mapping[int, Array]) -> dict[int, Array]:
-    """Rows of x, y and visibility by instance id, where pixel centres lie at integers. `given_mm` is by class id."""
+def keypoints_of(
+    bodies: Bodies, labels: Labels, given_mm: Mapping[int, Array], pose_of: Callable[[Target], Array]
+) -> dict[int, Array]:
+    """Rows of x, y and visibility by instance id, where pixel centres lie at integers. `given_mm` is by class id.
+
+    `pose_of` chooses among the poses in which a target looks the same.
+    """
     found, world_from_camera = {}, inverse(labels.camera_from_world)
     shown = [number - 1 for number in labels.instances]
     for target in labels.visible_targets:
-        points = apply(target.camera_from_model, _model_points(target.part, given_mm))
+        points = apply(pose_of(target), _model_points(target.part, given_mm))
         in_front = points[:, 2] > 1e-9
         points[~in_front] = (0, 0, 1)
         inside = in_front & labels.camera.shows(labels.camera.pinhole.project(points))

@@ -1,6 +1,7 @@
 """How visible each target of a view is, from a few hundred rays each, kept up to date as bodies come and go."""
 
 from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +20,6 @@ class Probes:
     """Rays on the targets' whole silhouettes. `targets` are body indices, and other arrays follow their order.
 
     Each ray has its pinhole pixel, the depth at which it meets its target, and the position of that `owner`.
-    The `grazing` targets are so far out of the frame that no ray found them in it.
     """
 
     def __init__(self, bodies: Bodies, camera: Camera, camera_from_world: Array, subject: int, most: int) -> None:
@@ -27,13 +27,11 @@ class Probes:
         boxes, nearest = bodies.windows(self.camera, camera_from_world)
         in_view = np.flatnonzero(_overlap(boxes, np.array(camera.covered)))
         by_nearness = in_view[np.argsort(np.linalg.norm(bodies.centres_m[in_view] - bodies.centres_m[subject], axis=1))]
-        rays, self.grazing = {}, list[int]()
+        rays = {}
         for index in [index for index in by_nearness.tolist() if bodies.placed[index].part.is_target][:most]:
             pixels, depths, px_each = self._on_silhouette(bodies.placed[index], Box(*boxes[index].tolist()))
             if (shown := camera.shows(pixels)).any():
                 rays[index] = pixels, depths, shown, px_each
-            else:
-                self.grazing.append(index)
         self.targets = list(rays)
         self.counts = np.array([len(own[1]) for own in rays.values()], int)
         self.px_each = np.array([own[3] for own in rays.values()], float)
@@ -55,9 +53,13 @@ class Probes:
         """For each ray, whether the camera sees its target there."""
         return self._blocks == 0
 
-    @property
+    @cached_property
     def shares(self) -> Array:
         return self.share_of(self.clear)
+
+    @cached_property
+    def shares_in_frame(self) -> Array:
+        return self.share_of(self.shown)
 
     def share_of(self, rays: Array) -> Array:
         return np.bincount(self.owner[rays], minlength=len(self.targets)) / self.counts
@@ -68,6 +70,7 @@ class Probes:
 
     def remove(self, index: int) -> None:
         self._blocks[self._stopped.pop(index, [])] -= 1
+        vars(self).pop("shares", None)
 
     def worst_blocker(self, position: int, spared: Collection[int]) -> int | None:
         """The body that covers most of a target, if any does."""
@@ -87,6 +90,7 @@ class Probes:
             depths = depth_along(body.part.mesh, self.camera, pose, columns[rays], rows[rays])
             self._stopped[index] = rays[depths < self.depths_m[rays]]
             self._blocks[self._stopped[index]] += 1
+            vars(self).pop("shares", None)
 
     def _on_silhouette(self, body: Placed, box: Box) -> tuple[Array, Array, float]:
         """A golden-ratio lattice, which no bar or hole of a part lines up with; every pixel, if there are few."""

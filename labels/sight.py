@@ -40,7 +40,7 @@ def is_inside(bodies: Bodies, point_m: Array) -> bool:
     """Whether a point lies in the material of any body: nearly all it can see from there are back faces."""
     local = np.einsum("bij,bi->bj", bodies.rotations, point_m - bodies.centres_m)
     directions = even_directions(24)
-    for index in np.flatnonzero((np.abs(local) <= bodies.half_extents_m).all(axis=1)):
+    for index in np.flatnonzero((np.abs(local) <= bodies.half_extents_m).all(axis=1)).tolist():
         normals = hit_normals(bodies.placed[index].part.mesh, local[index], directions)
         if np.mean(np.sum(normals * directions, axis=1) > 0) > 0.7:
             return True

@@ -33,7 +33,7 @@ def dressed(rng: Random, oddment: Part, looks: Sequence[Finish]) -> tuple[Part, 
     if (chance := rng.random()) < _PRINTED_SHARE:
         return oddment, _printed(rng, oddment)
     if chance < _PRINTED_SHARE + _LIKE_A_TARGET_SHARE:
-        look = looks[rng.integers(len(looks))]
+        look = looks[int(rng.integers(len(looks)))]
         colour = as_rgb(np.clip(look.colour * rng.uniform(0.8, 1.2, 3) * log_uniform(rng, 0.6, 1.6), 0, 0.9))
         metalness = look.metalness
     else:

@@ -32,7 +32,7 @@ def mounted(rng: Random, settings: CameraSettings) -> Array:
     """Camera-from-world for the fixed mount, a little off."""
     upright = looking_along(np.subtract(settings.look_at_m, np.array(settings.mount_m)))
     turn = Rotation.from_euler("xyz", settings.jitter_deg * rng.uniform(-1, 1, 3), degrees=True).as_matrix()
-    return inverse(pose(upright @ turn, settings.jitter_m * rng.uniform(-1, 1, 3) + settings.mount_m))
+    return inverse(pose(upright @ turn, settings.jitter_m * rng.uniform(-1, 1, 3) + np.array(settings.mount_m)))
 
 
 def rig_poses(settings: CameraSettings, first: Array) -> list[Array]:

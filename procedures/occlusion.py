@@ -1,7 +1,10 @@
-"""Bring each target of a view into a band of visibility: take away what hides too much, and add what is lacking."""
+"""Bring a scene's targets into their bands of visibility: take away what hides too much, and add occluders.
 
-from collections.abc import Sequence
-from itertools import count
+The scene is the same in all its views, as multi-view methods need. So each change is judged in all of them.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -16,142 +19,169 @@ from ..recipe.structured import Band
 from .floating import Space
 from .likeness import is_shaped_like_a_target
 from .oddments import GADGET_SHARE, random_oddment
+from .viewpoints import Lenses, Viewpoint
 
 _MARGIN = 0.02  # for the probes' sampling error
-_TRIES_PER_TARGET = 7
+_TRIES_PER_TARGET = 12
 _TRIES_WITH_GADGETS = 4  # the last ones are with solid shapes, which fit a gap better
 _MASK_SIDE = 24
 _SHIFTS = 64
-_STEP_NEARER, _NEAREST = 0.88, 0.3
+_NEARER = 0.82 ** np.arange(10)
+_TOLERATED_MISSES = 0.04
 
 
-def drawn_bands(rng: Random, bands: Sequence[Band], number: int) -> Array:
-    """Rows of low and high, lowest first. They are dealt evenly, so that even one view follows the weights."""
+def drawn_bands(offset: float, bands: Sequence[Band], number: int) -> Array:
+    """Rows of low and high, lowest first. From a random `offset`, so evenly that even a few follow the weights."""
     table = np.array(sorted(bands))
     running = np.cumsum(table[:, 2])
-    return table[np.searchsorted(running, (np.arange(number) + rng.random()) / number * running[-1], "right"), :2]
+    return table[np.searchsorted(running, (np.arange(number) + offset) / max(number, 1) * running[-1], "right"), :2]
 
 
 class Staging:
-    """One view's changes to its scene: the bodies that are `hidden`, and the `occluders` that are added.
+    """The changes to a scene: the bodies that are `hidden`, and the `occluders` that are added.
 
-    Only the clutter, from `first_loose` on, can be taken away, unless all floats: parts hold each other up.
+    Only bodies from `first_loose` on can be taken away: parts that rest hold each other up.
     """
 
-    def __init__(
-        self, probes: Probes, space: Space, first_loose: int, has_floor: bool, hidden: set[int], subject: int
-    ) -> None:
-        self._probes, self._space, self._first_loose, self._has_floor = probes, space, first_loose, has_floor
-        self._subject, self._first_occluder = subject, len(space)
-        self.hidden, self.occluders = hidden, list[Placed]()
-        self._limits = np.tile([0.0, 1.0], (len(probes.targets), 1))
+    def __init__(self, bodies: Sequence[Placed], views: Sequence[Viewpoint], lenses: Lenses, first_loose: int) -> None:
+        self._views, self._lenses, self._space = [view.probes for view in views], lenses, Space(bodies)
+        self._subjects, self._first_occluder = [view.subject for view in views], len(bodies)
+        self._fixed = {*range(first_loose), *lenses.subjects}
+        self._loose_targets = {index for index, body in enumerate(bodies) if body.part.is_target} - self._fixed
+        self._limits = [np.tile([0.0, 1.0], (len(probes.targets), 1)) for probes in self._views]
+        self.hidden, self.occluders = set[int](), list[Placed]()
 
-    def aim(self, rng: Random, settings: OcclusionSettings, everything_loose: bool, targets: Sequence[Part]) -> None:
-        probes = self._probes
-        self._first_loose *= not everything_loose
-        bands = drawn_bands(rng, settings.visible, len(probes.targets))
-        # The most hidden target gets the lowest band, so that the least has to be changed.
-        bands = bands[np.argsort(np.lexsort((rng.random(len(bands)), probes.shares.round(1))))]
-        margins = np.minimum(_MARGIN, np.diff(bands) / 4) * ((bands > 0) & (bands < 1))
-        self._limits = bands + margins * [1, -1]
-        nearest = [probes.depths_m[probes.owner == position].min() for position in range(len(bands))]
-        order = sorted(range(len(bands)), key=lambda at: (probes.targets[at] != self._subject, nearest[at]))
-        self._uncover(order, settings.most_cut)
-        for position in sorted(order, key=nearest.__getitem__):
-            low, high = self._limits[position]
-            wanted = low + (high - low) * rng.uniform(0.15, 0.85)
-            for attempt in range(_TRIES_PER_TARGET):
-                if probes.targets[position] in self.hidden or probes.shares[position] <= high:
-                    break
-                self._cover(rng, position, wanted, attempt, targets)
-
-    def clear_subject(self, least_share: float) -> None:
-        if self._subject in self._probes.targets:
-            self._free(self._probes.targets.index(self._subject), least_share, set(range(self._first_loose)))
-
-    def _uncover(self, order: Sequence[int], most_cut: float) -> None:
-        probes, spared = self._probes, set(range(self._first_loose))
-        in_frame = probes.share_of(probes.shown)
-        for index in set(probes.grazing) - spared:
-            self._hide(index)
-        for position in order:
-            index, low = probes.targets[position], self._limits[position, 0]
-            stays = index < self._first_loose or index == self._subject
-            if index in self.hidden or (not stays and in_frame[position] < max(low, 1 - most_cut)):
-                self._hide(index)
-            elif self._free(position, min(low, in_frame[position]), spared) or stays:
-                spared.add(index)
-            else:
-                self._hide(index)
-
-    def _free(self, position: int, least_share: float, spared: set[int]) -> bool:
-        while self._probes.shares[position] < least_share:
-            if (blocker := self._probes.worst_blocker(position, spared)) is None:
-                return False
-            self._hide(blocker)
-        return True
-
-    def _hide(self, index: int) -> None:
+    def hide(self, index: int) -> None:
         self.hidden.add(index)
-        self._probes.remove(index)
-        if index in self._probes.targets:
-            self._limits[self._probes.targets.index(index)] = 0, 1
+        for probes in self._views:
+            probes.remove(index)
 
-    def _misses(self, shares: Array) -> Array:
-        """Too much cover costs more than too little, since only that cannot be mended."""
-        low, high = self._limits.T
-        return np.sum(
-            4 * np.maximum(low - shares, 0) + (shares < low - _MARGIN / 2) + np.maximum(shares - high, 0), axis=-1
-        )
+    def clear_subjects(self, least_share: float) -> None:
+        for probes, subject in zip(self._views, self._subjects, strict=True):
+            if subject in probes.targets:
+                self._uncover(probes, probes.targets.index(subject), least_share)
 
-    def _cover(self, rng: Random, position: int, wanted: float, attempt: int, targets: Sequence[Part]) -> None:
-        """Tries one shape at many places, by its outline, and keeps the best if the true rays agree."""
-        probes = self._probes
-        shape = random_oddment(rng, compact=True, gadget_share=GADGET_SHARE * (attempt < _TRIES_WITH_GADGETS))
-        clear = probes.clear
-        rays = np.stack([*probes.camera.slopes(*probes.pixels[clear].T), np.ones(clear.sum())], axis=1)
-        owners = probes.owner[clear]
-        facing = looking_along(rays[owners == position].mean(axis=0))
-        slopes = (local := rays @ facing)[:, :2] / np.maximum(local[:, 2:], 1e-3)
-        own, shares = slopes[owners == position], probes.shares
-        variances, axes = np.linalg.eigh(own.T @ own / len(own) + np.eye(2) / probes.camera.fx**2)
-        spreads = 2 * np.sqrt(np.maximum(variances, 0.08 * variances[1]))
-        axes *= np.sign(np.linalg.det(axes)) ** np.arange(2)
-        size = np.sqrt((1 - wanted / shares[position]) / _outline(shape).mean()) * rng.uniform(0.9, 1.15) * 0.9**attempt
-        halves = spreads * size * rng.uniform(0.85, 1.15, 2)
+    def aim(self, rng: Random, settings: OcclusionSettings, has_floor: bool, targets: Sequence[Part]) -> None:
+        self._thin_out(rng.random(), settings)
+        for view, (probes, limits) in enumerate(zip(self._views, self._limits, strict=True)):
+            nearest = [probes.depths_m[probes.owner == position].min() for position in range(len(limits))]
+            for position in np.argsort(nearest, kind="stable").tolist():
+                low, high = limits[position]
+                wanted = low + (high - low) * rng.uniform(0.15, 0.85)
+                for attempt in range(_TRIES_PER_TARGET):
+                    if probes.shares[position] <= high:
+                        break
+                    gadget_share = GADGET_SHARE * (attempt < _TRIES_WITH_GADGETS)
+                    shape = random_oddment(rng, compact=True, gadget_share=gadget_share)
+                    turn, halves = _fitted(rng, shape, probes, limits, position, wanted, 0.9 ** (attempt % 6))
+                    if not is_shaped_like_a_target(shape.scaled(halves), targets):
+                        self._add_first_useful(self._places(view, shape, turn, halves, nearest[position], has_floor))
 
-        angles = rng.uniform(0, 2 * np.pi, _SHIFTS)
-        offsets = np.stack([np.cos(angles), np.sin(angles)], axis=1) * rng.uniform(0.1, 1.2, (_SHIFTS, 1)) * spreads
-        near = (np.abs(slopes @ axes) < 1.2 * spreads + halves).all(axis=1)
-        cells = ((slopes[near] @ axes - offsets[:, None]) / halves + 1) * (_MASK_SIDE / 2) + 1
-        cells = np.clip(cells, 0, _MASK_SIDE + 1).astype(int)
-        lost = _outline(shape)[cells[..., 0], cells[..., 1]] @ (owners[near, None] == np.arange(len(shares)))
-        after = shares - lost / probes.counts
-        best = np.argmin(self._misses(after) + 0.5 * np.abs(after[:, position] - wanted))
+    def _thin_out(self, offset: float, settings: OcclusionSettings) -> None:
+        """Other things go first. Then loose targets do, until few are more hidden than their bands allow."""
+        while True:
+            sightings, blame, misses = self._assign_bands(offset, settings.visible), Counter[int](), 0
+            for view, position in sightings:
+                probes, low = self._views[view], self._limits[view][position, 0]
+                in_frame = probes.shares_in_frame[position]
+                self._uncover(probes, position, min(low, in_frame))
+                if in_frame < max(low, 1 - settings.most_cut) or probes.shares[position] < low:
+                    misses += 1
+                    blocker = probes.worst_blocker(position, self._fixed) if in_frame >= low else None
+                    blame.update(sorted(self._loose_targets & {probes.targets[position], blocker}))
+            if not blame or misses <= _TOLERATED_MISSES * len(sightings):
+                return
+            for index, _ in blame.most_common(1 + len(blame) // 10):
+                self.hide(index)
 
-        forward = unit(facing @ np.array([*axes @ offsets[best], 1]))
-        across = unit(np.cross(facing[:, :2] @ axes[:, 1], forward))
-        turn = np.stack([across, np.cross(forward, across), forward], axis=1)
-        depth_m = probes.depths_m[probes.owner == position].min() / forward[2]
-        if body := self._placed(shape, turn, np.array([*halves, rng.uniform(0.5, 1) * halves.min()]), depth_m):
-            probes.add(index := self._first_occluder + len(self.occluders), body)
-            if self._misses(probes.shares) < self._misses(shares) and not is_shaped_like_a_target(body.part, targets):
+    def _assign_bands(self, offset: float, bands: Sequence[Band]) -> list[tuple[int, int]]:
+        """To each target in each view. The most hidden gets the lowest band, so that the least has to be changed."""
+        sightings = []
+        for view, probes in enumerate(self._views):
+            self._limits[view][:] = 0, 1
+            shares = enumerate(probes.shares)
+            sightings += [(share, view, at) for at, share in shares if probes.targets[at] not in self.hidden]
+        sightings.sort(key=lambda sighting: round(sighting[0], 1))
+        drawn = drawn_bands(offset, bands, len(sightings))
+        margins = np.minimum(_MARGIN, np.diff(drawn) / 4) * ((drawn > 0) & (drawn < 1))
+        for (_, view, position), limits in zip(sightings, drawn + margins * [1, -1], strict=True):
+            self._limits[view][position] = limits
+        return [(view, position) for _, view, position in sightings]
+
+    def _uncover(self, probes: Probes, position: int, least_share: float) -> None:
+        while probes.shares[position] < least_share:
+            if (blocker := probes.worst_blocker(position, self._fixed | self._loose_targets)) is None:
+                return
+            self.hide(blocker)
+
+    def _places(
+        self, view: int, shape: Part, camera_from_shape: Array, halves: Array, depth_m: float, has_floor: bool
+    ) -> Iterator[Placed]:
+        """From the target towards the camera, where there is room. It shrinks on the way, and so covers the same."""
+        world_from_camera, forward = inverse(self._views[view].camera_from_world), camera_from_shape[:, 2]
+        for distance in _NEARER * depth_m / forward[2] / (1 + halves[2]):
+            matrix = world_from_camera @ pose(camera_from_shape, distance * forward)
+            if self._space.has_room(matrix, distance * halves, has_floor, self.hidden):
+                body = Placed(shape.scaled(distance * halves), matrix)
+                if not self._lenses.is_filled_by(body, but_for=view):
+                    yield body
+
+    def _add_first_useful(self, places: Iterator[Placed]) -> None:
+        """Useful by the true rays: it helps its view, and harms no other."""
+        index, before = self._first_occluder + len(self.occluders), self._total_misses()
+        for body in places:
+            for probes in self._views:
+                probes.add(index, body)
+            if (after := self._total_misses()).sum() < before.sum() and (after <= before + _MARGIN).all():
                 self.occluders.append(body)
                 self._space.add(body)
-            else:
+                return
+            for probes in self._views:
                 probes.remove(index)
+            if (after >= before).all():  # it is of no use to its own view, wherever it is
+                return
 
-    def _placed(self, shape: Part, camera_from_shape: Array, halves: Array, depth_m: float) -> Placed | None:
-        """As near to the target as there is room. Coming nearer the camera it shrinks, and so covers the same."""
-        world_from_camera = inverse(self._probes.camera_from_world)
-        for step in count():
-            if (share := _STEP_NEARER**step) < _NEAREST:
-                break
-            distance = share * depth_m / (1 + halves[2])
-            matrix = world_from_camera @ pose(camera_from_shape, distance * camera_from_shape[:, 2])
-            if self._space.has_room(matrix, distance * halves, self._has_floor, self.hidden):
-                return Placed(shape.scaled(distance * halves), matrix)
-        return None
+    def _total_misses(self) -> Array:
+        return np.array([_misses(view.shares, limits) for view, limits in zip(self._views, self._limits, strict=True)])
+
+
+def _misses(shares: Array, limits: Array) -> Array:
+    """Too much cover costs more than too little, since only that cannot be mended."""
+    low, high = limits.T
+    return np.sum(
+        4 * np.maximum(low - shares, 0) + (shares < low - _MARGIN / 2) + np.maximum(shares - high, 0), axis=-1
+    )
+
+
+def _fitted(
+    rng: Random, shape: Part, probes: Probes, limits: Array, position: int, wanted: float, scale: float
+) -> tuple[Array, Array]:
+    """Tries the shape's outline at many places over one target. Returns its axes and half extents, one metre away."""
+    clear = probes.clear
+    rays = np.stack([*probes.camera.slopes(*probes.pixels[clear].T), np.ones(clear.sum())], axis=1)
+    owners = probes.owner[clear]
+    facing = looking_along(rays[owners == position].mean(axis=0))
+    slopes = (local := rays @ facing)[:, :2] / np.maximum(local[:, 2:], 1e-3)
+    covered, shares = slopes[owners == position], probes.shares
+    variances, axes = np.linalg.eigh(covered.T @ covered / len(covered) + np.eye(2) / probes.camera.fx**2)
+    spreads = 2 * np.sqrt(np.maximum(variances, 0.08 * variances[1]))
+    axes *= np.sign(np.linalg.det(axes)) ** np.arange(2)
+    size = np.sqrt((1 - wanted / shares[position]) / _outline(shape).mean()) * rng.uniform(0.9, 1.15) * scale
+    halves = spreads * size * rng.uniform(0.85, 1.15, 2)
+
+    angles = rng.uniform(0, 2 * np.pi, _SHIFTS)
+    offsets = np.stack([np.cos(angles), np.sin(angles)], axis=1) * rng.uniform(0.1, 1.2, (_SHIFTS, 1)) * spreads
+    near = (np.abs(slopes @ axes) < 1.2 * spreads + halves).all(axis=1)
+    cells = ((slopes[near] @ axes - offsets[:, None]) / halves + 1) * (_MASK_SIDE / 2) + 1
+    cells = np.clip(cells, 0, _MASK_SIDE + 1).astype(int)
+    lost = _outline(shape)[cells[..., 0], cells[..., 1]] @ (owners[near, None] == np.arange(len(shares)))
+    after = shares - lost / probes.counts
+    best = np.argmin(_misses(after, limits) + 0.5 * np.abs(after[:, position] - wanted))
+
+    forward = unit(facing @ np.array([*axes @ offsets[best], 1]))
+    across = unit(np.cross(facing[:, :2] @ axes[:, 1], forward))
+    turn = np.stack([across, np.cross(forward, across), forward], axis=1)
+    return turn, np.array([*halves, rng.uniform(0.5, 1) * halves.min()])
 
 
 @while_alive

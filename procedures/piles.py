@@ -14,9 +14,10 @@ from ..core.seeds import Random, count_between, log_uniform
 from ..core.shading import shaded_mesh
 from .clusters import SIZE_RATIO_IN_CLUSTER, drawn_parts
 from .context import Context, Layout
+from .dropping import has_free_floor, upright_rotation
 from .finishes import PLAIN
 
-_TRIES = 8
+_TRIES, _TRIES_UPRIGHT = 8, 12
 _LOOSENESS = 1.7  # the room that parts take in a heap, over that of their boxes
 _BIN_COLOURS = np.array(
     [[0.02, 0.09, 0.4], [0.2, 0.21, 0.22], [0.03, 0.03, 0.03], [0.45, 0.03, 0.02], [0.5, 0.35, 0.17]]
@@ -41,7 +42,7 @@ def fill_bin(context: Context) -> Layout:
     reach[2] = max(reach[2], heaped_m)
     container = _container(rng, reach)
     ground = Ground(container, 1.1 * reach, np.eye(2))
-    layout = _pile(context, rng, parts, ground, reach[:2], "the bin")
+    layout = _pile(context, rng, parts, ground, reach[:2], "the bin", tumbling=True)
     colour = as_rgb(_BIN_COLOURS[rng.integers(len(_BIN_COLOURS))] * log_uniform(rng, 0.7, 1.4))
     fixed = {len(layout.bodies): replace(PLAIN, colour=colour, roughness=rng.uniform(0.35, 0.7))}
     return replace(layout, bodies=(*layout.bodies, container), fixed_finishes=fixed)
@@ -65,17 +66,23 @@ def _pile(
     spread_m: Array,
     place: str,
     middle_m: Array | float = 0.0,
+    tumbling: bool = False,
 ) -> Layout:
     """A part that finds no rest is left out."""
     bodies: list[Placed] = []
+    stands = context.stream("standing")
     for part in parts:
-        for attempt in range(_TRIES):
+        upright = None if tumbling else upright_rotation(stands, part, context.recipe.parts)
+        for attempt in range(0 if upright is None else -_TRIES_UPRIGHT, _TRIES):
             spot = middle_m + rng.uniform(-1, 1, 2) * np.maximum(spread_m - 0.45 * part.size_m, 0)
             if attempt >= _TRIES // 2:
                 spot = rng.uniform(-0.8, 0.8, 2) * ground.reach_m[:2]
-            if landed := context.drop(
-                Placed(part, pose(random_rotation(rng), (*ground.axes @ spot, 0))), bodies, ground
-            ):
+            start = Placed(part, pose(random_rotation(rng), (*ground.axes @ spot, 0)))
+            if upright is not None and attempt < 0:
+                start = Placed(part, pose(upright, start.centre_m))
+                if not has_free_floor(start, bodies):
+                    continue
+            if landed := context.drop(start, bodies, ground):
                 bodies.append(landed)
                 break
     if not any(body.part.is_target for body in bodies):

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.camera import Camera
 from ..core.errors import InputError
 from ..core.geometry import Array, apply, inverse, random_directions, unit
-from ..core.parts import Part
+from ..core.parts import Part, Placed
 from ..core.seeds import Random
 from ..labels.bodies import Bodies
 from ..labels.probes import Probes
@@ -23,16 +24,18 @@ _EYES_PER_TRY = 24
 _TRIES_FOR_A_GOOD_VIEW = 4
 _TRIES_FOR_ANY_VIEW = 40
 _FRAME_MARGIN = 0.14
+_KEEP_AWAY = 0.4  # of the subject's distance
 _POOR, _USELESS = 2.0, 100.0
 _MOST_PROBED, _MOST_PROBED_IN_AN_ASSEMBLY = 200, 24
 
 
 @dataclass(frozen=True)
 class Wish:
-    """How visible the subject should be, and whether the frame should cut it."""
+    """How visible the subject should be, whether the frame should cut it, and the least that others should show."""
 
     visible: Range = ANY_VISIBILITY
     on_edge: bool = False
+    others_from: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,29 @@ class Viewpoint:
     subject: int
     focus_m: float
     probes: Probes
+
+
+class Lenses:
+    """Where the cameras of all a scene's views are, so that nothing is put just in front of one."""
+
+    def __init__(self, camera: Camera) -> None:
+        self._camera, self.subjects = camera, set[int]()
+        self._poses, self._focus_m, self._views = np.empty((0, 4, 4)), np.empty(0), np.empty(0, int)
+
+    def add(self, view: int, viewpoint: Viewpoint, cameras_from_world: Sequence[Array]) -> None:
+        self.subjects.add(viewpoint.subject)
+        self._poses = np.concatenate([self._poses, cameras_from_world])
+        self._focus_m = np.append(self._focus_m, [viewpoint.focus_m] * len(cameras_from_world))
+        self._views = np.append(self._views, [view] * len(cameras_from_world))
+
+    def is_filled_by(self, body: Placed, but_for: int = -1) -> bool:
+        """An occluder is meant to be near the cameras of one view."""
+        centres, radius_m = self._poses[:, :3] @ body.world_from_model[:, 3], body.part.size_m / 2
+        near = np.linalg.norm(centres, axis=1) - radius_m < _KEEP_AWAY * self._focus_m
+        covered = self._camera.covered
+        slopes = np.abs(self._camera.pinhole.slopes(covered[::2], covered[1::2])).max(axis=1)
+        in_view = (np.abs(centres[:, :2]) - slopes * centres[:, 2:] < radius_m * np.hypot(1, slopes)).all(axis=1)
+        return bool((near & in_view & (self._views != but_for)).any())
 
 
 class Search:
@@ -52,8 +78,9 @@ class Search:
 
     def best(self, rng: Random, subjects: Sequence[Subject], wish: Wish) -> Viewpoint:
         best, least_flaw, settings = None, _USELESS, self._recipe.camera
+        tries = _TRIES_FOR_A_GOOD_VIEW * (1 + 4 * wish.others_from)  # few views show every target well
         for attempt in range(1, _TRIES_FOR_ANY_VIEW + 1):
-            subject = subjects[rng.integers(len(subjects))]
+            subject = subjects[int(rng.integers(len(subjects)))]
             if settings.mount_m:
                 view = mounted(rng, settings)
             else:
@@ -66,7 +93,7 @@ class Search:
                 focus_m = float(np.linalg.norm(eyes[0] - self._bodies.centres_m[subject.body]))
                 if (flaw := self._flaw(probes, subject, focus_m, wish)) < least_flaw:
                     best, least_flaw = Viewpoint(subject.body, focus_m, probes), flaw
-            if least_flaw == 0 or (least_flaw < _POOR and attempt >= _TRIES_FOR_A_GOOD_VIEW):
+            if least_flaw == 0 or (least_flaw < _POOR and attempt >= tries):
                 break
         if best is None and settings.mount_m:
             raise InputError("The camera at camera.mount_m sees no target. It should point at the origin, from above.")
@@ -153,6 +180,7 @@ class Search:
         # Pose estimators take a target's centre to lie in front of the camera.
         behind = bool((apply(view, self._bodies.centres_m[probes.targets])[:, 2] <= 0).any())
         off_band = float(_off_band(probes.shares[position], subject, wish))
+        off_band += float(np.mean(probes.shares < wish.others_from))
         return off_band + max(float(blocked) - 0.15, 0) + _POOR * (behind + 2 * self._is_sliver(probes, position))
 
 

@@ -1,13 +1,13 @@
 """A scene's views: for each, where the camera stands, what is added and left out, and the labels."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..core.frame import Labels
-from ..core.geometry import Array, apply, inverse
+from ..core.geometry import Array, apply
 from ..core.parts import Placed
 from ..core.plan import Finish, Room, ScenePlan, Shot, Site
 from ..core.seeds import leaning_low
@@ -16,13 +16,12 @@ from ..labels.trace import trace
 from ..recipe.kinds import Range
 from .context import Context, Layout
 from .dressing import dressed, target_looks
-from .floating import Space
 from .framing import rig_poses
 from .occlusion import Staging, drawn_bands
-from .viewpoints import ANY_VISIBILITY, Search, Viewpoint, Wish
+from .viewpoints import ANY_VISIBILITY, Lenses, Search, Viewpoint, Wish
 
 _GOLDEN = (5**0.5 - 1) / 2
-_CLUTTER_KEEPS_AWAY = 0.4  # of the subject's distance, from the camera
+MOST_STAGED_VIEWS = 32  # each occluder is tried in all of them
 
 
 @dataclass(frozen=True)
@@ -46,56 +45,55 @@ def choose_views(context: Context, layout: Layout, plan: ScenePlan, elevation: R
     subjects, cameras = layout.subjects_by_class, 1 + len(recipe.camera.rig)
     order = [category_id for category_id in context.class_order() if category_id in subjects]
     shown, looks = Counter[int](), target_looks(plan.bodies, plan.finishes)
-    for number, first_id in enumerate(ids[::cameras]):
+    lenses, staged, poses = Lenses(recipe.camera.lens), [], []
+    # All of them, also for a last scene that is cut short: what the scene holds depends on every view.
+    for number in range(recipe.views_per_scene // cameras):
         category_id = min(order, key=shown.__getitem__)
         candidates = layout.subjects if recipe.camera.mount_m else subjects[category_id]
         viewpoint = search.best(context.stream("view", number), candidates, _wish(context, layout, number))
         useful = search.useful_classes(viewpoint.probes)
         shown.update(useful if category_id in useful else [*useful, category_id])
-        # By the golden ratio, the empty ones keep their share in any run of images, and in step with no split.
-        empty = recipe.clutter.enabled and (first_id // cameras + 1) * _GOLDEN % 1 < recipe.clutter.empty_share
-        staging = _staged(context, layout, plan, viewpoint, number, empty)
-        bodies, rng = Bodies([*plan.bodies, *staging.occluders], meshes), context.stream("occluder finishes", number)
-        outfits = ((body, *dressed(rng, body.part, looks)) for body in staging.occluders)
-        occluders = {replace(body, part=part): finish for body, part, finish in outfits}
-        for image_id, view in zip(
-            range(first_id, ids.stop), rig_poses(recipe.camera, viewpoint.probes.camera_from_world), strict=False
-        ):
-            yield _view(context, number, image_id, bodies, view, viewpoint.focus_m, staging.hidden, occluders)
+        lenses.add(number, viewpoint, rig := rig_poses(recipe.camera, viewpoint.probes.camera_from_world))
+        poses += [(number, view, viewpoint.focus_m) for view in rig]
+        staged += [viewpoint] * (number < MOST_STAGED_VIEWS)
+    staging, rng = _staged(context, layout, plan, staged, lenses), context.stream("occluder finishes")
+    bodies = Bodies([*plan.bodies, *staging.occluders], meshes)
+    outfits = ((body, *dressed(rng, body.part, looks)) for body in staging.occluders)
+    occluders = {replace(body, part=part): finish for body, part, finish in outfits}
+    for image_id, (number, view, focus_m) in zip(ids, poses, strict=False):
+        yield _view(context, number, image_id, bodies, view, focus_m, staging.hidden, occluders)
 
 
 def _wish(context: Context, layout: Layout, number: int) -> Wish:
     if not (settings := context.recipe.occlusion).enabled:
         return Wish()
-    rng = context.stream("wish", number)
-    ((low, high),) = drawn_bands(rng, settings.visible, 1)
-    if on_edge := bool(rng.random() < settings.truncated):
-        low = min(band[0] for band in settings.visible if band[2])
+    rng, lowest = context.stream("wish", number), min(band[0] for band in settings.visible if band[2])
+    ((low, high),) = drawn_bands(rng.random(), settings.visible, 1)
+    on_edge = bool(rng.random() < settings.truncated)
+    low = lowest if on_edge else low
     # Where parts rest, one hiding another is better than an occluder in the air.
-    return Wish((low, 1.0 if layout.floating else high), on_edge)
+    return Wish((low, 1.0), on_edge, lowest) if layout.floating else Wish((low, high), on_edge)
 
 
 def _staged(
-    context: Context, layout: Layout, plan: ScenePlan, viewpoint: Viewpoint, number: int, empty: bool
+    context: Context, layout: Layout, plan: ScenePlan, viewpoints: Sequence[Viewpoint], lenses: Lenses
 ) -> Staging:
-    probes, parts = viewpoint.probes, len(layout.bodies)
-    eyes = np.array([inverse(view)[:3, 3] for view in rig_poses(context.recipe.camera, probes.camera_from_world)])
-    hidden = set()
+    recipe, parts = context.recipe, len(layout.bodies)
+    staging = Staging(plan.bodies, viewpoints, lenses, 0 if layout.floating and recipe.occlusion.enabled else parts)
     for index, body in enumerate(plan.bodies[parts:], parts):
-        gap = np.linalg.norm(eyes - body.centre_m, axis=1).min() - body.part.size_m / 2
-        if gap < _CLUTTER_KEEPS_AWAY * viewpoint.focus_m:
-            hidden.add(index)
+        if lenses.is_filled_by(body):
+            staging.hide(index)
         else:
-            probes.add(index, body)
-    has_floor = layout.resting or isinstance(plan.backdrop, Room)
-    staging = Staging(probes, Space(plan.bodies), parts, has_floor, hidden, viewpoint.subject)
-    if empty:
-        hidden.update(index for index in range(parts) if _goes_with_the_targets(layout, index))
-    elif context.recipe.occlusion.enabled:
-        rng, targets = context.stream("occlusion", number), context.inputs.library.targets
-        staging.aim(rng, context.recipe.occlusion, layout.floating, targets)
+            for viewpoint in viewpoints:
+                viewpoint.probes.add(index, body)
+    # By the golden ratio, the empty ones keep their share in any run of scenes, and in step with no split.
+    if recipe.clutter.enabled and (context.scene + 1) * _GOLDEN % 1 < recipe.clutter.empty_share:
+        staging.hidden.update(index for index in range(parts) if _goes_with_the_targets(layout, index))
+    elif recipe.occlusion.enabled:
+        has_floor = layout.resting or isinstance(plan.backdrop, Room)
+        staging.aim(context.stream("occlusion"), recipe.occlusion, has_floor, context.inputs.library.targets)
     else:
-        staging.clear_subject(ANY_VISIBILITY[0])
+        staging.clear_subjects(ANY_VISIBILITY[0])
     return staging
 
 
@@ -137,6 +135,6 @@ def _view(
         frozenset(hidden),
         tuple(occluders),
         tuple(occluders.values()),
-        tuple(rng.random(4)),
+        tuple(rng.random(3)),
     )
     return View(image_id, shot, bodies, labels, undistorted, exposure_ev)

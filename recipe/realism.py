@@ -90,7 +90,7 @@ class ClutterSettings:
     hard_negatives: Counts = setting((0, 2), _COUNT, "Further copies of the passive parts that most resemble a target.")
     folder: Path | None = setting(None, Location(folder=True), "Your own distractor meshes, such as tools and gloves.")
     from_folder: Counts = setting((1, 4), _COUNT, "How many of them a scene holds.")
-    empty_share: float = setting(0.02, Number(0, 0.9), "The share of pictures that show no target.")
+    empty_share: float = setting(0.02, Number(0, 0.9), "The share of scenes, and so of pictures, that show no target.")
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class OcclusionSettings:
     )
     truncated: float = setting(0.1, SHARE, "The share of views whose subject is put on the frame's edge.")
     most_cut: float = setting(
-        0.85, SHARE, "A floating target with more of it outside the frame is left out of the view."
+        0.85, SHARE, "Floating targets are thinned out until few have more than this outside the frame."
     )
 
 

@@ -71,8 +71,13 @@ class PartSettings:
         (4, 8), Span(Number(0, 1000, whole=True)), "Passive parts in a scene, mostly of the targets' size."
     )
     in_bin: Counts = setting((12, 24), Span(Number(1, 1000, whole=True)), "Parts in a bin, targets and others.")
-    upright: float = setting(0.5, SHARE, "In the drop procedures, the share of parts that are set down as drafted.")
-    up: str = setting("z", Choice(AXES), "The drafting frame's axis that then points up.", advanced=True)
+    upright: float = setting(0.5, SHARE, "The share of resting parts that are set down on a base. In a bin all tumble.")
+    up: str = setting(
+        "auto",
+        Choice((*AXES, "auto")),
+        "The axis that then points up. auto: any firm pose.",
+        advanced=True,
+    )
     passive_left_out: Range = setting(
         (0.0, 0.0), Span(SHARE), "The share of an assembly's passive parts that is missing."
     )

@@ -18,6 +18,7 @@ from ..core.memo import while_alive
 from ..core.parts import Part, Placed
 from ..core.plan import Ground
 from ..labels.rays import distances
+from ..shapes.stable_poses import is_balanced_on_edge
 from .contact import boxes_meet, if_supported, slid_into_contact
 from .meshes import fill_mesh
 
@@ -29,6 +30,7 @@ _THINNEST_HALF = 0.004
 _STILL = 0.0015
 _STILL_FRAMES, _FRAMES_PER_RELEASE, _RELEASES = 8, 48, 4
 _FEW_POINTS, _DEEPEST_CUT = 160, 0.005
+_SET_DOWN_COSINE = np.cos(np.radians(1))  # a part that rests as it was released was put there with care
 
 
 class Physics:
@@ -67,6 +69,9 @@ class Physics:
         if rest is None or np.abs(rest[:2, 3]).max() > _REACH:
             return None
         landed = Placed(part, pose(_orthonormal(rest[:3, :3]), origin + size * rest[:3, 3]) @ body_from_model)
+        up = landed.world_from_model[2, :3]
+        if up @ start.world_from_model[2, :3] < _SET_DOWN_COSINE and is_balanced_on_edge(part, up):
+            return None
         if not ground:
             return if_supported(landed, near)
         within = (np.abs(landed.centre_m[:2] @ ground.axes) <= ground.reach_m[:2]).all()

@@ -33,13 +33,13 @@ def panorama_plate(pixels: Array, rotation_rad: tuple[float, float, float], shot
 
 
 def photo_plate(photo: Array, brightness: float, shot: Shot) -> Array:
-    size, (zoom, across, down, mirror) = np.array([shot.camera.width, shot.camera.height]), shot.crop
+    size, (zoom, across, down) = np.array([shot.camera.width, shot.camera.height]), shot.crop
     whole = np.array(photo.shape[1::-1])
     extent = size * (whole / size).min() * (1 - zoom * (1 - _SMALLEST_CROP))
     corner = np.maximum(whole - extent, 0) * (across, down)
     left, top, right, bottom = np.concatenate([corner, np.minimum(corner + extent, whole)])
-    piece = Image.fromarray(photo).resize((size[0], size[1]), Image.Resampling.BICUBIC, (left, top, right, bottom))
-    light = _LINEAR[np.asarray(piece)[:, :: -1 if mirror > 0.5 else 1]]
+    piece = Image.fromarray(photo).resize(size.tolist(), Image.Resampling.BICUBIC, (left, top, right, bottom))
+    light = _LINEAR[np.asarray(piece)]
     return _defocused(light * np.float32(brightness / _mean_light(photo)), shot)
 
 

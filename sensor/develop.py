@@ -32,8 +32,8 @@ def exposed(linear: Array, gain: float) -> Array:
     return np.fmin(np.fmax(linear * np.float32(gain), 0), FULL_WELL)  # these two also clear what is not a number
 
 
-def develop(light: Array, settings: SensorSettings, rng: Random) -> Array:
-    """Each flaw has a random stream of its own, so changing one changes no other."""
+def develop(light: Array, settings: SensorSettings, rng: Random, noise: Random) -> Array:
+    """Each flaw has a random stream of its own, so changing one changes no other. `noise` is for single pixels."""
     if not settings.enabled:
         return _bytes(light, contrast=0)
     lens, colour, grain, tone, finish = rng.spawn(5)
@@ -45,7 +45,7 @@ def develop(light: Array, settings: SensorSettings, rng: Random) -> Array:
     shot, read = _level(grain, settings.noise), _level(grain, settings.read_noise)
     if shot or read:  # shot noise grows with the root of the signal; read noise is there in the dark too
         deviation = np.sqrt(light * np.float32(shot**2 / MID_GREY) + np.float32(read**2))
-        light += deviation * grain.standard_normal(light.shape, np.float32)
+        light += deviation * noise.standard_normal(light.shape, np.float32)
     picture = Image.fromarray(_bytes(light, tone.uniform(*settings.contrast))).convert("RGB")
     picture = ImageEnhance.Color(picture).enhance(tone.uniform(*settings.saturation))
     if percent := round(100 * leaning_low(finish, settings.sharpen)):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.geometry import Array, even_directions, unit
 from ..core.mesh import Mesh, area_vectors
-from ..labels.rays import first_hits
+from ..labels.rays import distances, first_hits
 
 _AREA_PROBES, _FEATURE_PROBES = 3000, 6000
 _MOST_FACETING = 0.01
@@ -14,10 +14,14 @@ _AROUND = even_directions(60)
 
 
 class Surface:
-    """Lengths are in units of `scale_m`, from the surface's centroid."""
+    """Lengths are in units of `scale_m`, from the surface's centroid.
 
-    def __init__(self, mesh: Mesh, scale_m: float | None = None) -> None:
-        triangles = mesh.triangles_m
+    Given the triangles of its convex `hull`, only the outside counts: the centroid and the axes are the hull's, and
+    there are no probes where no camera can see.
+    """
+
+    def __init__(self, mesh: Mesh, scale_m: float | None = None, hull: Array | None = None) -> None:
+        triangles = mesh.triangles_m if hull is None else hull
         areas = np.linalg.norm(area_vectors(triangles), axis=1)
         self.area_m2 = float(areas.sum())
         self.centre_m = areas @ triangles.mean(axis=1) / self.area_m2
@@ -28,7 +32,7 @@ class Surface:
         self.spreads_m = np.sqrt(np.maximum(variances, 0))
         self.scale_m = scale_m or 2 * float(np.linalg.norm(corners, axis=2).max())
         self.mesh = Mesh((mesh.vertices_m - self.centre_m) / self.scale_m, mesh.faces, mesh.normals)
-        self._areas = areas
+        self._outside_only = hull is not None
 
     @cached_property
     def faceting(self) -> Array:
@@ -41,10 +45,13 @@ class Surface:
     def probes(self) -> tuple[Array, Array, Array]:
         """Points with their normals and faceting, shuffled. Each triangle has one, so small features count too."""
         rng, triangles = np.random.default_rng(0), self.mesh.triangles_m
-        by_area = rng.choice(len(triangles), _AREA_PROBES, p=self._areas / self._areas.sum())
+        areas = np.linalg.norm(area_vectors(triangles), axis=1)
+        by_area = rng.choice(len(triangles), _AREA_PROBES, p=areas / areas.sum())
         chosen = rng.permutation(np.concatenate([by_area, rng.permutation(len(triangles))[:_FEATURE_PROBES]]))
         points = np.einsum("pc,pcx->px", rng.dirichlet(np.full(3, 1.5), len(chosen)), triangles[chosen])
-        return points, unit(area_vectors(triangles[chosen])), self.faceting[chosen]
+        normals = unit(area_vectors(triangles[chosen]))
+        kept = _seen_from_outside(self.mesh, points, normals) if self._outside_only else slice(None)
+        return points[kept], normals[kept], self.faceting[chosen][kept]
 
     def offsets(self, points: Array, normals: Array, reach: float) -> tuple[Array, Array]:
         """How far along its normal each point is from this surface (NaN beyond reach), and the triangle there."""
@@ -67,7 +74,19 @@ class Surface:
         for some in np.array_split(off, 1 + len(off) // 64):
             # Beside an edge, the ray along the normal can pass by a surface that is near all the same.
             origins = (points[some] - 0.3 * tolerance * normals[some])[:, None]
-            distances, faces = first_hits(self.mesh, origins, np.broadcast_to(_AROUND, (len(some), *_AROUND.shape)))
-            if not (distances <= 1.1 * allowed(faceting[some, None], faces)).any(axis=1).all():
+            lengths, faces = first_hits(self.mesh, origins, np.broadcast_to(_AROUND, (len(some), *_AROUND.shape)))
+            if not (lengths <= 1.1 * allowed(faceting[some, None], faces)).any(axis=1).all():
                 return False
         return True
+
+
+def _seen_from_outside(mesh: Mesh, points: Array, normals: Array) -> Array:
+    """Whether a ray from either side of each point escapes."""
+    step = 1e-5 * float(np.ptp(mesh.bounds_m, axis=0).max())
+    left = np.arange(len(points))
+    for directions in (normals, *_AROUND[::2]):
+        rays = np.broadcast_to(directions, points.shape)[left]
+        sides = np.sign(np.sum(rays * normals[left], axis=1, keepdims=True))
+        if len(left):
+            left = left[np.isfinite(distances(mesh, points[left] + step * sides * normals[left], rays))]
+    return ~np.isin(np.arange(len(points)), left)

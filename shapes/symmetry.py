@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from scipy.spatial.transform import Rotation
 
 from ..core.errors import InputError
 from ..core.geometry import MM_PER_M, Array, looking_along, pose, unit
-from ..core.mesh import Mesh
+from ..core.mesh import BlendMesh, Mesh
+from ..core.parts import Part
+from ..recipe.settings import SymmetrySettings
 from .alignment import alignments, fits, main_axis, turns_about
 from .surface import Surface
 
@@ -33,6 +36,26 @@ class Symmetries:
             "symmetries_continuous": [{"axis": _tidy(_signed(axis)), "offset": _tidy(centre_mm)} for axis in self.axes],
         }
         return {key: value for key, value in listed.items() if value}
+
+
+def listed_symmetries(part: Part, class_name: str, settings: SymmetrySettings, by_look: bool) -> dict[str, Any]:
+    """As BOP lists them, in its model's frame: the recipe's, else a BOP source's, else those of the shape."""
+    if class_name in settings.overrides:
+        mesh = part.mesh.transformed(part.bop_from_model)
+        return stated_symmetries(class_name, mesh, settings.overrides[class_name]).as_bop()
+    if part.bop and part.bop.info:
+        return {key: value for key, value in part.bop.info.items() if key.startswith("symmetries")}
+    return {} if by_look and _is_patterned(part) else _of_the_shape(part, settings.tolerance)
+
+
+@cache
+def _of_the_shape(part: Part, tolerance: float) -> dict[str, Any]:
+    return find_symmetries(part.mesh.transformed(part.bop_from_model), tolerance).as_bop()
+
+
+def _is_patterned(part: Part) -> bool:
+    """A texture or a scan's colours tell apart poses that the shape does not."""
+    return part.mesh.has_own_look and not any(isinstance(skin.content, BlendMesh) for skin in part.mesh.skins)
 
 
 def find_symmetries(mesh: Mesh, tolerance: float) -> Symmetries:

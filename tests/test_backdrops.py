@@ -6,6 +6,7 @@ from dataclasses import replace
 import h5py
 import numpy as np
 import pytest
+import trimesh
 from PIL import Image
 from support import (
     ROOT,
@@ -19,12 +20,14 @@ from support import (
     scenes,
     shot_of,
     world_points,
+    write_parts,
     write_recipe,
 )
 
 from partsynth.core.camera import Camera
 from partsynth.core.colour import luminance
 from partsynth.core.plan import Finish, Room, ScenePlan
+from partsynth.scene.plates import photo_plate
 from partsynth.scene.quality import QUALITIES, Pass, Quality
 from partsynth.scene.sites import loaded_site
 
@@ -141,3 +144,22 @@ def test_depth_of_field_keeps_the_subject_sharp_and_blurs_by_the_stated_width(re
         shot = replace(shot_of([half], camera, np.eye(4)), focus_m=0.05, defocus_px=12)
         profile = luminance(renderer.picture(shot, Quality(Pass(64, "")))()).mean(axis=0)
         assert np.sum((profile > 0.03) & (profile < 0.97)) == pytest.approx(width_px, abs=1)
+
+
+def test_parts_are_set_down_upright_in_a_region_too_and_washers_lie_flat(bench, physics, tmp_path):
+    shapes = {"post": trimesh.creation.box((10, 25, 10)), "washer": trimesh.creation.annulus(4.2, 8, 1.6, sections=48)}
+    settings = {"source": write_parts(tmp_path / "parts", shapes), "procedures": "environment", "environment": bench}
+    for name, upright, axis in (("post", 1, 1), ("washer", 0, 2)):
+        parts = {"instances_per_class": 9, "distractors": 0, "upright": upright, "up": "y"}
+        job = job_for(tmp_path, classes=[name], images=2, views_per_scene=1, parts=parts, clutter=OFF, **settings)
+        heights = np.abs(
+            [body.world_from_model[2, axis] for scene in scenes(job, physics) for body in scene.plan.bodies]
+        )
+        assert len(heights) == 18 and (np.mean(heights > 0.99) > 0.8 if upright else heights.min() > 0.2)
+
+
+def test_a_photograph_is_never_mirrored():
+    photo = np.broadcast_to(np.arange(200, dtype=np.uint8)[:, None], (150, 200, 3)).copy()
+    shot = shot_of([box_at((1, 1, 1), (0, 0, 3))], Camera(40, 30, 30, 30, 19.5, 14.5), np.eye(4))
+    for crop in np.random.default_rng(0).random((8, 3)):
+        assert (np.diff(photo_plate(photo, 1, replace(shot, crop=tuple(crop)))[15, :, 0]) > 0).all()

@@ -15,6 +15,7 @@ from partsynth.core.parts import Placed
 from partsynth.labels.sight import is_inside
 from partsynth.procedures.textures import random_texture
 from partsynth.recipe.settings import PUBLISHED
+from partsynth.shapes.stable_poses import stable_poses
 
 NO_CLUTTER = {"enabled": False}
 CLASSES = ["manhole-box", "geometric-plate", "bracket"]
@@ -219,3 +220,39 @@ def test_the_stated_share_of_parts_is_set_down_upright(physics, tmp_path, up, ax
         job = job_for(tmp_path, source=source, procedures="hdri_drop", **settings)
         turns = np.array([body.world_from_model[:3, :3] for s in scenes(job, physics) for body in s.plan.bodies])
         assert np.mean((turns @ axis)[:, 2] > 0.99) == pytest.approx(share, abs=0.2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_stable_poses_follow_from_the_shape_and_not_from_its_axes(seed):
+    turn = random_rotation(np.random.default_rng(seed))
+    shapes = {
+        "washer": (trimesh.creation.annulus(4.2, 8, 1.6, sections=48), 2),
+        "bottle": (trimesh.creation.cylinder(30, 150, sections=90), 2),
+        "block": (trimesh.creation.box((10, 20, 30)), 6),
+        "ball": (trimesh.creation.icosphere(4), 0),
+    }
+    for name, (shape, count) in shapes.items():
+        ups, _ = stable_poses(part_from(shape.apply_transform(pose(turn))))
+        assert len(ups) == count, name
+        axes = np.abs(ups @ turn)
+        assert (axes[:, 2] if count == 2 else axes.max(axis=1)) == pytest.approx(np.ones(count)), name
+
+
+def test_a_part_that_was_drafted_with_y_up_stands_on_its_base_by_default(physics, tmp_path):
+    bottle = trimesh.creation.revolve([[0, 0], [20, 0], [20, 70], [3, 100], [0, 100]], sections=90)
+    source = write_parts(tmp_path / "parts", {"bottle": bottle.apply_transform(pose(np.roll(np.eye(3), 2, axis=0)))})
+    settings = {"images": 2, "views_per_scene": 1, "clutter": NO_CLUTTER, "parts": {"instances_per_class": 6}}
+    job = job_for(tmp_path, source=source, procedures="hdri_drop", **settings)
+    heights = np.array([body.world_from_model[2, 1] for scene in scenes(job, physics) for body in scene.plan.bodies])
+    assert np.mean(heights > 0.99) == pytest.approx(0.5, abs=0.25)
+
+
+@pytest.mark.parametrize("procedure", ["hdri_drop", "bin"])
+def test_no_washer_stands_on_its_edge(physics, tmp_path, procedure):
+    source = write_parts(tmp_path / "parts", {"washer": trimesh.creation.annulus(4.2, 8, 1.6, sections=48)})
+    parts = {"instances_per_class": 12, "in_bin": 12, "upright": 0}
+    job = job_for(
+        tmp_path, source=source, procedures=procedure, images=2, views_per_scene=1, parts=parts, clutter=NO_CLUTTER
+    )
+    washers = [body for scene in scenes(job, physics) for body in scene.plan.bodies if body.part.is_target]
+    assert len(washers) >= 22 and min(abs(body.world_from_model[2, 2]) for body in washers) > np.sin(np.radians(12))

@@ -279,3 +279,13 @@ def test_a_bin_holds_a_pile_in_which_each_part_rests(tmp_path, physics, size):
         assert any(touch(part, other, step) for step in steps for other in bodies if other is not part)
     assert sum(world_points(part)[:, 2].min() > 0.1 * part.part.size_m for part in parts) >= 3
     assert all(view.labels.camera_from_world[2, 2] < -0.4 for view in scene.views)
+
+
+@pytest.mark.parametrize("procedure", ["hdri_float", "room_drop", "assembly"])
+def test_all_views_of_a_scene_show_the_same_things_however_many_are_made(demo, physics, procedure):
+    settings = {"procedures": procedure, "occlusion": {"visible": [0.3, 0.6]}}
+    first, *others = views(demo(images=5, **settings), physics)
+    assert first.shot.occluders
+    assert all((view.shot.occluders, view.shot.hidden) == (first.shot.occluders, first.shot.hidden) for view in others)
+    (alone,) = views(demo(images=1, **settings), physics)
+    assert np.array_equal(alone.labels.depth_m, first.labels.depth_m)

@@ -25,7 +25,8 @@ EXACT = DepthSensorSettings(True, baseline_m=0.05, noise_px=0, step_px=0, grazin
 
 def developed(light, seed=0, **flaws):
     """As linear light again."""
-    return to_linear(develop(light.astype(np.float32), replace(PERFECT, **flaws), np.random.default_rng(seed)) / 255)
+    streams = np.random.default_rng(seed), np.random.default_rng(seed)
+    return to_linear(develop(light.astype(np.float32), replace(PERFECT, **flaws), *streams) / 255)
 
 
 def even(level):

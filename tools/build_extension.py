@@ -1,6 +1,6 @@
 """Build the extension's zips, each with the wheels for one platform and one Python, and validate them.
 
-Usage: python tools/run.py zips [--platform linux-x64 ...] [--python 3.11 ...] [--dist FOLDER]
+Usage: python tools/run.py zips [--platform linux-x64 ...] [--python 3.13 ...] [--dist FOLDER]
 """
 
 import argparse
@@ -27,11 +27,9 @@ PIP_PLATFORMS = {
     "linux-x64": [*(f"manylinux_2_{minor}_x86_64" for minor in range(17, 32)), "manylinux2014_x86_64"],
     "windows-x64": ["win_amd64"],
     "macos-arm64": ["macosx_14_0_arm64"],
-    "macos-x64": ["macosx_14_0_x86_64"],
 }
-# The first Blender that no longer runs each Python. Debian's 4.3 runs 3.13.
-BLENDER_ENDS = {"3.11": "5.1.0", "3.13": "5.3.0"}
-NO_SUCH_BLENDER = {("macos-x64", "3.13")}
+# Linux distributions build Blender on their own Python.
+PYTHONS = {"3.13": list(PIP_PLATFORMS), "3.14": ["linux-x64"]}
 
 
 def download_wheels(platform: str, python: str, folder: Path) -> list[Path]:
@@ -68,7 +66,7 @@ def blender_tool(*arguments: object) -> None:
     subprocess.run([sys.executable, str(tool), *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
 
 
-def build_zip(wheels: list[Path], platform: str, python: str, archive: Path) -> None:
+def build_zip(wheels: list[Path], platform: str, archive: Path) -> None:
     packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     with tempfile.TemporaryDirectory() as name:
         stage = Path(name)
@@ -81,7 +79,6 @@ def build_zip(wheels: list[Path], platform: str, python: str, archive: Path) -> 
             shutil.copy(wheel, stage / "wheels")
         own = {
             "platforms": [platform],
-            "blender_version_max": BLENDER_ENDS[python],
             "wheels": [f"./wheels/{w.name}" for w in wheels],
         }
         lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in own.items())
@@ -95,19 +92,19 @@ def build_zip(wheels: list[Path], platform: str, python: str, archive: Path) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--platform", nargs="+", choices=PIP_PLATFORMS, default=list(PIP_PLATFORMS))
-    parser.add_argument("--python", nargs="+", choices=BLENDER_ENDS, default=list(BLENDER_ENDS))
+    parser.add_argument("--python", nargs="+", choices=PYTHONS, default=list(PYTHONS))
     parser.add_argument("--dist", type=Path, default=ROOT / "dist")
     arguments = parser.parse_args()
     version = tomllib.loads((ROOT / "blender_manifest.toml").read_text())["version"]
     for platform in arguments.platform:
-        for python in (python for python in arguments.python if (platform, python) not in NO_SUCH_BLENDER):
+        for python in (python for python in arguments.python if platform in PYTHONS[python]):
             name = f"partsynth-{version}-{platform}-py{python.replace('.', '')}.zip"
             with tempfile.TemporaryDirectory() as folder:
                 wheels = download_wheels(platform, python, Path(folder))
-                build_zip(wheels, platform, python, arguments.dist / name)
+                build_zip(wheels, platform, arguments.dist / name)
                 if (arguments.dist / name).stat().st_size > LIGHT_ABOVE_BYTES:
                     light = [wheel for wheel in wheels if not wheel.name.startswith(STEP_PACKAGES)]
-                    build_zip(light, platform, python, arguments.dist / "light" / name)
+                    build_zip(light, platform, arguments.dist / "light" / name)
 
 
 if __name__ == "__main__":

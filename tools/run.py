@@ -6,15 +6,18 @@
     python tools/run.py zips                         the Blender extension's zips, in dist/
     python tools/run.py readers                      other people's dataset readers, for the tests to use
     python tools/run.py ml                           the extra ml (PyTorch), for the tests that train
+    python tools/run.py plain                        `pip install ".[ml]"` on this very Python, for the tests to try
 
 Any recent Python starts it. It gets Blender's Python itself, and installs once.
 """
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 import venv
 from pathlib import Path
 
@@ -56,7 +59,7 @@ def create(folder: Path) -> None:
     """uv finds Blender's Python or fetches it from GitHub. Many company networks reach package mirrors alone."""
     if program_in(folder).exists():
         return
-    command = [uv(), "venv", "--quiet", "--clear", folder, "--python"]
+    command = [str(uv()), "venv", "--quiet", "--clear", str(folder), "--python"]
     if not (base := TOOLS / f"python-{BLENDER_PYTHON}").exists():
         if subprocess.run([*command, BLENDER_PYTHON], capture_output=True).returncode == 0:
             return
@@ -85,7 +88,16 @@ def demo(options: list[str]) -> None:
 
 
 def test(options: list[str]) -> None:
-    run(environment(FOR_DEVELOPING), "-P", "-m", "pytest", *options)
+    run(
+        environment(FOR_DEVELOPING),
+        "-P",
+        "-m",
+        "pytest",
+        "--numprocesses=auto",
+        "--maxprocesses=4",
+        "--dist=loadfile",
+        *options,
+    )
 
 
 def zips(options: list[str]) -> None:
@@ -96,6 +108,13 @@ def readers(_: list[str]) -> None:
     create(folder := ROOT / ".venv-readers")
     install(folder, "-r", "tests/readers/requirements.txt")
     install(folder, "--no-deps", "-r", "tests/readers/without_dependencies.txt")
+
+
+def plain(_: list[str]) -> None:
+    venv.create(folder := ROOT / ".venv-plain", with_pip=True, symlinks=os.name != "nt")
+    run(program_in(folder), "-m", "pip", "install", "--quiet", "--quiet", "--no-compile", ".")
+    shutil.rmtree(ROOT / "build")  # setuptools would ship what is left there with the next build
+    install(folder, *tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["ml"])
 
 
 def ml(_: list[str]) -> None:
@@ -113,7 +132,7 @@ def lint(_: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    actions = {"demo": demo, "test": test, "lint": lint, "zips": zips, "readers": readers, "ml": ml}
+    actions = {"demo": demo, "test": test, "lint": lint, "zips": zips, "readers": readers, "ml": ml, "plain": plain}
     if len(sys.argv) < 2 or sys.argv[1] not in actions:
         sys.exit(__doc__)
     actions[sys.argv[1]](sys.argv[2:])

@@ -1,5 +1,6 @@
 # Eight scanned objects from LM-O, with every setting at its default but the camera. See docs/sim-to-real.md.
 source: data/models
+parts: {up: z}  # these models stand on their base
 images: 2000
 split: train                  # photographs are the test
 outputs: [coco, yolo]
