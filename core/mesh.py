@@ -1,10 +1,11 @@
 """Triangle meshes, in metres."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from .geometry import Array, apply, unit
 
 UNCOLOURED = 0.5
 _MOST_CAD_COLOURS = 64
+
+Quantity = Literal["colour", "metalness", "roughness", "transmission", "ior"]
+Wrap = Literal["REPEAT", "EXTEND", "MIRROR"]
 
 
 @dataclass(frozen=True)
@@ -24,19 +28,33 @@ class BlendMesh:
 
 
 @dataclass(frozen=True, eq=False)
-class TexturedMesh:
-    """`pixels` are sRGB bytes, top row first."""
+class Texture:
+    """`pixels` are bytes, top row first: three sRGB channels for a colour, or one linear one. `uv` is by vertex."""
+
+    pixels: Array
+    uv: Array
+    wrap: Wrap = "REPEAT"
+
+
+@dataclass(frozen=True, eq=False)
+class MaterialMesh:
+    """A mesh with a material from its file. A texture multiplies the value of its name, or the mesh's colours."""
 
     mesh: "Mesh"
-    uv: Array
-    pixels: Array
+    values: Mapping[Quantity, float]
+    textures: Mapping[Quantity, Texture]
+
+    @cached_property
+    def look(self) -> object:
+        pictures = frozenset((name, zlib.crc32(texture.pixels.tobytes())) for name, texture in self.textures.items())
+        return self.mesh.mean_colour, frozenset(self.values.items()), pictures
 
 
 @dataclass(frozen=True, eq=False)
 class Skin:
     """What is drawn for a piece of a mesh when it keeps its own look. It has that piece's surface exactly."""
 
-    content: "BlendMesh | TexturedMesh | Mesh"
+    content: "BlendMesh | MaterialMesh | Mesh"
     mesh_from_content: Array
 
 
@@ -53,22 +71,26 @@ class Mesh:
     @cached_property
     def has_own_look(self) -> bool:
         """Textures, materials or a scan's colours, as against the few flat colours of a CAD file."""
-        sample = None if self.colours is None else self.colours[:: 1 + len(self.colours) // 5000]
-        return bool(self.skins) or (sample is not None and len(np.unique(sample, axis=0)) > _MOST_CAD_COLOURS)
+        return bool(self.skins) or self.is_patterned
+
+    @cached_property
+    def is_patterned(self) -> bool:
+        """A texture or a scan's colours, which tell apart poses that the shape does not."""
+        sample = np.empty((0, 3)) if self.colours is None else self.colours[:: 1 + len(self.colours) // 5000]
+        is_textured = any(isinstance(skin.content, MaterialMesh) and skin.content.textures for skin in self.skins)
+        return is_textured or len(np.unique(sample, axis=0)) > _MOST_CAD_COLOURS
+
+    @property
+    def mean_colour(self) -> tuple[float, ...]:
+        return tuple(np.mean(np.asarray(self.colours), axis=0).round(2))
 
     @cached_property
     def look(self) -> object:
         """Equal for meshes that wear the same textures, materials or scanned colours, or none."""
         if not self.skins:
-            return self.has_own_look and tuple(np.mean(np.asarray(self.colours), axis=0).round(2))
-        return {
-            content.materials
-            if isinstance(content, BlendMesh)
-            else zlib.crc32(content.pixels.tobytes())
-            if isinstance(content, TexturedMesh)
-            else content.look
-            for content in (skin.content for skin in self.skins)
-        }
+            return self.has_own_look and self.mean_colour
+        contents = (skin.content for skin in self.skins)
+        return {content.materials if isinstance(content, BlendMesh) else content.look for content in contents}
 
     @cached_property
     def bounds_m(self) -> Array:
@@ -90,6 +112,11 @@ class Mesh:
 def area_vectors(triangles: Array) -> Array:
     """Each triangle's normal, as long as the triangle's area."""
     return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
+
+
+def is_closed(areas: Array) -> bool:
+    """By its triangles' area vectors, which cancel on a closed surface."""
+    return bool(np.linalg.norm(areas.sum(axis=0)) < 1e-4 * np.linalg.norm(areas, axis=1).sum())
 
 
 def join(meshes: Sequence[Mesh]) -> Mesh:

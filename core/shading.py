@@ -5,7 +5,7 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from .geometry import Array, unit
-from .mesh import Mesh, area_vectors
+from .mesh import Mesh, area_vectors, is_closed
 
 CREASE_COSINE = np.cos(np.radians(35))
 _NEXT = [1, 2, 0]
@@ -69,8 +69,7 @@ def _without_void_and_doubled(vertices: Array, faces: Array, welded: Array) -> A
 def _facing_outwards(vertices: Array, faces: Array) -> Array:
     triangles = vertices[faces] - vertices.mean(axis=0)
     areas = area_vectors(triangles)
-    closed = np.linalg.norm(areas.sum(axis=0)) < 1e-4 * np.linalg.norm(areas, axis=1).sum()
-    return faces[:, ::-1] if closed and np.sum(areas * triangles[:, 0]) < 0 else faces
+    return faces[:, ::-1] if is_closed(areas) and np.sum(areas * triangles[:, 0]) < 0 else faces
 
 
 def _corner_angles(triangles: Array) -> Array:

@@ -48,8 +48,12 @@ def new_mesh(name: str, mesh: Mesh, material: Any = None, uv: Array | None = Non
         opaque = np.column_stack([mesh.colours, np.ones(len(mesh.colours))]).astype(np.float32)
         data.color_attributes.new(COLOUR_ATTRIBUTE, "FLOAT_COLOR", "POINT").data.foreach_set("color", opaque.ravel())
     if uv is not None:
-        data.uv_layers.new().uv.foreach_set("vector", uv[mesh.faces].astype(np.float32).ravel())
+        add_uv(data, "UVMap", uv[mesh.faces])
     return data
+
+
+def add_uv(data: Any, name: str, by_corner: Array) -> None:
+    data.uv_layers.new(name=name).uv.foreach_set("vector", by_corner.astype(np.float32).ravel())
 
 
 @while_alive

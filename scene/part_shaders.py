@@ -3,7 +3,9 @@
 from typing import Any
 
 import bpy
+import numpy as np
 
+from ..core.mesh import MaterialMesh
 from ..core.plan import Finish, Style
 from .images import new_image
 from .meshes import COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE
@@ -14,6 +16,13 @@ _STAIN_SHARPNESS = 2.5
 _STAINED = (0.8, 0.2, 0.1, 1)  # roughness, specular and metalness
 _BARE = (0.62, 0.62, 0.62, 1)
 _RELIEF = (0.35, 0.3, 0.25)  # tilts the normal with the grain; a bump node would look the pattern up three times
+_SOCKETS = {
+    "colour": "Base Color",
+    "metalness": "Metallic",
+    "roughness": "Roughness",
+    "transmission": "Transmission Weight",
+    "ior": "IOR",
+}
 
 
 def apply_finish(instance: Any, finish: Finish) -> None:
@@ -26,7 +35,7 @@ def apply_finish(instance: Any, finish: Finish) -> None:
         instance["stain"] = [*map(float, finish.stain), finish.stained_share * (1 + 1 / _STAIN_SHARPNESS)]
 
 
-def part_material(style: Style, texture: Any = None) -> Any:
+def part_material(style: Style) -> Any:
     material = bpy.data.materials.new(f"PartSynth {style}")
     tree = Tree(material)
     info = tree.node("ObjectInfo").outputs
@@ -36,7 +45,7 @@ def part_material(style: Style, texture: Any = None) -> Any:
         colour = tree.node("HueSaturation", {"Hue": hue, "Saturation": saturation, "Value": value, "Color": picture})
         surface = tree.node("BsdfDiffuse", {0: colour.outputs[0]})
     else:
-        own = tree.node("TexImage", image=texture) if texture else tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE)
+        own = tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE)
         colour, (finish, per_edge) = (
             tree.mix(info["Alpha"], own.outputs["Color"], info["Color"]),
             tree.of_object("finish"),
@@ -48,6 +57,26 @@ def part_material(style: Style, texture: Any = None) -> Any:
         surface = tree.node("BsdfPrincipled", {"Base Color": colour, **sockets})
     tree.node("OutputMaterial", {0: surface.outputs[0]})
     return material
+
+
+def file_material(content: MaterialMesh) -> tuple[Any, list[Any]]:
+    """The material and its images. Where the file states no roughness, the object's finish gives the sheen."""
+    material, images = bpy.data.materials.new("PartSynth own"), []
+    tree = Tree(material)
+    inputs: dict[str, Any] = {"colour": tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE).outputs["Color"]}
+    inputs |= content.values.items()
+    for name, texture in content.textures.items():
+        is_colour = name == "colour"
+        pixels = texture.pixels if is_colour else np.repeat(texture.pixels / np.float32(255), 3, axis=2)
+        images.append(image := new_image("Part texture", pixels))
+        uv = tree.node("UVMap", uv_map=name).outputs[0]
+        looked_up = tree.node("TexImage", {0: uv}, image=image, extension=texture.wrap).outputs["Color"]
+        inputs[name] = (tree.vector if is_colour else tree.math)("MULTIPLY", looked_up, inputs[name])
+    sockets = {_SOCKETS[name]: value for name, value in inputs.items()}
+    if "roughness" not in inputs:
+        sockets["Roughness"], sockets["Specular IOR Level"], _ = tree.split(tree.of_object("finish")[0])
+    tree.node("OutputMaterial", {0: tree.node("BsdfPrincipled", sockets).outputs[0]})
+    return material, images
 
 
 def _pattern(tree: Tree, image: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Blender data for what a part is drawn with: its bare mesh, a textured one, or one from a .blend."""
+"""Blender data for what a part is drawn with: its bare mesh, one with its file's material, or one from a .blend."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,23 +10,24 @@ import bpy
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.mesh import UNCOLOURED, BlendMesh, Mesh, TexturedMesh
+from ..core.mesh import UNCOLOURED, BlendMesh, MaterialMesh, Mesh
 from ..core.plan import Style
-from .images import new_image
-from .meshes import add_edges, new_mesh
-from .part_shaders import part_material
+from .meshes import add_edges, add_uv, new_mesh
+from .part_shaders import file_material
 
 _APPENDED_KINDS = ("meshes", "materials", "images", "node_groups", "objects")
 
 
-def skin_data(content: BlendMesh | TexturedMesh | Mesh, style: Style, material: Any) -> list[Any]:
+def skin_data(content: BlendMesh | MaterialMesh | Mesh, style: Style, material: Any) -> list[Any]:
     """The mesh, and after it all else that was made for it."""
     if isinstance(content, BlendMesh):
         return _appended(content)
-    if isinstance(content, TexturedMesh):
-        image = new_image("Part texture", content.pixels)
-        material = part_material("plain", image)
-        return [new_mesh("Part", content.mesh, material, content.uv), material, image]
+    if isinstance(content, MaterialMesh):
+        material, images = file_material(content)
+        data = new_mesh("Part", content.mesh, material)
+        for name, texture in content.textures.items():
+            add_uv(data, name, texture.uv[content.mesh.faces])
+        return [data, material, *images]
     # One without colours may be a piece of a part that wears its own look.
     colours = np.full(content.vertices_m.shape, UNCOLOURED) if content.colours is None else content.colours
     data = new_mesh("Part", replace(content, colours=colours), material)

@@ -20,7 +20,8 @@ from ...freecad.partsynth_macros.part_folder import POSE_KEYS
 from ...recipe.settings import MAX_CLASS_ID, MeshSettings
 from ..discovery import files_below
 from ..files import read_json
-from .mesh_file import MeshFile, read_mesh
+from .mesh_file import PLAIN_SUFFIXES, MeshFile, read_mesh, read_meshes
+from .tree import assembly, part_count
 
 MATERIALS_FILE = "materials.blend"
 _BOP_NAME = re.compile(r"obj_(\d+)\.ply")
@@ -45,38 +46,71 @@ def read_part_folder(folder: Path, settings: MeshSettings) -> Source:
     inside = {entry.name.lower(): entry for entry in folder.iterdir()}
     if inside.keys() & {"classes", "structure"}:
         found = {kind: _mesh_files(inside[kind]) for kind in ("classes", "structure") if kind in inside}
-        return _source(
-            {path: _side_facts(path, kind == "classes") for kind, paths in found.items() for path in paths},
-            folder,
-            "auto",
-        )
+        kinds = {path: kind for kind, paths in found.items() for path in paths}
+        reads, notes = _distinct_meshes(list(kinds), "auto")
+        return _source({read: _side_facts(read.path, kinds[read.path] == "classes") for read in reads}, folder, notes)
     for models in (folder, folder / "models"):
         if numbered_files := sorted(path for path in models.glob("obj_*") if _BOP_NAME.fullmatch(path.name)):
-            return _source(_bop_facts(numbered_files, models / "models_info.json"), models, "mm")
-    return read_loose_meshes(_mesh_files(folder), folder, settings.unit)
+            facts = _bop_facts(numbered_files, models / "models_info.json")
+            return _source({read: facts[read.path] for read in read_meshes(facts, "mm")}, models)
+    reads, notes = _distinct_meshes(_mesh_files(folder), settings.unit)
+    return _loose_source(reads, folder, notes)
 
 
 def read_mesh_file(path: Path, settings: MeshSettings) -> Source:
-    return read_loose_meshes([path], path, settings.unit)
+    """A file of several objects is an assembly, and as a whole the class of its stem."""
+    read = read_mesh(path, settings.unit)
+    if part_count(read.root) == 1 or path.with_suffix(".json").exists():
+        return _loose_source([read], path)
+    root = assembly(read.root, path.stem)
+    classes = {path.stem: (root.product,)} if read.is_one_thing else {}
+    return Source((root,), (path, *read.companions), classes, (*read.notes, *_unit_notes(read, root.extents_m)))
 
 
 def read_loose_meshes(paths: Sequence[Path], origin: Path, unit: str) -> Source:
+    return _loose_source(read_meshes(dict.fromkeys(paths), unit), origin)
+
+
+def _distinct_meshes(paths: Sequence[Path], unit: str) -> tuple[list[MeshFile], list[str]]:
+    """Those that are parts of their own, and a note on each other: one shape must not become two classes."""
+    plain = {path.with_suffix(""): path for path in paths if path.suffix.lower() in PLAIN_SUFFIXES}
+    same = {
+        path: plain[path.with_suffix("")]
+        for path in paths
+        if path.suffix.lower() not in PLAIN_SUFFIXES and path.with_suffix("") in plain
+    }
+    notes = [f"{path.name} is left out: it is taken for the same part as {other.name}." for path, other in same.items()]
+    reads = read_meshes([path for path in paths if path not in same], unit)
+    by_file, left_out = {read.path.resolve(): read for read in reads}, set()
+    for read in reads:
+        inner = [by_file[file] for file in map(Path.resolve, read.companions) if file in by_file]
+        if any(other.path.suffix.lower() in PLAIN_SUFFIXES for other in inner):
+            notes.append(
+                f"{read.path.name} is left out: its meshes are in the folder. For its assembly, make it the source."
+            )
+            left_out.add(read)
+        else:
+            left_out.update(inner)
+    return [read for read in reads if read not in left_out], notes
+
+
+def _loose_source(reads: Sequence[MeshFile], origin: Path, notes: Sequence[str] = ()) -> Source:
     """Each file is a class."""
-    facts = {path: _side_facts(path, is_class=True) for path in paths}
+    facts = {read: _side_facts(read.path, is_class=True) for read in reads}
     names = numbered([entry.name for entry in facts.values()])  # as for nut.stl beside old/nut.stl
     named = zip(facts.items(), names, strict=True)
-    return _source({p: f if f.file else replace(f, name=name, category=name) for (p, f), name in named}, origin, unit)
+    return _source({r: f if f.file else replace(f, name=name, category=name) for (r, f), name in named}, origin, notes)
 
 
-def _source(facts: dict[Path, _Facts], origin: Path, unit: str) -> Source:
+def _source(facts: dict[MeshFile, _Facts], origin: Path, first_notes: Sequence[str] = ()) -> Source:
     if not facts:
         raise InputError(f"{origin} holds no meshes ({', '.join(MESH_SUFFIXES)}), directly or in Classes/.")
     components: list[Component] = []
     classes: dict[str, list[Product]] = {}
     files: dict[Path, None] = {}
-    notes = []
-    for path, entry in sorted(facts.items(), key=lambda item: item[1].rank):
-        read = read_mesh(path, unit)
+    notes = list(first_notes)
+    for read, entry in sorted(facts.items(), key=lambda item: item[1].rank):
+        path = read.path
         bop = entry.bop and replace(entry.bop, files=(path, *read.companions))
         product = Product(entry.name, replace(read.mesh, skins=entry.skins) if entry.skins else read.mesh, bop)
         components += [Component(where, product, at) for where, at in entry.placements] or [
@@ -85,22 +119,16 @@ def _source(facts: dict[Path, _Facts], origin: Path, unit: str) -> Source:
         if entry.category:
             classes.setdefault(entry.category, []).append(product)
         files |= dict.fromkeys(filter(None, [path, entry.file, *read.companions]))
-        notes += _notes(path, read, is_loose=not entry.file)
+        notes += [*read.notes, *([] if entry.file else _unit_notes(read, np.ptp(read.mesh.bounds_m, axis=0)))]
     return Source(
         tuple(components), tuple(files), {name: tuple(found) for name, found in classes.items()}, tuple(notes)
     )
 
 
-def _notes(path: Path, read: MeshFile, is_loose: bool) -> list[str]:
-    notes = [
-        f"{path.name} refers to {name}, which is missing, so it has no colours from there." for name in read.missing
-    ]
-    size_mm = MM_PER_M * np.ptp(read.mesh.bounds_m, axis=0).max()
-    if is_loose and not 2 <= size_mm <= 20_000:
-        notes.append(
-            f"{path.name} is {size_mm:.3g} mm long when read in {read.unit}. If that is wrong, set meshes.unit."
-        )
-    return notes
+def _unit_notes(read: MeshFile, extents_m: Array) -> list[str]:
+    if 2 <= (size_mm := MM_PER_M * extents_m.max()) <= 20_000:
+        return []
+    return [f"{read.path.name} is {size_mm:.3g} mm long when read in {read.unit}. If that is wrong, set meshes.unit."]
 
 
 def _mesh_files(folder: Path) -> list[Path]:

@@ -1,0 +1,88 @@
+"""The files that a mesh file names: materials, textures, buffers and other meshes."""
+
+import io
+import os
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+from PIL import Image
+
+from ...core.geometry import Array
+from ..files import names_in
+from .model import MAX_BYTES, UnreadableError
+
+_TEXTURE_SIDE_PX = 4096
+
+
+class Companions:
+    """Finds them, in or below `root` only, and keeps account. `notes` go on from the mesh file's name."""
+
+    def __init__(self, path: Path, root: Path | None = None) -> None:
+        self._path = path
+        self._root = (root or path.parent.resolve().parent).resolve()
+        self._pixels: dict[Path | bytes, Array | None] = {}
+        self.found: dict[Path, None] = {}
+        self.notes: dict[str, None] = {}
+
+    def note(self, text: str) -> None:
+        self.notes[text] = None
+
+    def add(self, path: Path) -> Path:
+        if path.stat().st_size > MAX_BYTES:
+            raise UnreadableError(f"refers to {path}, which is over the limit of {MAX_BYTES >> 30} GiB.")
+        self.found[path] = None
+        return path
+
+    def locate(self, name: str, folder: Path | None = None) -> Path | None:
+        """Exporters write their own machine's paths, so ever shorter ends of one are tried, in any letter case."""
+        folder, written = folder or self._path.parent, name.strip().strip('"').replace("\\", "/")
+        usual = [folder, folder / "textures", folder / "../textures", folder / f"{self._path.stem}.fbm"]
+        for spelling in dict.fromkeys([written, unquote(written.removeprefix("file://"))]):
+            steps = [step for step in spelling.split("/") if step]
+            ends = [steps[start:] for start in range(len(steps))][-20:]
+            # A path that starts with two slashes would be looked up on the network on Windows.
+            exact = [] if spelling.startswith("//") else [folder / spelling]
+            for path in (*exact, *(_in_any_case(base, end) for base in usual for end in ends)):
+                with suppress(OSError, ValueError):
+                    if path.is_file() and path.resolve().is_relative_to(self._root):
+                        return path
+        return None
+
+    def optional(self, name: str, folder: Path | None = None) -> Path | None:
+        if path := self.locate(name, folder):
+            return self.add(path)
+        self.note(f"refers to {name.strip()}, which is missing, so it has no colours from there.")
+        return None
+
+    def picture(self, name: str, folder: Path | None = None) -> Array | None:
+        path = self.optional(name, folder)
+        return self.pixels(path, name) if path else None
+
+    def pixels(self, content: Path | bytes, name: str) -> Array | None:
+        """RGBA bytes, decoded once however many materials use them."""
+        if content not in self._pixels:
+            try:
+                with Image.open(io.BytesIO(content) if isinstance(content, bytes) else content) as image:
+                    is_deep = image.mode.startswith("I;16")
+                    rgba = (Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if is_deep else image).convert(
+                        "RGBA"
+                    )
+                channels = rgba.split()  # scaled together, colours would be lost where alpha is 0
+                for channel in channels:
+                    channel.thumbnail((_TEXTURE_SIDE_PX, _TEXTURE_SIDE_PX))
+                self._pixels[content] = np.dstack(channels)
+            except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+                self._pixels[content] = None
+                self.note(f"has a texture that cannot be read ({name}), so it has no colours from there.")
+        return self._pixels[content]
+
+
+def _in_any_case(folder: Path, steps: list[str]) -> Path:
+    for step in steps:
+        if not os.path.exists(folder / step):
+            with suppress(OSError):
+                step = min((name for name in names_in(folder) if name.casefold() == step.casefold()), default=step)
+        folder /= step
+    return folder
