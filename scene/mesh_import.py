@@ -11,6 +11,7 @@ import re
 import struct
 import sys
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -35,16 +36,20 @@ class _Export:
         self.file_from_world, self.file_from_data = np.eye(4), np.eye(4)
         self.name_of: Callable[[str], str] = lambda name: _COUNTER.sub("", name)
         self.listing: dict[str, Any] = {"nodes": [], "meshes": [], "materials": [], "layers": {}}
+        self.stated_textures: dict[str, str] = {}  # by material: the USD importer forgets those that it cannot find
         self._arrays: dict[str, Any] = {}
         self._numbers: dict[object, int] = {}
         self._nodes: dict[Any, dict[str, Any]] = {}
 
+    def check_count(self, instances: int) -> None:
+        if instances > self.most_instances:
+            raise RefusalError(f"has more than {self.most_instances:,} part instances.")
+
     def save(self, out: str) -> None:
         for count, instance in enumerate(bpy.context.evaluated_depsgraph_get().object_instances):
             item: Any = instance.object
-            owner = (instance.parent if instance.is_instance else item).original  # type: ignore[union-attr]
-            if count > 3 * self.most_instances:
-                raise RefusalError(f"has more than {self.most_instances:,} part instances.")
+            owner: Any = (instance.parent if instance.is_instance else item).original  # type: ignore[union-attr]
+            self.check_count(count // 3)  # not all are parts
             if item.type != "MESH" or owner.hide_render:
                 continue
             if instance.is_instance:
@@ -108,7 +113,7 @@ class _Export:
             # FBX has a Phong model's reflection, which the importer takes for metalness.
             for name, key in ({"colour": "Base Color"} | ({} if self.kind == "fbx" else _VALUES)).items():
                 socket = shader.inputs[key]
-                if found := self._map(socket, None if name == "colour" else 0):
+                if found := self._map(socket, None if name == "colour" else 0, material):
                     entry["maps"][name] = found
                 if name == "colour":
                     entry["colour"] = None if socket.is_linked else socket.default_value[:3]
@@ -116,17 +121,19 @@ class _Export:
                     entry["values"][name] = 1.0 if found else socket.default_value
         return entry
 
-    def _map(self, socket: Any, channel: int | None) -> dict[str, Any] | None:
+    def _map(self, socket: Any, channel: int | None, material: Any) -> dict[str, Any] | None:
         links = _upstream(socket)
-        if not (texture := next((k.from_node for k in links if getattr(k.from_node, "image", None)), None)):
+        texture = next((link.from_node for link in links if link.from_node.type == "TEX_IMAGE"), None)
+        stated = self.stated_textures.get(self.name_of(material.name)) if channel is None else None
+        if not texture or not (texture.image or stated):
             return None
         if channel is not None:
             channel = next((_CHANNELS[k.from_socket.name] for k in links if k.from_socket.name in _CHANNELS), 0)
         before = {link.from_node.type: link.from_node for link in _upstream(texture.inputs["Vector"])}
         moved = {own.name: own.default_value[:] for own in before["MAPPING"].inputs} if "MAPPING" in before else {}
-        file, packed = Path(bpy.path.abspath(texture.image.filepath)), texture.image.packed_file
+        image, packed = texture.image, texture.image and texture.image.packed_file
         return {
-            "file": _relative(file, self.path.parent),
+            "file": _relative(Path(bpy.path.abspath(image.filepath)), self.path.parent) if image else stated,
             "packed": packed and self._keep(np.frombuffer(packed.data, np.uint8)),
             "channel": channel,
             "uv": before["UVMAP"].uv_map if "UVMAP" in before else None,
@@ -138,9 +145,11 @@ class _Export:
 
 
 def _upstream(socket: Any) -> list[Any]:
-    return [
-        found for link in socket.links for found in (link, *(k for s in link.from_node.inputs for k in _upstream(s)))
-    ]
+    """The links that lead to it, each followed by those that lead to its node."""
+    links = []
+    for link in socket.links:
+        links += [link, *(earlier for inlet in link.from_node.inputs for earlier in _upstream(inlet))]
+    return links
 
 
 def _array(items: Any, name: str, width: int, kind: Any = np.float32) -> Any:
@@ -160,7 +169,8 @@ def _import_gltf(export: _Export) -> None:
 
 
 def _import_fbx(export: _Export) -> None:
-    bpy.ops.wm.fbx_import(filepath=str(export.path), use_anim=False, use_custom_props=False)
+    # Validating would delete a face that reaches round a hole, as it meets a vertex twice.
+    bpy.ops.wm.fbx_import(filepath=str(export.path), use_anim=False, use_custom_props=False, validate_meshes=False)
     content = export.path.read_bytes()
 
     def setting(name: str, usual: float) -> float:
@@ -174,7 +184,7 @@ def _import_fbx(export: _Export) -> None:
     export.file_from_world = np.diag([0.0, 0, 0, 1])
     for column, (axis, usual, sign) in enumerate([("CoordAxis", 0, 1), ("FrontAxis", 2, -1), ("UpAxis", 1, 1)]):
         export.file_from_world[int(setting(axis, usual)), column] = sign * setting(f"{axis}Sign", 1) / metres
-    ends = re.finditer(rb'\.\d{3,}(?=\0\1|")', content)
+    ends = re.finditer(rb'\.\d{3,}(?=\x00\x01|")', content)
     stated = b"\n".join(content[max(end.start() - 80, 0) : end.end()] for end in ends) + b"\n"
     export.name_of = lambda name: name if name.encode()[-80:] + b"\n" in stated else _COUNTER.sub("", name)
 
@@ -183,39 +193,43 @@ def _import_usd(export: _Export) -> None:
     if not bpy.app.build_options.usd:  # type: ignore[attr-defined]
         raise RefusalError("cannot be read, as this build of Blender has no USD. Use one from blender.org.")
     bpy.utils.expose_bundled_modules()
-    from pxr import Usd, UsdGeom
+    from pxr import Usd, UsdGeom, UsdShade
 
     stage = Usd.Stage.Open(str(export.path))
     for error in stage.GetCompositionErrors():
         raise RefusalError(f"refers to something that is missing or damaged: {str(error).splitlines()[0]}")
-    placed = 0
-    for prim in stage.Traverse(Usd.TraverseInstanceProxies()):
-        placed += (
-            len(UsdGeom.PointInstancer(prim).GetProtoIndicesAttr().Get() or ())
-            if prim.IsA(UsdGeom.PointInstancer)
-            else prim.IsA(UsdGeom.Gprim)
-        )
-        if placed > export.most_instances:
-            raise RefusalError(f"has more than {export.most_instances:,} part instances.")
-    for file in sorted(
-        {
-            Path(layer.realPath.partition("[")[0] if layer.realPath.endswith("]") else layer.realPath)
-            for layer in stage.GetUsedLayers()
-            if layer.realPath
-        }
-    ):
+    prims = list(islice(stage.Traverse(Usd.TraverseInstanceProxies()), 20 * export.most_instances))
+    spread = [UsdGeom.PointInstancer(prim) for prim in prims if prim.IsA(UsdGeom.PointInstancer)]
+    start = stage.GetStartTimeCode()
+    export.check_count(sum(p.IsA(UsdGeom.Gprim) for p in prims) + sum(own.GetInstanceCount(start) for own in spread))
+    export.check_count(len(prims) // 10)
+    # A layer inside a package is named as package.usdz[layer.usdc].
+    names = {re.sub(r"(?i)(?<=\.usdz)\[.*\]$", "", layer.realPath) for layer in stage.GetUsedLayers()}
+    for file in map(Path, sorted(filter(None, names))):
         if not file.samefile(export.path):
-            export.listing["layers"][_relative(file, export.path.parent)] = hashlib.sha256(
-                file.read_bytes()
-            ).hexdigest()
-    export.listing["metres_per_unit"] = UsdGeom.GetStageMetersPerUnit(stage)
+            digest = hashlib.sha256(file.read_bytes()).hexdigest()
+            export.listing["layers"][_relative(file, export.path.parent)] = digest
+    export.listing["metres_per_unit"] = float(stage.GetMetadata("metersPerUnit"))
     if UsdGeom.GetStageUpAxis(stage) == "Y":
         export.file_from_world = _FROM_Z_UP
-    left_out = dict.fromkeys(("import_cameras", "import_curves", "import_lights", "import_volumes"), False)
-    bpy.ops.wm.usd_import(
-        filepath=str(export.path), apply_unit_conversion_scale=False, validate_meshes=True, **left_out
-    )  # type: ignore[arg-type]
-    bpy.context.scene.frame_set(int(stage.GetStartTimeCode()))  # type: ignore[union-attr]
+    for prim in prims:
+        if (colour := UsdShade.Shader(prim).GetInput("diffuseColor")) and (sources := colour.GetConnectedSources()[0]):
+            file = UsdShade.Shader(sources[0].source.GetPrim()).GetInput("file")
+            for asset in filter(None, (own.Get() for own in file.GetValueProducingAttributes())) if file else ():
+                owner = prim
+                while owner and not owner.IsA(UsdShade.Material):
+                    owner = owner.GetParent()
+                export.stated_textures[owner.GetName() if owner else ""] = asset.path
+    left_out: Any = dict.fromkeys(("import_cameras", "import_curves", "import_lights", "import_volumes"), False)
+    bpy.ops.wm.usd_import(filepath=str(export.path), apply_unit_conversion_scale=False, **left_out)
+    bpy.context.scene.frame_set(int(start))
+
+
+def _problem(error: Exception) -> str:
+    if "_bridge" in str(error):  # the library through which the importer decompresses
+        return "has compressed meshes, which this build of Blender cannot decode. Export it without compression."
+    lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Location")]
+    return f"is not a readable mesh: it may be cut short ({(lines or [repr(error)])[-1][-300:]})."
 
 
 def _serve() -> None:
@@ -229,10 +243,7 @@ def _serve() -> None:
         except RefusalError as error:
             problem = str(error)
         except Exception as error:  # the importers raise whatever the damage happens to cause
-            lines = [
-                text.strip() for text in str(error).splitlines() if text.strip() and not text.startswith("Location")
-            ]
-            problem = f"is not a readable mesh: it may be cut short ({(lines or [repr(error)])[-1][-300:]})."
+            problem = _problem(error)
         os.write(1, f"\nPartSynth imported {json.dumps(problem)}\n".encode())
 
 

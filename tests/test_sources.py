@@ -85,6 +85,7 @@ def test_a_step_file_s_unit_is_honoured(cad, tmp_path, prefix, size_mm):
         ("a.sldasm", lambda text: text, "Export the assembly"),
         ("a.ply", lambda text: nut(5).export(file_type="ply")[:-40], "cut short"),
         ("a.stl", lambda text: b"", "no surface"),
+        ("a.glb", lambda text: b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("a.obj", lambda text: b"v 0 0 0\nv 1 0 0\nv nan 1 0\nf 1 2 3\n", "not numbers"),
     ],
 )

@@ -135,7 +135,7 @@ def read_with_blender(path: Path, companions: Companions, blender: Blender) -> M
                 raise UnreadableError(f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB. Simplify it.")
     stored = blender.imported(path)
     for name in stored.listing["layers"]:
-        companions.add(path.parent / name)
+        companions.roots.add(companions.add(path.parent / name).resolve().parent.parent)  # a layer has its own textures
 
     def texture(entry: Any) -> Map | None:
         name, packed = entry["file"], entry["packed"]

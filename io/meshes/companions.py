@@ -9,19 +9,29 @@ from urllib.parse import unquote
 import numpy as np
 from PIL import Image
 
+from ...core.errors import InputError
 from ...core.geometry import Array
 from ..files import names_in
-from .model import MAX_BYTES, UnreadableError
+from .model import MAX_BYTES
 
 _TEXTURE_SIDE_PX = 4096
+_LFS = b"version https://git-lfs"
+
+
+def check_file(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB for a mesh. Simplify it.")
+    with path.open("rb") as file:
+        if file.read(len(_LFS)) == _LFS:
+            raise InputError(f"{path} is only Git LFS's pointer to a file. Get the file with: git lfs pull")
 
 
 class Companions:
-    """Finds them, in or below `root` only, and keeps account. `notes` go on from the mesh file's name."""
+    """Finds them, in or below `roots` only, and keeps account. `notes` go on from the mesh file's name."""
 
     def __init__(self, path: Path, root: Path | None = None) -> None:
         self._path = path
-        self._root = (root or path.parent.resolve().parent).resolve()
+        self.roots = {path.parent.resolve().parent, *([root.resolve()] if root else [])}
         self._pixels: dict[Path | bytes, Array | None] = {}
         self.found: dict[Path, None] = {}
         self.notes: dict[str, None] = {}
@@ -30,8 +40,7 @@ class Companions:
         self.notes[text] = None
 
     def add(self, path: Path) -> Path:
-        if path.stat().st_size > MAX_BYTES:
-            raise UnreadableError(f"refers to {path}, which is over the limit of {MAX_BYTES >> 30} GiB.")
+        check_file(path)
         self.found[path] = None
         return path
 
@@ -46,14 +55,14 @@ class Companions:
             exact = [] if spelling.startswith("//") else [folder / spelling]
             for path in (*exact, *(_in_any_case(base, end) for base in usual for end in ends)):
                 with suppress(OSError, ValueError):
-                    if path.is_file() and path.resolve().is_relative_to(self._root):
+                    if path.is_file() and any(map(path.resolve().is_relative_to, self.roots)):
                         return path
         return None
 
     def optional(self, name: str, folder: Path | None = None) -> Path | None:
         if path := self.locate(name, folder):
             return self.add(path)
-        self.note(f"refers to {name.strip()}, which is missing, so it has no colours from there.")
+        self.note(f"refers to {name.strip()}, which is missing near it, so it has no colours from there.")
         return None
 
     def picture(self, name: str, folder: Path | None = None) -> Array | None:

@@ -1,6 +1,7 @@
 """COLLADA, through pycollada."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,10 @@ class _Document(collada.Collada):
 
 
 def read_dae(path: Path, companions: Companions) -> Model:
-    document = _Document(io.BytesIO(path.read_bytes().lstrip()), ignore=[collada.DaeError])
+    # Exporters on Windows print numbers as its C library does: with the locale's comma, and NaN as 1.#IND.
+    content = re.sub(rb"1[.,]#(?:IND|QNAN|INF)\d*", b"NaN", path.read_bytes().lstrip())
+    content = re.sub(rb">[-+\d\s,eENa]++<", lambda numbers: numbers[0].replace(b",", b"."), content)
+    document = _Document(io.BytesIO(content), ignore=[collada.DaeError])
     scene = document.scene or next(iter(document.scenes), None)
     nodes = _Nodes(document, companions)
     unit = document.xmlnode.find("{*}asset/{*}unit")

@@ -16,6 +16,7 @@ from ...core.geometry import Array
 from ...core.mesh import Quantity, Wrap
 from .blender_import import Blender, imported_nodes
 from .companions import Companions
+from .draco import decompress, view_bytes
 from .model import MAX_TRIANGLES, Model, UnreadableError, check_extent
 from .surfaces import Map, Material, picture_map, uv_matrix
 
@@ -40,6 +41,7 @@ def read_gltf(path: Path, companions: Companions, blender: Blender) -> Model:
             companions.add(found)
     if not tree.get("meshes"):
         return Model([], 1.0)
+    decompress(tree, buffers)
     files = {f"{number}.bin": content for number, content in enumerate(buffers)}
     files["geometry.gltf"] = json.dumps(_geometry(tree, buffers)).encode()
     digest = b"".join(hashlib.sha256(content).digest() for content in files.values())
@@ -111,6 +113,13 @@ def _geometry(tree: Any, buffers: list[bytes]) -> dict[str, Any]:
     for kind in ("nodes", "meshes"):
         for number, entry in enumerate(copy[kind]):
             entry["name"] = f"{kind} {number}"
+    for node in nodes:
+        if "mesh" in node and node["extensions"]:  # Blender names instances after their mesh, and each is a part
+            copy["meshes"].append(copy["meshes"][node["mesh"]] | {"name": node["name"]})
+            node |= {"mesh": len(copy["meshes"]) - 1, "name": "instances"}
+    if not any("meshopt" in name for name in tree.get("extensionsRequired", [])):
+        for view in copy.get("bufferViews", []):
+            view.pop("extensions", None)  # the file has the same data uncompressed
     for primitive in (primitive for mesh in copy["meshes"] for primitive in mesh["primitives"]):
         primitive.get("extensions", {}).pop("KHR_materials_variants", None)
     for number, (entry, content) in enumerate(zip(tree.get("buffers", []), buffers, strict=True)):
@@ -173,8 +182,7 @@ class _Materials:
     def _picture(self, number: int) -> Array | None:
         image = self._tree["images"][number]
         if "bufferView" in image:
-            view = self._tree["bufferViews"][image["bufferView"]]
-            content = self._buffers[view["buffer"]][(start := view.get("byteOffset", 0)) : start + view["byteLength"]]
+            content = view_bytes(self._tree, self._buffers, image["bufferView"])
         elif image["uri"].startswith("data:"):
             content = base64.b64decode(image["uri"].partition(",")[2])
         else:

@@ -14,9 +14,9 @@ from ...core.geometry import MM_PER_M
 from ...core.mesh import Mesh
 from ...core.suffixes import MESH_SUFFIXES
 from .blender_import import Blender, read_with_blender
-from .companions import Companions
+from .companions import Companions, check_file
 from .gltf import read_gltf
-from .model import MAX_BYTES, Model, Node, UnreadableError, scaling
+from .model import Model, Node, UnreadableError, scaling
 from .obj import read_obj
 from .ply import read_ply
 from .stl import read_stl
@@ -61,8 +61,7 @@ def read_meshes(paths: Iterable[Path], unit: str = "auto") -> list[MeshFile]:
 
 def _read(path: Path, unit: str, blender: Blender, top: Path | None = None, usual_unit: str = "mm") -> MeshFile:
     """Where a format states no unit, CAD systems write millimetres. Companions must lie in or below `top`."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB for a mesh. Simplify it.")
+    check_file(path)
     companions = Companions(path, top)
     try:
         model = _model(path, companions, blender) if path.stat().st_size else Model([])

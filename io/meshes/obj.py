@@ -140,7 +140,7 @@ def _looked_up(rows: Array, indices: Array) -> Array | None:
 
 def _materials(line: str, companions: Companions) -> dict[str, Material]:
     """`line` is one file's name, which may have spaces, or several."""
-    materials = {}
+    materials: dict[str, Material] = {}
     for name in [line] if companions.locate(line) else re.split(r"(?i)(?<=\.mtl)\s+", line):
         if not (path := companions.optional(_printable(name))):
             continue

@@ -1,6 +1,5 @@
 """PLY, through plyfile. trimesh reads the text form, at which it is many times faster."""
 
-import codecs
 import io
 import re
 from collections.abc import Mapping, Sequence
@@ -33,7 +32,7 @@ def read_ply(path: Path, companions: Companions) -> Model:
         raise UnreadableError("is cut short.")
     if not counts.get("vertex") or not counts.get("face"):
         return Model([])
-    vertex, face = _text_elements(path, header) if re.search(r"format\s+ascii", header) else _elements(path)
+    vertex, face = _text_elements(path) if re.search(r"format\s+ascii", header) else _elements(path)
     if any(
         len(column) != counts[name] for name, own in (("vertex", vertex), ("face", face)) for column in own.values()
     ):
@@ -64,9 +63,10 @@ def read_ply(path: Path, companions: Companions) -> Model:
 
 
 def _elements(path: Path) -> tuple[Columns, Columns]:
-    # plyfile wants an ASCII header, but exporters write any file names in their comments.
-    header, end, body = path.read_bytes().removeprefix(codecs.BOM_UTF8).partition(b"end_header")
-    source: Any = str(path) if header.isascii() else io.BytesIO(header.decode("ascii", "ignore").encode() + end + body)
+    # plyfile wants ASCII and one kind of line end, but exporters write any file names in their comments.
+    header, body = re.split(rb"end_header\r?\n", content := path.read_bytes(), maxsplit=1)
+    clean = re.sub(r"\s*\n", "\n", header.decode("ascii", "ignore")).encode() + b"end_header\n"
+    source: Any = str(path) if content.startswith(clean) else io.BytesIO(clean + body)
     try:
         data = PlyData.read(source, known_list_len=_TRIANGLES)  # all at once
     except PlyElementParseError:  # there are other polygons, so face by face
@@ -77,12 +77,13 @@ def _elements(path: Path) -> tuple[Columns, Columns]:
     return vertex, face
 
 
-def _text_elements(path: Path, header: str) -> tuple[Columns, Columns]:
-    if "texcoord" in header:  # trimesh fails on these where faces differ in size
-        return _elements(path)
-    content = path.read_bytes().removeprefix(codecs.BOM_UTF8).decode("ascii", "ignore")
+def _text_elements(path: Path) -> tuple[Columns, Columns]:
+    content = path.read_bytes().decode("ascii", "ignore")
     lines = "\n".join(line for line in content.splitlines() if line.strip())
-    raw = load_ply(io.BytesIO(lines.encode()), skip_materials=True, fix_texture=False)["metadata"]["_ply_raw"]
+    try:
+        raw = load_ply(io.BytesIO(lines.encode()), skip_materials=True, fix_texture=False)["metadata"]["_ply_raw"]
+    except (ValueError, IndexError, AttributeError):  # as for texture coordinates on faces of different sizes
+        return _elements(path)
     return raw["vertex"]["data"], raw["face"]["data"]
 
 

@@ -11,7 +11,7 @@ from .model import Model, Node, UnreadableError, joined
 from .surfaces import surface_mesh
 
 _HEADER_BYTES, _FACE_BYTES = 84, 50
-_TEXT = re.compile(rb"\s*solid.{0,1000}?(facet\s+normal|endsolid)", re.IGNORECASE | re.DOTALL)
+_TEXT = re.compile(rb"\s*solid(.{0,1000}?facet\s+normal|[^\0]*$)", re.IGNORECASE | re.DOTALL)
 
 
 def read_stl(path: Path) -> Model:

@@ -2,12 +2,15 @@
 
 import posixpath
 import zipfile
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
+from xml.parsers import expat
 
 import numpy as np
 from PIL import ImageColor
@@ -22,7 +25,7 @@ from .surfaces import Material, picture_map, surface_mesh
 
 _METRES = {"micron": 1e-6, "millimeter": 1e-3, "centimeter": 1e-2, "inch": 0.0254, "foot": 0.3048, "meter": 1.0}
 _WRAPS: dict[str, Wrap] = {"mirror": "MIRROR", "clamp": "EXTEND", "none": "EXTEND"}
-_PATH = "{http://schemas.microsoft.com/3dmanufacturing/production/2015/06}path"
+_ROWS = {"vertex": ("x", "y", "z"), "triangle": ("v1", "v2", "v3")}
 _PROPERTIES = ("pid", "p1", "p2", "p3")
 
 
@@ -64,7 +67,7 @@ class _Package:
         settings = {
             file: self._archive.read(self._member(file)) for file in SLICER_FILES if _key(file) in self._members
         }
-        sliced, items = slicer_objects(settings), root.findall("{*}build/{*}item")
+        sliced, items = slicer_objects(settings), root.findall("build/item")
         nodes = [
             self._placed(item, name, sliced.get(item.attrib["objectid"], SlicerObject()), None, 0) for item in items
         ]
@@ -79,31 +82,14 @@ class _Package:
 
     def _document(self, name: str) -> _Document:
         if (member := self._member(name)) not in self._documents:
-            arrays: dict[Element, Array] = {}
-            points, triangles = [], []
             with self._archive.open(member) as file:
-                for _, element in ElementTree.iterparse(file):
-                    get = element.get
-                    match element.tag.rpartition("}")[2]:
-                        case "vertex":
-                            points.append((float(get("x")), float(get("y")), float(get("z"))))
-                        case "triangle":
-                            triangles.append([int(get(key) or -1) for key in ("v1", "v2", "v3", *_PROPERTIES)])
-                        case "vertices":
-                            arrays[element], points = np.reshape(points, (-1, 3)), []
-                        case "triangles":
-                            arrays[element], triangles = np.array(triangles, int).reshape(-1, 7), []
-                        case _:
-                            continue
-                    element.clear()  # as elements, a large mesh would take many times its size
-            resources = {entry.get("id", ""): entry for entry in element.iterfind("{*}resources/*")}
-            self._documents[member] = _Document(element, resources, arrays)
+                self._documents[member] = _parsed(file)
         return self._documents[member]
 
     def _placed(self, use: Element, file: str, sliced: SlicerObject, colour: str | None, depth: int) -> Node:
         """`use` is a build item or a component."""
         check_extent(depth)
-        file, number, matrix = use.get(_PATH) or file, use.attrib["objectid"], np.eye(4)
+        file, number, matrix = use.get("path") or file, use.attrib["objectid"], np.eye(4)
         if (key := (_key(file), number, sliced, colour)) not in self._objects:
             self._objects[key] = self._object(file, number, sliced, colour, depth)
         if use.get("transform"):
@@ -117,17 +103,17 @@ class _Package:
         name, colour = sliced.name or element.get("name", ""), sliced.colour or colour
         if element.get("type") in ("support", "solidsupport"):
             return Node()
-        if element.find("{*}booleanshape") is not None or element.find("{*}mesh/{*}beamlattice") is not None:
+        if element.find("booleanshape") is not None or element.find("mesh/beamlattice") is not None:
             raise UnreadableError("holds beam lattices or boolean shapes, which are not read. Export it as a mesh.")
         children = []
-        if (rows := element.find("{*}mesh/{*}triangles")) is not None:
-            vertices, triangles = document.arrays[element.findall("{*}mesh/{*}vertices")[0]], document.arrays[rows]
+        if (rows := element.find("mesh/triangles")) is not None:
+            vertices, triangles = document.arrays[element.findall("mesh/vertices")[0]], document.arrays[rows]
             for part in self._solid([part for part in sliced.parts if part.triangles] or [SlicerPart()]):
                 chosen = triangles[slice(*part.triangles or (None,))]
                 pieces = self._pieces(document, element, vertices, chosen, part.colour or colour)
                 children.append(Node(part.name, joined(pieces)))
         by_id = {part.number: part for part in sliced.parts}
-        for use in element.iterfind("{*}components/{*}component"):
+        for use in element.iterfind("components/component"):
             for part in self._solid([by_id.get(use.attrib["objectid"], SlicerPart())]):
                 child = self._placed(use, file, SlicerObject(), part.colour or colour, depth + 1)
                 children.append(replace(child, name=part.name or child.name))
@@ -157,13 +143,13 @@ class _Package:
         for number in np.unique(groups):
             faces, chosen = triangles[groups == number, :3], entries[groups == number]
             group = document.resources.get(str(number), Element(""))
-            if group.tag.endswith("multiproperties"):  # its top layer
+            if group.tag == "multiproperties":  # its top layer
                 layers = group.attrib["pids"].split()
                 top = [[*entry.attrib["pindices"].split(), *"0" * len(layers)][len(layers) - 1] for entry in group]
                 group, chosen = document.resources[layers[-1]], np.array(top, int)[chosen]
             if texts := [text for entry in group if (text := entry.get("displaycolor") or entry.get("color"))]:
                 yield surface_mesh(vertices, faces, colours=np.array(list(map(_colour, texts)))[chosen])
-            elif group.tag.endswith("texture2dgroup"):
+            elif group.tag == "texture2dgroup":
                 uv = np.array([[entry.attrib["u"], entry.attrib["v"]] for entry in group], float)
                 material = self._textured(document.resources[group.attrib["texid"]])
                 yield surface_mesh(vertices, faces, material, uv_sets={0: uv[chosen]})
@@ -176,6 +162,34 @@ class _Package:
             return None
         wrap = _WRAPS.get(texture.get("tilestyleu", ""), "REPEAT")
         return Material(maps={"colour": replace(picture_map(picture), wrap=wrap)})
+
+
+def _parsed(file: IO[bytes]) -> _Document:
+    """Without namespaces, as exporters use prefixes that they do not declare. Vertices and triangles go to arrays."""
+    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
+    arrays: dict[Element, Array] = {}
+    numbers = array("d")
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        if keys := _ROWS.get(tag := name.rpartition(":")[2]):
+            numbers.extend([float(attributes[key]) for key in keys])
+            if tag == "triangle":
+                numbers.extend([float(attributes.get(key) or -1) for key in _PROPERTIES])
+        else:
+            builder.start(tag, {key.rpartition(":")[2]: value for key, value in attributes.items()})
+
+    def end(name: str) -> None:
+        if (tag := name.rpartition(":")[2]) not in _ROWS:
+            element = builder.end(tag)
+            if tag in ("vertices", "triangles"):
+                rows = np.array(numbers)
+                arrays[element] = rows.reshape(-1, 3) if tag == "vertices" else rows.astype(int).reshape(-1, 7)
+                del numbers[:]
+
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.ParseFile(file)
+    root = builder.close()
+    return _Document(root, {entry.get("id", ""): entry for entry in root.iterfind("resources/*")}, arrays)
 
 
 def _key(name: str) -> str:

@@ -81,7 +81,9 @@ class _Products:
             if shape not in self._meshes:
                 self._meshes[shape] = use.mesh.transformed(stretch)
         else:
-            shape = tuple((c.product, _rounded(inverse(placement) @ c.assembly_from_product)) for c in children)
+            shape = tuple(
+                (c.product, _rounded(inverse(placement) @ np.asarray(c.assembly_from_product))) for c in children
+            )
         product = self._products.setdefault((name, shape), Product(name, self._meshes.get(shape)))
         return Component(path, product, placement, children)
 
