@@ -242,7 +242,8 @@ def test_collada_s_unit_instances_and_polygons(tmp_path):
 
 
 ROBOT = """<robot name="arm"><material name="blue"><color rgba="0 0 1 1"/></material><link name="tool0"/>
-    <link name="base"><visual><origin xyz="0 0 0.05"/><geometry><cylinder radius="0.2" length="0.1"/></geometry></visual>
+    <link name="base"><visual><origin xyz="0 0 0.05"/><geometry><cylinder radius="0.2" length="0.1"/></geometry>
+      </visual>
       <collision><geometry><box size="9 9 9"/></geometry></collision></link>
     <link name="hand"><visual><geometry><mesh filename="package://arm/meshes/hand.dae"/></geometry></visual></link>
     <link name="upper"><visual><geometry><mesh filename="package://arm/meshes/upper.STL" scale="0.001 0.001 0.002"/>

@@ -44,7 +44,7 @@ def read_dae(path: Path, companions: Companions) -> Model:
 
 
 class _Nodes:
-    """From the XML itself: pycollada drops a whole instance if its material is amiss, and a node that it cannot find."""
+    """From the XML itself: pycollada drops an instance whose material is amiss, and a node that it cannot find."""
 
     def __init__(self, document: Any, companions: Companions) -> None:
         self._document, self._companions = document, companions

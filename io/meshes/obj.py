@@ -1,4 +1,4 @@
-"""OBJ and its MTL. trimesh fills in concave faces and misplaces relative indices; Blender drops damaged faces unsaid."""
+"""OBJ and its MTL. trimesh fills in concave faces and misreads negative indices; Blender drops damaged faces."""
 
 import re
 from collections import defaultdict

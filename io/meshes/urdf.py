@@ -140,9 +140,7 @@ def _located(name: str, folder: Path) -> tuple[Path, Path | None]:
         for file in (base / path, base / unquote(path)):
             if file.is_file():
                 return file, base if file.resolve().parent.parent.is_relative_to(base.resolve()) else None
-    raise UnreadableError(
-        f"refers to {name}, which is missing. Keep the file in its package, or name the packages' folder in ROS_PACKAGE_PATH."
-    )
+    raise UnreadableError(f"refers to {name}, which is missing. Keep the file in its package, or set ROS_PACKAGE_PATH.")
 
 
 def _candidates(name: str, folder: Path) -> Iterator[tuple[Path, str]]:
