@@ -1,6 +1,7 @@
 """The formats that are read without Blender."""
 
 import struct
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -21,12 +22,13 @@ from mesh_samples import (
 )
 from scipy.spatial.transform import Rotation
 
+from partsynth.batch.inputs import clutter_parts
 from partsynth.core.errors import InputError
 from partsynth.core.mesh import area_vectors
 from partsynth.io.meshes.mesh_file import read_mesh
 from partsynth.io.meshes.polygons import triangulated
 from partsynth.io.sources import read_source
-from partsynth.recipe.settings import MeshSettings
+from partsynth.recipe.settings import MeshSettings, Recipe
 from partsynth.shapes.library import library_for
 
 CHANNEL_MM2 = 2 * 1400 + 300 * 5
@@ -297,3 +299,10 @@ def test_in_a_folder_no_shape_becomes_two_classes_and_stated_units_hold(package)
     sizes = {root.path: round(1000 * root.extents_m.max()) for root in source.roots}
     assert sizes == {"ball": 10, "hand": 60, "upper": 300}
     assert [note.partition(":")[0] for note in source.notes] == ["upper.3mf is left out", "arm.urdf is left out"]
+
+
+def test_a_robot_can_be_clutter(package, tmp_path):
+    recipe = Recipe(write(tmp_path / "ball.stl", trimesh.creation.icosphere(1).export(file_type="stl")))
+    recipe = replace(recipe, clutter=replace(recipe.clutter, folder=package / "urdf"))
+    (robot,), files = clutter_parts(recipe, library_for(read_source(recipe.source), None))
+    assert np.ptp(robot.mesh.bounds_m, axis=0) == pytest.approx([0.4, 0.4, 0.15]) and len(files) == 3

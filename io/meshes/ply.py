@@ -26,7 +26,7 @@ _MOST_HEADER_BYTES = 1 << 20
 
 def read_ply(path: Path, companions: Companions) -> Model:
     with path.open("rb") as file:
-        header = file.read(_MOST_HEADER_BYTES).partition(b"end_header")[0].decode(errors="replace")
+        header = file.read(_MOST_HEADER_BYTES).partition(b"end_header")[0].decode(errors="replace").replace("\r", "\n")
     counts = {name: int(count) for name, count in re.findall(r"^element\s+(\S+)\s+(\d+)", header, re.MULTILINE)}
     if sum(counts.values()) > path.stat().st_size:
         raise UnreadableError("is cut short.")
