@@ -56,7 +56,7 @@ GPU_KINDS = ("optix", "cuda", "hip", "metal", "oneapi")
 class MeshSettings:
     """How mesh files are read. STEP files, Classes/Structure folders and BOP models state their own units."""
 
-    unit: str = setting("auto", Choice(MESH_UNITS), "Unit of loose meshes. auto: m for glTF, mm for the others.")
+    unit: str = setting("auto", Choice(MESH_UNITS), "Unit of mesh files. auto: as the file states, or else mm.")
     files: tuple[str, ...] = setting((), Names(), "Use only these files of a folder of meshes.", advanced=True)
 
 

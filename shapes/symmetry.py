@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from ..core.errors import InputError
 from ..core.geometry import MM_PER_M, Array, looking_along, pose, unit
-from ..core.mesh import BlendMesh, Mesh
+from ..core.mesh import Mesh
 from ..core.parts import Part
 from ..recipe.settings import SymmetrySettings
 from .alignment import alignments, fits, main_axis, turns_about
@@ -45,17 +45,12 @@ def listed_symmetries(part: Part, class_name: str, settings: SymmetrySettings, b
         return stated_symmetries(class_name, mesh, settings.overrides[class_name]).as_bop()
     if part.bop and part.bop.info:
         return {key: value for key, value in part.bop.info.items() if key.startswith("symmetries")}
-    return {} if by_look and _is_patterned(part) else _of_the_shape(part, settings.tolerance)
+    return {} if by_look and part.mesh.is_patterned else _of_the_shape(part, settings.tolerance)
 
 
 @cache
 def _of_the_shape(part: Part, tolerance: float) -> dict[str, Any]:
     return find_symmetries(part.mesh.transformed(part.bop_from_model), tolerance).as_bop()
-
-
-def _is_patterned(part: Part) -> bool:
-    """A texture or a scan's colours tell apart poses that the shape does not."""
-    return part.mesh.has_own_look and not any(isinstance(skin.content, BlendMesh) for skin in part.mesh.skins)
 
 
 def find_symmetries(mesh: Mesh, tolerance: float) -> Symmetries:
