@@ -13,6 +13,7 @@ from ..core.errors import InputError
 from ..core.geometry import Array, apply, pose
 from ..core.mesh import UNCOLOURED, Mesh
 from ..core.source import Component, Product, Source
+from ..core.suffixes import stem_of
 from ..io.category_list import listed_products
 from ..io.sources import read_source
 from ..recipe.settings import MeshSettings
@@ -27,7 +28,7 @@ def import_source(settings: Any, path: Path, meshes: MeshSettings) -> Source:
     source, scene = read_source(path, meshes), settings.id_data
     if settings.imported:
         settings.imported.hide_viewport = settings.imported.hide_render = True
-    settings.imported = bpy.data.collections.new(path.stem)
+    settings.imported = bpy.data.collections.new(stem_of(path))
     objects = _Hierarchy(settings.imported, scene.unit_settings.scale_length).show(source)
     scene.collection.children.link(settings.imported)
 

@@ -8,7 +8,7 @@ from ..core.errors import InputError
 
 
 def add_to(commands: Any) -> None:
-    summary = "Write a short, commented starter recipe for a STEP file or a folder of parts."
+    summary = "Write a short, commented starter recipe for a CAD file or a folder of parts."
     parser = commands.add_parser("init", help=summary, description=summary)
     parser.add_argument("source", type=Path, metavar="SOURCE")
     parser.add_argument("-o", "--output", type=Path, default=Path("recipe.yaml"), help="default: recipe.yaml")

@@ -21,7 +21,9 @@ def add_to(commands: Any) -> None:
 def add_source(parser: argparse.ArgumentParser) -> None:
     from ..recipe.settings import MESH_UNITS
 
-    parser.add_argument("source", type=Path, metavar="SOURCE", help="a STEP file, a mesh, or a folder of parts")
+    parser.add_argument(
+        "source", type=Path, metavar="SOURCE", help="a STEP, IGES or FreeCAD file, a mesh, or a folder of them"
+    )
     parser.add_argument("--unit", choices=MESH_UNITS, default="auto", help="of loose meshes (auto: glTF m, others mm)")
 
 

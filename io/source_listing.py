@@ -26,7 +26,7 @@ def source_as_json(source: Source) -> dict[str, Any]:
 
 
 def source_as_tree(source: Source) -> str:
-    parts = len({component.product for component in source.walk() if not component.children})
+    parts = len({_part(component) for component in source.walk() if not component.children})
     size = size_text(np.ptp(_bounds_mm(source), axis=0) / MM_PER_M)
     summary = f"{_leaves(source)} instances of {parts} parts, {size} in all"
     return "\n".join([*_lines(source.roots, "", set()), summary])
@@ -34,10 +34,11 @@ def source_as_tree(source: Source) -> str:
 
 def _lines(components: Sequence[Component], indent: str, opened: set[Product]) -> Iterator[str]:
     """Repeats of a product share a line, and a sub-assembly is opened once."""
-    counts = Counter(component.product for component in components)
-    names = Counter(product.name for product in counts)
+    counts = Counter(map(_part, components))
+    names = Counter(name for name, _ in counts)
     for component in components:
-        if count := counts.pop(product := component.product, 0):
+        if count := counts.pop(_part(component), 0):
+            product = component.product
             name = product.name if names[product.name] == 1 else component.path.rpartition("/")[2]
             shown = "".join(letter if letter.isprintable() else "?" for letter in name)
             size = size_text(component.extents_m) if component.has_surface else "empty"
@@ -45,6 +46,12 @@ def _lines(components: Sequence[Component], indent: str, opened: set[Product]) -
             if product not in opened:
                 opened.add(product)
                 yield from _lines(component.children, indent + "  ", opened)
+
+
+def _part(component: Component) -> tuple[str, int]:
+    """Equal for all uses of a product, whatever their colours."""
+    product = component.product
+    return product.name, id(product.mesh.vertices_m if product.mesh else product)
 
 
 def _leaves(source: Source) -> int:

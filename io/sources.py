@@ -4,9 +4,12 @@ from pathlib import Path
 
 from ..core.errors import InputError, suggestion
 from ..core.source import Source
-from ..core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES
+from ..core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES, PACKED_SUFFIXES, ZIP_SUFFIX, suffix_of
 from ..recipe.settings import MeshSettings
-from .cad.step import read_step
+from .cad.archives import cad_members
+from .cad.cad_file import read_cad_file
+from .cad.folders import read_archive, read_folder
+from .cad.occ_process import OpenCascade
 
 
 def read_source(path: Path, meshes: MeshSettings | None = None) -> Source:
@@ -22,12 +25,18 @@ def _read(path: Path, meshes: MeshSettings) -> Source:
         raise InputError(
             f"The source {path} does not exist. {suggestion(path.name, siblings) if siblings else ''}".strip()
         )
-    if path.suffix.lower() in CAD_SUFFIXES and path.is_file():
-        return read_step(path)
-    from .meshes.folders import read_mesh_file, read_part_folder  # trimesh loads slowly
-
     if path.is_dir():
-        return read_part_folder(path, meshes)
-    if path.suffix.lower() in MESH_SUFFIXES and path.is_file():
+        return read_folder(path, meshes)
+    suffix = suffix_of(path) if path.is_file() else ""
+    if suffix in (*PACKED_SUFFIXES, ZIP_SUFFIX) and len(cad_members(path)) > 1:
+        return read_archive(path.absolute())
+    if suffix in (*CAD_SUFFIXES, ZIP_SUFFIX):
+        with OpenCascade() as reader:
+            return read_cad_file(path, reader)
+    if suffix in MESH_SUFFIXES:
+        from .meshes.folders import read_mesh_file  # trimesh loads slowly
+
         return read_mesh_file(path, meshes)
-    raise InputError(f"{path} is not a STEP file or a mesh. Export the assembly from your CAD system as STEP.")
+    raise InputError(
+        f"{path} is not a STEP, IGES or FreeCAD file, or a mesh. Export the assembly from your CAD system as STEP."
+    )

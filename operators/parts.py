@@ -12,14 +12,15 @@ from ..addon import part_rows
 from ..addon.fields import FIELDS
 from ..addon.recipes import mesh_settings
 from ..core.errors import InputError, suggestion
-from ..core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES
+from ..core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES, ZIP_SUFFIX
 from .base import Reporting, needs_own_scene
 
 _HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
+_SOURCES = ";".join(f"*{suffix}" for suffix in (*CAD_SUFFIXES, ZIP_SUFFIX, *MESH_SUFFIXES))
 
 
 class PARTSYNTH_OT_import_parts(Reporting, bpy.types.Operator):
-    """Import a STEP assembly or meshes. Choose no file to import the folder: Classes/Structure, meshes or BOP models"""
+    """Import a CAD assembly, or a file for each part. Choose no file to import the whole folder"""
 
     bl_idname = "partsynth.import_parts"
     bl_label = "Import Parts"
@@ -28,7 +29,7 @@ class PARTSYNTH_OT_import_parts(Reporting, bpy.types.Operator):
     filepath: StringProperty(subtype="FILE_PATH", options=_HIDDEN)
     directory: StringProperty(subtype="DIR_PATH", options=_HIDDEN)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_HIDDEN)
-    filter_glob: StringProperty(default=";".join(f"*{end}" for end in (*CAD_SUFFIXES, *MESH_SUFFIXES)), options=_HIDDEN)
+    filter_glob: StringProperty(default=_SOURCES, options=_HIDDEN)
     missing = staticmethod(needs_own_scene)
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -41,10 +42,10 @@ class PARTSYNTH_OT_import_parts(Reporting, bpy.types.Operator):
         from ..addon.importing import import_source
 
         names = tuple(item.name for item in self.files if item.name)
-        if len(names) > 1 and any(name.lower().endswith(CAD_SUFFIXES) for name in names):
-            raise InputError("Choose one STEP file: the top assembly. It brings in the files that it refers to.")
+        if len(names) > 1 and any(name.lower().endswith(ZIP_SUFFIX) for name in names):
+            raise InputError("Choose a zip archive alone, or unpack it.")
         if not (self.filepath or self.directory):
-            raise InputError("Choose a STEP file, meshes or a folder.")
+            raise InputError("Choose CAD files, meshes or a folder.")
         path = Path(bpy.path.abspath(self.directory if names else self.filepath or self.directory)).resolve()
         path, names = (path / names[0], ()) if len(names) == 1 else (path, names)
         import_source(settings, path, replace(mesh_settings(settings), files=names))
@@ -63,7 +64,8 @@ class PARTSYNTH_FH_parts(bpy.types.FileHandler):
     bl_idname = "PARTSYNTH_FH_parts"
     bl_label = "PartSynth Parts"
     bl_import_operator = PARTSYNTH_OT_import_parts.bl_idname
-    bl_file_extensions = ";".join(CAD_SUFFIXES)  # meshes are left to Blender's own importers
+    # Blender goes by a name's last dot. Meshes are left to its own importers, and zip archives to its installer.
+    bl_file_extensions = ";".join(dict.fromkeys(suffix[suffix.rindex(".") :] for suffix in CAD_SUFFIXES))
 
     @classmethod
     def poll_drop(cls, context: Any) -> bool:
@@ -71,7 +73,7 @@ class PARTSYNTH_FH_parts(bpy.types.FileHandler):
 
 
 def import_menu_entry(menu: Any, context: Any) -> None:
-    menu.layout.operator(PARTSYNTH_OT_import_parts.bl_idname, text="PartSynth Parts (.step, meshes)")
+    menu.layout.operator(PARTSYNTH_OT_import_parts.bl_idname, text="PartSynth Parts (CAD, meshes)")
 
 
 class PARTSYNTH_OT_use_selected(Reporting, bpy.types.Operator):

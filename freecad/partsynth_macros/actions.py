@@ -8,12 +8,12 @@ from typing import Any
 
 import FreeCAD
 
-from .document import Component, Product, Tree, rounded
+from .document import Component, Product, Tree, merged, rigid_part, rounded
 from .errors import RefusalError
 from .lists import read_category_list, write_part_list
 from .names import folded, suggestion
 from .part_folder import PartFolder
-from .triangles import Triangles, ply_bytes
+from .triangles import ply_bytes
 
 
 def run(action: Callable[[Tree, Path], str]) -> None:
@@ -57,21 +57,21 @@ def export_parts(tree: Tree, folder: Path) -> str:
     category_of = _categories(tree, selectors)
     shapes: dict[object, tuple[Component, Any, list[Any]]] = {}
     for component in _rigid_units(tree.roots, category_of):
-        rigid = _rigid_part(component.matrix)
+        rigid = rigid_part(component.matrix)
         key = component.product, rounded(rigid.inverse() * component.matrix)
         rows = [rigid.A[start : start + 4] for start in (0, 4, 8)]
         shapes.setdefault(key, (component, rigid.inverse(), []))[2].append((component.path, rows))
     with PartFolder(folder, list(selectors)) as target:
         for component, local, instances in shapes.values():
             product = component.product
-            target.add(product.name, category_of.get(product, ""), ply_bytes(_merged(component, local)), instances, {})
+            target.add(product.name, category_of.get(product, ""), ply_bytes(merged(component, local)), instances, {})
     return f"Wrote {len(shapes)} meshes to Classes and Structure in {folder}. Give PartSynth that folder as its source."
 
 
 def _categories(tree: Tree, selectors: dict[str, tuple[str, ...]]) -> dict[Product, str]:
     by_text: dict[str, set[Product]] = {}
     for component in tree.walk():
-        for text in (component.path, component.product.name, component.label):
+        for text in (component.path, component.product.name, component.item.Label):
             by_text.setdefault(folded(text), set()).add(component.product)
     category_of: dict[Product, str] = {}
     for name, text in ((name, text) for name, texts in selectors.items() for text in texts):
@@ -93,22 +93,3 @@ def _rigid_units(components: Sequence[Component], category_of: dict[Product, str
             if category_of.get(inner.product, name) != name:
                 raise RefusalError(f"'{category_of[inner.product]}' overlaps '{name}': {inner.path} lies within it.")
         yield component
-
-
-def _merged(component: Component, local: Any) -> Triangles:
-    """All its parts as one mesh. `local` maps the assembly's frame to the mesh's."""
-    points: list[Any] = []
-    faces: list[tuple[int, ...]] = []
-    for leaf in component.walk():
-        if leaf.product.triangles:
-            matrix = local * leaf.matrix
-            step = 1 if matrix.determinant() > 0 else -1
-            faces += [tuple(index + len(points) for index in face[::step]) for face in leaf.product.triangles[1]]
-            points += [matrix.multVec(point) for point in leaf.product.triangles[0]]
-    return points, faces
-
-
-def _rigid_part(matrix: Any) -> Any:
-    """The nearest placement. A link's scale or mirror cannot be in a pose, so it goes into the mesh."""
-    x, y = (FreeCAD.Vector(*matrix.A[axis:12:4]) for axis in (0, 1))
-    return FreeCAD.Placement(FreeCAD.Vector(*matrix.A[3:12:4]), FreeCAD.Rotation(x, y, x.cross(y), "XYZ")).toMatrix()

@@ -35,8 +35,10 @@ class Product:
 
 @dataclass(eq=False)
 class Component:
+    """`item` is the document's object, which may be a link."""
+
     product: Product
-    label: str
+    item: Any
     matrix: Any
     children: list["Component"] = field(default_factory=list)
     path: str = ""
@@ -82,7 +84,7 @@ class Tree:
         target, matrix = item.getLinkedObject(recursive=True, matrix=matrix, transform=False)
         if not (_is_a(target, _CONTAINERS) or _is_array(target)):
             product = self._part(target)
-            return Component(product, item.Label, matrix) if product else None
+            return Component(product, item, matrix) if product else None
         children = []
         for name in item.getSubObjects():
             child = top.getSubObject(subname + name, retType=1)
@@ -97,7 +99,7 @@ class Tree:
         if not children:
             return None
         content = tuple((id(child.product), rounded(matrix.inverse() * child.matrix)) for child in children)
-        return Component(self._product(content, target.Label, None), item.Label, matrix, children)
+        return Component(self._product(content, target.Label, None), item, matrix, children)
 
     def _part(self, item: Any) -> Product | None:
         if item.FullName not in self._by_object:
@@ -142,3 +144,22 @@ def _name_paths(components: Sequence[Component], parent: str) -> None:
     for component, step in zip(components, numbered([c.product.name for c in components]), strict=True):
         component.path = parent + step
         _name_paths(component.children, f"{component.path}/")
+
+
+def merged(component: Component, local: Any) -> Triangles:
+    """All its parts as one mesh. `local` maps the assembly's frame to the mesh's."""
+    points: list[Any] = []
+    faces: list[tuple[int, ...]] = []
+    for leaf in component.walk():
+        if leaf.product.triangles:
+            matrix = local * leaf.matrix
+            step = 1 if matrix.determinant() > 0 else -1
+            faces += [tuple(index + len(points) for index in face[::step]) for face in leaf.product.triangles.faces]
+            points += [matrix.multVec(point) for point in leaf.product.triangles.points]
+    return Triangles(points, faces)
+
+
+def rigid_part(matrix: Any) -> Any:
+    """The nearest placement. A link's scale or mirror cannot be in a pose, so it goes into the mesh."""
+    x, y = (FreeCAD.Vector(*matrix.A[axis:12:4]) for axis in (0, 1))
+    return FreeCAD.Placement(FreeCAD.Vector(*matrix.A[3:12:4]), FreeCAD.Rotation(x, y, x.cross(y), "XYZ")).toMatrix()

@@ -1,7 +1,8 @@
 """A FreeCAD object's surface as triangles, and those as PLY."""
 
 import struct
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import FreeCAD
 import MeshPart
@@ -11,7 +12,13 @@ DEFLECTION_PER_SIZE = 0.001
 
 DEFLECTION_RAD = 0.4
 
-Triangles = tuple[list[Any], list[tuple[int, ...]]]
+
+class Triangles(NamedTuple):
+    """`by_face` lists the triangles of each of the shape's faces."""
+
+    points: list[Any]
+    faces: list[tuple[int, ...]]
+    by_face: Sequence[Sequence[int]] = ()
 
 
 def triangles_of(item: Any) -> Triangles | None:
@@ -25,12 +32,15 @@ def triangles_of(item: Any) -> Triangles | None:
             return None
         faces = Part.makeCompound(shape.Faces).cleaned()
         deflection = DEFLECTION_PER_SIZE * faces.BoundBox.DiagonalLength
-        mesh = MeshPart.meshFromShape(Shape=faces, LinearDeflection=deflection, AngularDeflection=DEFLECTION_RAD)
-    return mesh.Topology if mesh.CountFacets else None
+        mesh = MeshPart.meshFromShape(
+            Shape=faces, LinearDeflection=deflection, AngularDeflection=DEFLECTION_RAD, Segments=True
+        )
+    points, corners = mesh.Topology
+    return Triangles(points, corners, [mesh.getSegment(n) for n in range(mesh.countSegments())]) if corners else None
 
 
 def ply_bytes(triangles: Triangles) -> bytes:
-    points, faces = triangles
+    points, faces, _ = triangles
     header = (
         f"ply\nformat binary_little_endian 1.0\nelement vertex {len(points)}\n"
         "property float x\nproperty float y\nproperty float z\n"

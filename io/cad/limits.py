@@ -1,4 +1,4 @@
-"""Refuse a STEP file that is beyond the limits, from its text: OpenCASCADE would hang or crash on it first."""
+"""Refuse a CAD file that is beyond the limits, from its text: OpenCASCADE would hang or crash on it first."""
 
 import mmap
 import re
@@ -12,6 +12,7 @@ from ...freecad.partsynth_macros.errors import MAX_NESTING
 MAX_BYTES = 4 << 30
 MAX_INSTANCES = 1_000_000
 _USE = re.compile(rb"NEXT_ASSEMBLY_USAGE_OCCURRENCE\s*\((?:\s*(?:(?:'[^']*+')++|\$)\s*,){3}\s*#(\d+)\s*,\s*#(\d+)")
+_IGES_END = re.compile(rb"S[ \d]{7}G[ \d]{7}D[ \d]{7}P")
 
 
 def check_size(path: Path) -> None:
@@ -21,9 +22,23 @@ def check_size(path: Path) -> None:
         raise InputError(f"{path} is empty.")
 
 
-def check_structure(path: Path) -> None:
+def check_unpacked(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 30} GiB.")
+
+
+def check_iges(content: Path, path: Path) -> None:
+    """OpenCASCADE would read what there is of half a file, without a word."""
+    with content.open("rb") as file:
+        file.seek(max(content.stat().st_size - 4096, 0))
+        if not _IGES_END.search(file.read()):
+            raise InputError(f"{path} is not a readable IGES file: it is cut short, or in another format.")
+
+
+def check_step(content: Path, path: Path) -> None:
+    """`content` is `path`, unpacked."""
     children = defaultdict(list)
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+    with content.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
         for parent, child in _USE.findall(text):
             children[parent].append(child)
     depths: dict[bytes, int] = {}

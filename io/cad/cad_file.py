@@ -1,4 +1,4 @@
-"""STEP assemblies: the product tree, its instances and their placements. step_reader.py does the reading."""
+"""One CAD file: the product tree, its instances and their placements. OpenCASCADE or FreeCAD does the reading."""
 
 import hashlib
 import json
@@ -6,27 +6,26 @@ import tempfile
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError, PartSynthError, importing
+from ...core.errors import InputError
 from ...core.geometry import MM_PER_M, Array
 from ...core.mesh import UNCOLOURED, Mesh, area_vectors
 from ...core.source import Component, Product, Source
+from ...core.suffixes import FREECAD_SUFFIX, IGES_SUFFIXES, PACKED_SUFFIXES, ZIP_SUFFIX, stem_of, suffix_of
 from ...freecad.partsynth_macros.names import numbered
 from .. import cache
 from ..files import file_hash
-from ..scripts import library_folder, start_script
-from . import step_limits
+from . import limits
+from .archives import unpack
+from .freecad_process import MACROS, read_document
+from .occ_process import OpenCascade
 
-_READER = "cad/step_reader.py"
-_REMEDY = (
-    "It reads STEP files, and the light extension comes without it. Install the full PartSynth zip, or export the "
-    "assembly with the FreeCAD macros. With pip, install cadquery-ocp-novtk."
-)
+_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -37,22 +36,29 @@ class _Definition:
     instances: int
 
 
-def read_step(path: Path) -> Source:
+def read_cad_file(path: Path, reader: OpenCascade) -> Source:
     path = path.absolute()  # references resolve only from an absolute path
-    step_limits.check_size(path)
-    stored = _from_cache(path) or _from_reader(path)
+    limits.check_size(path)
+    stored = _from_cache(path) or _from_reader(path, reader)
     tree = json.loads(stored["tree"].item())
     definitions, notes = _definitions(path, tree["products"], stored)
     roots = _components([(definitions[number], _in_metres(matrix)) for number, matrix in tree["roots"]], "", np.eye(4))
+    notes += [f"{path.name}: {note}" for note in tree["notes"]]
+    if hidden := [name or stem_of(path) for name in dict.fromkeys(tree["hidden"])]:
+        more = f" and {len(hidden) - _NAMED} more" * (len(hidden) > _NAMED)
+        notes.append(f"{path.name}: hidden, and so left out: {', '.join(hidden[:_NAMED])}{more}.")
     if not any(root.has_surface for root in roots):
         names = "".join(f" '{definition.product.name}'" for definition in definitions[:3])
-        raise InputError(f"{path} holds no part with a surface.{names and ' Empty:'}{names} Export solids or surfaces.")
-    return Source(roots, (path, *(path.parent / name for name in sorted(tree["references"]))), {}, tuple(notes))
+        advice = "All are hidden: show them and save it again." if hidden else "Export solids or surfaces."
+        raise InputError(f"{path} holds no part with a surface.{names and ' Empty:'}{names} {advice}")
+    return Source(roots, (path, *_referenced(path, stored)), {}, tuple(notes))
 
 
 def _key(files: Sequence[Path]) -> str:
     """The reader's own text counts too, so a new way of meshing never meets an old result."""
-    return hashlib.sha256(b"".join(map(file_hash, (Path(__file__).with_name(_READER), *files)))).hexdigest()
+    suffix = suffix_of(files[0])
+    code = sorted([*Path(__file__).parent.glob("*.py"), *(MACROS.glob("*.py") if suffix == FREECAD_SUFFIX else ())])
+    return hashlib.sha256(b"".join(map(file_hash, (*code, *files))) + suffix.encode()).hexdigest()
 
 
 def _loaded(path: Path) -> dict[str, Array]:
@@ -73,25 +79,20 @@ def _from_cache(path: Path) -> dict[str, Array] | None:
     return None
 
 
-def _from_reader(path: Path) -> dict[str, Array]:
-    step_limits.check_structure(path)
+def _from_reader(path: Path, reader: OpenCascade) -> dict[str, Array]:
     with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "meshes.npz")
-        with start_script(_READER, library_folder("OCP", _REMEDY), path, out) as reader:
-            problem = (reader.communicate()[1].decode(errors="replace").strip().splitlines() or [""])[-1]
-        if problem.startswith("ImportError"):
-            with importing("OpenCASCADE", _REMEDY):
-                raise ImportError(problem)
-        if reader.returncode == -9:
-            raise PartSynthError(f"Reading {path} was killed, perhaps for lack of memory.")
-        if reader.returncode:
-            crash = f"could not be read: OpenCASCADE failed on it ({problem or 'it crashed'}). Export it again."
-            raise InputError(f"{path} {problem if reader.returncode == 2 else crash}")
+        out, content = Path(folder, "meshes.npz"), path
+        if suffix_of(path) in (*PACKED_SUFFIXES, ZIP_SUFFIX):
+            content, *others = unpack(path, Path(folder, "unpacked"))
+            if others or not content.stat().st_size:
+                raise InputError(f"{path} {'holds several CAD files. Unpack it.' if others else 'is empty.'}")
+        if suffix_of(path) == FREECAD_SUFFIX:
+            read_document(path, out)
+        else:
+            is_iges = suffix_of(content) in IGES_SUFFIXES
+            (limits.check_iges if is_iges else limits.check_step)(content, path)
+            reader.read(content, path, is_iges, out)
         stored = _loaded(out)
-        for name, was_read in json.loads(stored["tree"].item())["references"].items():
-            if not was_read:
-                state = "damaged" if (path.parent / name).exists() else "missing"
-                raise InputError(f"{path} refers to {path.parent / name}, which is {state}.")
         for key in {_key([path]), _key([path, *_referenced(path, stored)])}:
             cache.store(out, key)
     return stored
@@ -101,7 +102,7 @@ def _definitions(path: Path, listed: list[Any], stored: dict[str, Array]) -> tup
     definitions: list[_Definition] = []
     notes, vertex, face = [], 0, 0
     for entry in listed:
-        name, mesh = entry["name"] or path.stem, None
+        name, mesh = entry["name"] or stem_of(path), None
         uses = [(definitions[number], _in_metres(matrix)) for number, matrix in entry["uses"]]
         if not uses:
             rows = slice(vertex, vertex := vertex + entry["vertices"])
@@ -109,14 +110,16 @@ def _definitions(path: Path, listed: list[Any], stored: dict[str, Array]) -> tup
             if not np.isfinite(stored["vertices"][rows]).all():
                 raise InputError(f"{path}: the part '{name}' has points that are not numbers.")
             mesh = _mesh(stored["vertices"][rows] / MM_PER_M, faces, stored["shading"][rows].astype(float))
-            if not mesh:
+            if mesh and entry.get("shape", len(definitions)) < len(definitions):
+                mesh = _sharing(mesh, definitions[entry["shape"]].product.mesh)
+            elif not mesh:
                 notes.append(f"{path.name}: '{name}' has no surface, so it is in no picture.")
             elif entry["failed_faces"]:
                 notes.append(
                     f"{path.name}: {entry['failed_faces']} faces of '{name}' could not be meshed and are left out."
                 )
         depth, instances = max((use.depth + 1 for use, _ in uses), default=0), sum(use.instances for use, _ in uses)
-        step_limits.check_extent(path, depth, instances)
+        limits.check_extent(path, depth, instances)
         definitions.append(_Definition(Product(name, mesh), uses, depth, instances or 1))
     return definitions, notes
 
@@ -133,6 +136,11 @@ def _mesh(vertices_m: Array, faces: Array, shading: Array) -> Mesh | None:
 
         return shaded_mesh(vertices_m[used], faces.reshape(-1, 3), known)
     return Mesh(vertices_m[used], faces.reshape(-1, 3), normals, known)
+
+
+def _sharing(mesh: Mesh, first: Mesh | None) -> Mesh:
+    """A part in other colours has the very arrays of its first, by which it is known as the same part."""
+    return replace(first, colours=mesh.colours) if first and np.array_equal(first.faces, mesh.faces) else mesh
 
 
 def _in_metres(matrix_mm: list[list[float]]) -> Array:

@@ -1,0 +1,85 @@
+"""Read an IGES file. Its subfigures, named groups and solids are products; loose surfaces are one part together."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from OCP.BRepBuilderAPI import BRepBuilderAPI_Sewing
+from OCP.IFSelect import IFSelect_RetDone
+from OCP.IGESCAFControl import IGESCAFControl_Reader
+from OCP.Quantity import Quantity_Color
+from OCP.TopAbs import TopAbs_COMPOUND, TopAbs_SHELL, TopAbs_SOLID
+from OCP.XCAFDoc import XCAFDoc_ColorGen, XCAFDoc_ColorTool, XCAFDoc_ShapeTool
+
+from .occ_faces import Patch, faces_of, rgb, size_of, sub_shapes, tessellate
+from .occ_labels import BadFileError, address, components, free_labels, is_unnamed, name, referred, shape_of
+from .occ_products import Override, Products
+
+_GAP_PER_SIZE = 1e-4
+
+
+def read_iges(path: str, document: Any) -> Products:
+    reader = IGESCAFControl_Reader()
+    reader.SetReadVisible(True)
+    if reader.ReadFile(path) != IFSelect_RetDone or not reader.IGESModel().NbEntities():
+        raise BadFileError("is not a readable IGES file: it is empty, cut short, or in another format.")
+    reader.Transfer(document)
+    roots = free_labels(document)
+    products = _IgesProducts(_instance_colours(roots, set()))
+    products.add_roots(roots)
+    return products
+
+
+def _instance_colours(labels: Sequence[Any], seen: set[int]) -> Iterator[Override]:
+    for label in labels:
+        product, colour = referred(label), Quantity_Color()
+        is_group = XCAFDoc_ShapeTool.IsAssembly_s(product)
+        if (is_group or product is not label) and XCAFDoc_ColorTool.GetColor_s(label, XCAFDoc_ColorGen, colour):
+            yield Override(frozenset([address(label)]), None, rgb(colour), is_default=is_group)
+        if product.Tag() not in seen:
+            seen.add(product.Tag())
+            yield from _instance_colours(components(product), seen)
+
+
+class _IgesProducts(Products):
+    def add_roots(self, labels: Sequence[Any]) -> None:
+        pieces = [self.is_piece(label) for label in labels]
+        super().add_roots([label for label, is_piece in zip(labels, pieces, strict=True) if not is_piece])
+        self.tree["roots"] += self._body("", [label for label, loose in zip(labels, pieces, strict=True) if loose], [])
+
+    def is_piece(self, label: Any) -> bool:
+        product = referred(label)
+        shape = shape_of(product)
+        if not sub_shapes(shape, TopAbs_SOLID) and not faces_of(shape):  # curves, points and annotations
+            return True
+        if shape.ShapeType() != TopAbs_COMPOUND:
+            return bool(shape.ShapeType() != TopAbs_SOLID) and (product is label or is_unnamed(product))
+        is_bare = is_unnamed(product) and not sub_shapes(shape, TopAbs_SOLID)
+        return is_bare and all(map(self.is_piece, components(product)))
+
+    def name_of(self, product: Any) -> str:
+        return "" if is_unnamed(product) else name(product)
+
+    def meshed(self, faces: list[Any]) -> list[Patch | None]:
+        """Surfaces come loose and facing either way. Sewn into shells, they mesh without cracks and can face out."""
+        if not (size := size_of(faces)):
+            return tessellate(faces)
+        sewing = BRepBuilderAPI_Sewing(_GAP_PER_SIZE * size)
+        for face in faces:
+            sewing.Add(face)
+        sewing.Perform()
+        sewn = faces_of(sewing.SewedShape())
+        patches = dict(zip(map(hash, sewn), tessellate(sewn), strict=True))
+        for shell in sub_shapes(sewing.SewedShape(), TopAbs_SHELL):
+            members = {key: patch for key in map(hash, faces_of(shell)) if (patch := patches[key])}
+            if members and _volume(list(members.values())) < 0:
+                patches |= {
+                    key: (rows * [1, 1, 1, -1, -1, -1], corners[:, ::-1]) for key, (rows, corners) in members.items()
+                }
+        return [patches.get(hash(sewing.Modified(face))) or tessellate([face])[0] for face in faces]
+
+
+def _volume(patches: Sequence[Patch]) -> float:
+    """Six times over, and negative if the triangles face inwards."""
+    triangles = np.concatenate([rows[:, :3][corners] for rows, corners in patches])
+    return float(np.linalg.det(triangles - triangles.mean(axis=(0, 1))).sum())
