@@ -39,6 +39,13 @@ ball = add("Part::Sphere", "ball")
 top.addObject(ring := Draft.make_polar_array(ball, number=4, center=Vector(30, 0, 0), use_link=True))
 ring.Label = "ring"
 add("Part::Torus", "spare", top, Visibility=False)
+if FreeCAD.GuiUp:  # only then is there a look to save
+    red, blue = (1.0, 0.0, 0.0), (0.0, 0.0, 1.0)
+    document.recompute()
+    body.ViewObject.ShapeAppearance = [FreeCAD.Material(DiffuseColor=red)]
+    pin.ViewObject.ShapeAppearance = [FreeCAD.Material(DiffuseColor=colour) for colour in (red, blue, blue)]
+    document.pin_link.ViewObject.OverrideMaterial = True
+    document.pin_link.ViewObject.ShapeMaterial = FreeCAD.Material(DiffuseColor=(0.0, 1.0, 0.0))
 document.recompute()
 
 uses = ["unit.block.", "unit.plate.", "unit_link.block.", "unit_link.plate.", "pin_link.", "mirrored."]

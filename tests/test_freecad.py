@@ -4,16 +4,19 @@ import csv
 import os
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import ROOT, read_json, run
 
+from partsynth.core.errors import InputError
 from partsynth.core.geometry import apply
+from partsynth.io.cad.freecad_process import find_freecad
 from partsynth.io.sources import read_source
 
-FREECAD = os.environ.get("FREECADCMD") or shutil.which("freecadcmd")
+FREECAD = find_freecad()
 pytestmark = pytest.mark.skipif(not FREECAD, reason="FreeCAD is not installed")
 
 
@@ -66,13 +69,43 @@ def test_bodies_links_arrays_and_nested_parts(tmp_path):
     assert refused.returncode == 2 and "Did you mean 'pin'" in refused.stdout and not (tmp_path / "Classes").exists()
     (tmp_path / "CategoryList.csv").write_text("name,category\npin,pin\n")
     freecad(tmp_path, document, "PartSynthExport.FCMacro")
-    clouds = [1000 * apply(c.assembly_from_product, c.product.mesh.vertices_m) for c in read_source(tmp_path).roots]
-    boxes, expected = (
-        np.array([[*c.min(axis=0), *c.max(axis=0)] for c in clouds]),
-        np.array(read_json(tmp_path / "boxes.json")),
-    )
-    assert len(boxes) == len(expected)
-    assert np.abs(boxes[:, None] - expected).max(axis=2).min(axis=0).max() < 0.1
+    expected = np.array(read_json(tmp_path / "boxes.json"))
+    for source in (read_source(tmp_path), direct := read_source(document)):
+        placed = [(c.assembly_from_product, c.product.mesh.vertices_m) for c in source.walk() if c.product.mesh]
+        boxes = np.array([[*c.min(axis=0), *c.max(axis=0)] for c in (1000 * apply(*entry) for entry in placed)])
+        assert len(boxes) == len(expected)
+        assert np.abs(boxes[:, None] - expected).max(axis=2).min(axis=0).max() < 0.1
+    assert Counter(c.product.name for c in direct.walk() if c.product.mesh) == parts
+    assert direct.notes == ("machine.FCStd: hidden, and so left out: spare.",)
+
+
+LINKED = r"""
+import os, FreeCAD
+folder = os.environ["PARTSYNTH_FOLDER"]
+part, top = FreeCAD.newDocument("part"), FreeCAD.newDocument("top")
+part.addObject("Part::Box", "block").Length = 30
+part.recompute()
+part.saveAs(f"{folder}/cad/Kl\xf6tzchen.FCStd")
+top.saveAs(f"{folder}/cad/top.FCStd")
+for y in (0, 50):
+    link = top.addObject("App::Link", "link")
+    link.LinkedObject, link.Placement.Base = part.block, FreeCAD.Vector(0, y, 0)
+top.recompute()
+top.save()
+"""
+
+
+def test_a_document_brings_in_those_that_it_links_to(tmp_path):
+    (folder := tmp_path / "cad").mkdir()
+    (tmp_path / "make.py").write_text(LINKED)
+    freecad(tmp_path, tmp_path / "make.py")
+    source = read_source(folder)
+    assert [root.path for root in source.roots] == ["block_1", "block_2"]
+    assert source.roots[1].assembly_from_product[:3, 3] == pytest.approx([0, 0.05, 0])
+    assert [file.name for file in source.files] == ["top.FCStd", "Klötzchen.FCStd"]
+    source.files[1].unlink()
+    with pytest.raises(InputError, match="the link 'link' leads nowhere"):
+        read_source(folder / "top.FCStd")
 
 
 IN_THE_WINDOW = """
@@ -112,3 +145,8 @@ def test_the_macros_work_in_the_window(tmp_path):
         "Fill in its category" in (messages := (tmp_path / "messages.txt").read_text()) and "Wrote 5 meshes" in messages
     )
     assert len(read_source(tmp_path).roots) == 16
+    meshes = {c.path: c.product.mesh for c in read_source(tmp_path / "machine.FCStd").walk() if c.product.mesh}
+    colours = {path: np.unique(mesh.colours, axis=0).round(3).tolist() for path, mesh in meshes.items()}
+    assert colours["top/unit_1/block"] == [[1, 0, 0]] and colours["top/pin"] == [[0, 1, 0]]
+    pin = next(mesh for path, mesh in meshes.items() if path.endswith("/pin_1"))
+    assert ((np.abs(pin.normals[:, 2]) > 0.99) == (pin.colours[:, 2] > 0.99)).all() and pin.colours[:, 0].any()

@@ -4,6 +4,9 @@ import csv
 import json
 import re
 import shutil
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
+from subprocess import CompletedProcess
 
 import h5py
 import numpy as np
@@ -12,20 +15,28 @@ import trimesh
 from PIL import Image
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
-from support import SHARED, SMALL_CAMERA, generate, job_for, judge, nut, read_json, run, write_recipe
+from support import SHARED, SMALL_CAMERA, generate, job_for, judge, nut, read_json, write_recipe
 
+from partsynth.cli import main
 from partsynth.core.errors import InputError
 from partsynth.core.geometry import apply, pose
 from partsynth.freecad.partsynth_macros.part_folder import PartFolder
 from partsynth.io import cache
 from partsynth.io.bop_models import write_bop_models
-from partsynth.io.cad import step
+from partsynth.io.cad import occ_process
 from partsynth.io.part_export import parts_of, write_part_folder
 from partsynth.io.sources import read_source
 from partsynth.recipe.settings import MeshSettings
 from partsynth.shapes.library import library_for
 
 FACTS = read_json(SHARED / "data/step/facts.json") if SHARED.is_dir() else {"absent": {}}
+
+
+def run(*arguments):
+    """In this process: starting Python would cost more than these commands do."""
+    with redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as error:
+        status = main(list(map(str, arguments)))
+    return CompletedProcess(arguments, status, out.getvalue(), error.getvalue())
 
 
 def world_points(source):
@@ -182,22 +193,22 @@ def test_a_mirrored_use_in_step_stays_mirrored(cad, tmp_path, written_as):
 
 def test_the_cache_goes_by_content_and_survives_damage(shared, tmp_path, monkeypatch):
     monkeypatch.setenv("PARTSYNTH_CACHE", str(tmp_path / "cache"))
-    reads, start = [], step.start_script
-    monkeypatch.setattr(step, "start_script", lambda *arguments: reads.append(1) or start(*arguments))
+    reads, start = [], occ_process.start_script
+    monkeypatch.setattr(occ_process, "start_script", lambda *arguments: reads.append(1) or start(*arguments))
     first, moved = (
         shutil.copytree(shared / "data/step/s1-c5-214", tmp_path / name, copy_function=shutil.copyfile) for name in "ab"
     )
-    expected = world_points(read_source(first / "s1-c5-214.stp"))
-    cached = world_points(read_source(moved / "s1-c5-214.stp"))
+    expected = world_points(read_source(first / "HEAD.stp"))
+    cached = world_points(read_source(moved / "HEAD.stp"))
     assert len(reads) == 1 and all((cached[path] == points).all() for path, points in expected.items())
     (moved / "HEAD_BACK.stp").write_bytes((moved / "HEAD_FRONT.stp").read_bytes())
-    changed = world_points(read_source(moved / "s1-c5-214.stp"))
+    changed = world_points(read_source(moved / "HEAD.stp"))
     assert len(reads) == 2 and sum(map(len, changed.values())) != sum(map(len, expected.values()))
     for path in cache.cache_folder().iterdir():
         path.write_bytes(path.read_bytes()[:999])
-    assert world_points(read_source(first / "s1-c5-214.stp")).keys() == expected.keys()
+    assert world_points(read_source(first / "HEAD.stp")).keys() == expected.keys()
     monkeypatch.setenv("PARTSYNTH_CACHE", str(moved / "HEAD.stp"))  # not a folder, so nothing can be stored
-    assert world_points(read_source(first / "s1-c5-214.stp")).keys() == expected.keys()
+    assert world_points(read_source(first / "HEAD.stp")).keys() == expected.keys()
 
 
 @pytest.mark.parametrize(

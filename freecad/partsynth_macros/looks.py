@@ -12,7 +12,7 @@ _VIEWS = "GuiDocument.xml"
 
 @dataclass(frozen=True)
 class Look:
-    """`colours` are sRGB: none, one for all faces, or one for each. A link has one only if it overrides its target's."""
+    """`colours` are sRGB: none, one for all faces, or one for each. A link has one only where it overrides."""
 
     is_visible: bool = True
     colours: tuple[Colour, ...] = ()

@@ -1,7 +1,7 @@
 """Folders that hold CAD files, alone or among meshes."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -99,7 +99,7 @@ def _parts(source: Source) -> list[Component]:
 def _with_cad_files(meshes: Source, paths: Sequence[Path], passive: set[Path]) -> Source:
     tops = _top_files(paths)
     if len(tops) == 1 and not meshes.roots and len(_parts(only := next(iter(tops.values())))) > 1:
-        return only if passive else replace(only, stated_classes=_by_name(c.product for c in _parts(only)))
+        return only if passive else replace(only, stated_classes=_distinct_parts(only))
     notes = [*meshes.notes]
     for path in _assemblies_of_the_others(meshes, {path: tops[path] for path in tops if path not in passive}):
         del tops[path]
@@ -119,10 +119,16 @@ def _with_cad_files(meshes: Source, paths: Sequence[Path], passive: set[Path]) -
     return Source(tuple(roots), tuple(files), classes, tuple(notes))
 
 
-def _by_name(products: Iterable[Product]) -> dict[str, tuple[Product, ...]]:
+def _distinct_parts(assembly: Source) -> dict[str, tuple[Product, ...]]:
+    """As classes. A copy under another name gets none of its own, and is labelled as the first."""
+    from ...shapes.twins import find_twins  # scipy loads slowly
+
+    products = list(dict.fromkeys(part.product for part in _parts(assembly)))
+    twins = find_twins(assembly, products, by_look=False, among_passive=False)
     classes: dict[str, list[Product]] = {}
-    for product in dict.fromkeys(products):
-        classes.setdefault(product.name, []).append(product)
+    for product in products:
+        if product not in twins or twins[product].original.product.name == product.name:
+            classes.setdefault(product.name, []).append(product)
     return {name: tuple(found) for name, found in classes.items()}
 
 

@@ -53,9 +53,8 @@ def read_document(path: Path, out: Path) -> None:
         if not entry["uses"]:  # each corner is a vertex, since faces of two colours meet at some
             triangles, palette = np.array(entry.pop("triangles")), np.array(entry.pop("palette"))
             corners.append(np.array(entry.pop("points"))[triangles.ravel()])
-            colours.append(
-                np.where(palette < 0, -1, to_linear(palette.clip(0)))[entry.pop("colours")].repeat(3, axis=0)
-            )
+            linear = np.where(palette < 0, -1, to_linear(palette.clip(0)))
+            colours.append(linear[entry.pop("colours")].repeat(3, axis=0))
             entry |= {"vertices": triangles.size, "faces": len(triangles), "failed_faces": 0}
     vertices = np.concatenate(corners)
     faces = np.concatenate([np.arange(len(some), dtype=np.int32) for some in corners]).reshape(-1, 3)

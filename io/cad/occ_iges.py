@@ -9,6 +9,7 @@ from OCP.IFSelect import IFSelect_RetDone
 from OCP.IGESCAFControl import IGESCAFControl_Reader
 from OCP.Quantity import Quantity_Color
 from OCP.TopAbs import TopAbs_COMPOUND, TopAbs_SHELL, TopAbs_SOLID
+from OCP.TopoDS import TopoDS_Iterator
 from OCP.XCAFDoc import XCAFDoc_ColorGen, XCAFDoc_ColorTool, XCAFDoc_ShapeTool
 
 from .occ_faces import Patch, faces_of, rgb, size_of, sub_shapes, tessellate
@@ -60,23 +61,46 @@ class _IgesProducts(Products):
     def name_of(self, product: Any) -> str:
         return "" if is_unnamed(product) else name(product)
 
-    def meshed(self, faces: list[Any]) -> list[Patch | None]:
-        """Surfaces come loose and facing either way. Sewn into shells, they mesh without cracks and can face out."""
-        if not (size := size_of(faces)):
-            return tessellate(faces)
-        sewing = BRepBuilderAPI_Sewing(_GAP_PER_SIZE * size)
-        for face in faces:
-            sewing.Add(face)
-        sewing.Perform()
-        sewn = faces_of(sewing.SewedShape())
-        patches = dict(zip(map(hash, sewn), tessellate(sewn), strict=True))
-        for shell in sub_shapes(sewing.SewedShape(), TopAbs_SHELL):
-            members = {key: patch for key in map(hash, faces_of(shell)) if (patch := patches[key])}
-            if members and _volume(list(members.values())) < 0:
-                patches |= {
-                    key: (rows * [1, 1, 1, -1, -1, -1], corners[:, ::-1]) for key, (rows, corners) in members.items()
-                }
-        return [patches.get(hash(sewing.Modified(face))) or tessellate([face])[0] for face in faces]
+    def meshed(self, faces: list[Any], shapes: list[Any]) -> list[Patch | None]:
+        """Each group is sewn alone, since bodies that touch would be sewn to each other."""
+        patches, solids = dict[int, Patch | None](), [s for shape in shapes for s in sub_shapes(shape, TopAbs_SOLID)]
+        for group in _groups(shapes):
+            patches |= zip(map(hash, group), _sewn_patches(group), strict=True)
+        closed = [face for solid in solids for face in faces_of(solid)]
+        patches |= zip(map(hash, closed), tessellate(closed), strict=True)
+        return [patches.get(hash(face)) for face in faces]
+
+
+def _groups(shapes: Sequence[Any]) -> Iterator[list[Any]]:
+    """The faces that are in no solid, by the innermost compound that holds them."""
+    loose = []
+    for shape in shapes:
+        if shape.ShapeType() == TopAbs_COMPOUND:
+            members, iterator = [], TopoDS_Iterator(shape)
+            while iterator.More():
+                members.append(iterator.Value())
+                iterator.Next()
+            yield from _groups(members)
+        elif shape.ShapeType() != TopAbs_SOLID:
+            loose += faces_of(shape)
+    if loose:
+        yield loose
+
+
+def _sewn_patches(faces: list[Any]) -> list[Patch | None]:
+    """Surfaces come loose and facing either way. Sewn into shells, they mesh without cracks and can face out."""
+    sewing = BRepBuilderAPI_Sewing(_GAP_PER_SIZE * size_of(faces))
+    for face in faces:
+        sewing.Add(face)
+    sewing.Perform()
+    sewn = faces_of(sewing.SewedShape())
+    patches = dict(zip(map(hash, sewn), tessellate(sewn), strict=True))
+    for shell in sub_shapes(sewing.SewedShape(), TopAbs_SHELL):
+        members = {key: patch for key in map(hash, faces_of(shell)) if (patch := patches[key])}
+        if members and _volume(list(members.values())) < 0:
+            for key, (rows, corners) in members.items():
+                patches[key] = rows * [1, 1, 1, -1, -1, -1], corners[:, ::-1]
+    return [patches.get(hash(sewing.Modified(face))) or tessellate([face])[0] for face in faces]
 
 
 def _volume(patches: Sequence[Patch]) -> float:

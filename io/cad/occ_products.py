@@ -54,7 +54,8 @@ class Products:
     def name_of(self, product: Any) -> str:
         return name(product)
 
-    def meshed(self, faces: list[Any]) -> list[Patch | None]:
+    def meshed(self, faces: list[Any], shapes: list[Any]) -> list[Patch | None]:
+        """A patch for each of the faces, which are those of the shapes that show."""
         return tessellate(faces)
 
     def _use(self, label: Any, inherited: Sequence[Override]) -> Use | None:
@@ -71,7 +72,7 @@ class Products:
         return None if (number := self._by_overrides[key]) is None else (number, placement.tolist())
 
     def _define(self, label: Any, overrides: Sequence[Override]) -> int | None:
-        pieces, children = [], []
+        pieces, children = list[Any](), list[Any]()
         for child in components(label):
             (pieces if self.is_piece(child) else children).append(child)
         reached, pending = [o for o in overrides if not o.within], _by_label(overrides)
@@ -111,7 +112,7 @@ class Products:
     def _faces_of(self, labels: Sequence[Any]) -> list[Face]:
         faces = [face for label in labels for face in faces_of(shape_of(label))]
         shown = [face for face in faces if hash(face) not in self._hidden_faces]
-        patches = dict(zip(map(id, shown), self.meshed(shown), strict=True))
+        patches = dict(zip(map(id, shown), self.meshed(shown, list(map(shape_of, labels))), strict=True))
         colours = {key: found for label in labels for key, found in face_colours(label).items()}
         return [Face(hash(face), patches.get(id(face)), *colours.get(hash(face), (None, False))) for face in faces]
 

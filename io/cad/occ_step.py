@@ -82,8 +82,8 @@ def _was_read(file: Any) -> bool:
 
 def _is_external(referring: StepFile, document: Any) -> bool:
     """How exporters mark a document that stands in for a product's shape."""
-    properties = referring.users(document, StepRepr_PropertyDefinition) if document else []
-    return any(entry.Name().ToCString() == "external definition" for entry in properties)
+    properties = referring.entities(StepRepr_PropertyDefinition) if document else []
+    return any(p.Definition().Value() is document and p.Name().ToCString() == "external definition" for p in properties)
 
 
 def keep_mirrors(model: Any) -> None:

@@ -1,7 +1,8 @@
 """What a STEP file hides, and the colours that it gives to single instances.
 
 OpenCASCADE drops the entries of these lists that it does not expect, such as the path to an instance as CATIA and NX
-write it. So the lists are read from the text, and only their entries are looked up in its model.
+write it. So the lists are read from the text, and only their entries are looked up in its model. That is done without
+its graph of entities, since its Python binding passes none to a function that takes any kind.
 """
 
 import mmap
@@ -13,33 +14,28 @@ from typing import Any
 from OCP.Quantity import Quantity_Color
 from OCP.StepBasic import StepBasic_ProductDefinition
 from OCP.STEPCAFControl import STEPCAFControl_Reader
-from OCP.STEPConstruct import STEPConstruct_Styles, STEPConstruct_Tool
+from OCP.STEPConstruct import STEPConstruct, STEPConstruct_Styles, STEPConstruct_ValidationProps
 from OCP.StepRepr import (
+    StepRepr_MappedItem,
     StepRepr_NextAssemblyUsageOccurrence,
     StepRepr_ProductDefinitionShape,
     StepRepr_Representation,
-    StepRepr_RepresentationRelationship,
+    StepRepr_RepresentationItem,
     StepRepr_SpecifiedHigherUsageOccurrence,
 )
 from OCP.StepShape import StepShape_ContextDependentShapeRepresentation, StepShape_ShapeDefinitionRepresentation
-from OCP.StepVisual import (
-    StepVisual_Colour,
-    StepVisual_CurveStyle,
-    StepVisual_PointStyle,
-    StepVisual_PresentationStyleByContext,
-    StepVisual_StyledItem,
-)
+from OCP.StepVisual import StepVisual_PresentationStyleByContext, StepVisual_StyledItem
 from OCP.XCAFDoc import XCAFDoc_DocumentTool, XCAFDoc_ShapeTool
-from OCP.XSControl import XSControl_Utils
 
 from .occ_faces import Colour, faces_of, rgb
-from .occ_labels import address, referred
+from .occ_labels import BadFileError, address, referred
 from .occ_products import Override
 
 _HIDING, _LAYER = b"INVISIBILITY", b"PRESENTATION_LAYER_ASSIGNMENT"
 _BY_PATH, _BY_CONTEXT = b"CONTEXT_DEPENDENT_OVER_RIDING_STYLED_ITEM", b"PRESENTATION_STYLE_BY_CONTEXT"
-_KINDS = b"|".join((_HIDING, _LAYER, _BY_PATH, _BY_CONTEXT))
-_RECORD = re.compile(rb"#(\d+)\s*=\s*(" + _KINDS + rb")\s*\(((?:'[^']*+'|[^;']++)*+);")
+_TEXT = rb"'[^']*+'|/\*.*?\*/"
+_LISTING = rb"(%b)\s*\(((?:%b|[^;'/]++)*+);" % (b"|".join((_HIDING, _LAYER, _BY_PATH)), _TEXT)
+_RECORD = re.compile(rb"%b|#(\d++)\s*+=\s*+(?:%b)?" % (_TEXT, _LISTING), re.DOTALL)
 
 
 class StepFile:
@@ -48,77 +44,93 @@ class StepFile:
     def __init__(self, path: str, session: Any, reader: Any, document: Any) -> None:
         self.path, self.session, self._reader = path, session, reader
         self._shapes = XCAFDoc_DocumentTool.ShapeTool_s(document.Main())
+        self._tool = STEPConstruct_ValidationProps(session)
 
     def overrides(self) -> Iterator[Override]:
-        by_context = [self._entities.get(number) for number in self._lists[_BY_CONTEXT]]
-        styled = [self._entities.get(number) for number in self._lists[_BY_PATH]]
-        for item in (*(user for style in by_context for user in self.users(style, StepVisual_StyledItem)), *styled):
-            if isinstance(item, StepVisual_StyledItem) and (colour := self._colour(_styles(item))):
-                yield from self._override(item, colour)
-        hidden = {number for numbers in self._lists[_HIDING].values() for number in numbers}
-        layers = self._lists[_LAYER]
-        on_shown = {number for layer, numbers in layers.items() if layer not in hidden for number in numbers}
-        hidden |= {number for layer in hidden & layers.keys() for number in layers[layer]} - on_shown
-        for number in sorted(hidden - layers.keys()):
-            yield from self._override(self._entities.get(number), None)
+        with open(self.path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            has_lists = text.find(_HIDING) >= 0 or text.find(_BY_PATH) >= 0
+            lists = self._lists(text if has_lists else b"")
+            styled = self.entities(StepVisual_StyledItem) if text.find(_BY_CONTEXT) >= 0 else []
+        paths, layers = lists[_BY_PATH], lists[_LAYER]
+        for item in dict.fromkeys([*filter(_contexts, styled), *paths]):
+            if colour := _colour(item):
+                yield from self._override(item, paths.get(item), colour)
+        hidden = dict.fromkeys(item for items in lists[_HIDING].values() for item in items)
+        on_shown = {item for layer, items in layers.items() if layer not in hidden for item in items}
+        on_hidden = [item for layer in hidden for item in layers.get(layer, ()) if item not in on_shown]
+        for item in (*hidden, *on_hidden):
+            yield from self._override(item, paths.get(item), None)
+
+    def entities(self, kind: Any) -> list[Any]:
+        iterator, found = self.session.Model().Entities().Typed(kind.get_type_descriptor_s()), []
+        iterator.Start()
+        while iterator.More():
+            found.append(iterator.Value())
+            iterator.Next()
+        return found
 
     def shape(self, entity: Any) -> Any:
-        binder = entity and self.session.TransferReader().TransientProcess().Find(entity)
-        return shape if binder and not (shape := XSControl_Utils().BinderShape(binder)).IsNull() else None
+        """Of a product definition or a piece of geometry; None if it has none."""
+        if isinstance(entity, StepBasic_ProductDefinition):
+            shape = self._tool.GetPropShape(entity)
+        elif isinstance(entity, StepRepr_RepresentationItem):
+            shape = STEPConstruct.FindShape_s(self._tool.TransientProcess(), entity)
+        else:
+            return None
+        return None if shape.IsNull() else shape
 
     def label(self, shape: Any) -> Any:
         return self._labels.Find(shape) if shape is not None and self._labels.IsBound(shape) else None
-
-    def users(self, entity: Any, kind: type) -> list[Any]:
-        return [user for user in _listed(self._graph.Sharings(entity)) if isinstance(user, kind)] if entity else []
 
     @cached_property
     def _labels(self) -> Any:
         return self._reader.GetShapeLabelMap()
 
     @cached_property
-    def _graph(self) -> Any:
-        return self.session.Graph()
+    def _owners(self) -> dict[Any, Any]:
+        """For a representation, or a relation of two, the shape of the product or instance that it describes."""
+        links, uses = map(
+            self.entities, (StepShape_ShapeDefinitionRepresentation, StepShape_ContextDependentShapeRepresentation)
+        )
+        owners = {link.UsedRepresentation(): link.Definition().Value() for link in links}
+        owners |= {key: use.RepresentedProductRelation() for use in uses for key in (use, use.RepresentationRelation())}
+        return {key: owner for key, owner in owners.items() if isinstance(owner, StepRepr_ProductDefinitionShape)}
 
-    @cached_property
-    def _tool(self) -> Any:
-        return STEPConstruct_Tool(self.session)
-
-    @cached_property
-    def _lists(self) -> dict[bytes, dict[int, list[int]]]:
-        """By kind and number of the record, the numbers in its last list."""
-        lists: dict[bytes, dict[int, list[int]]] = {kind: {} for kind in _KINDS.split(b"|")}
-        with open(self.path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-            if any(text.find(kind) >= 0 for kind in (_HIDING, _BY_PATH, _BY_CONTEXT)):  # far quicker than the pattern
-                for number, kind, fields in _RECORD.findall(text):
-                    lists[kind][int(number)] = list(map(int, re.findall(rb"#(\d+)", fields.rpartition(b"(")[2])))
+    def _lists(self, text: Any) -> dict[bytes, dict[Any, list[Any]]]:
+        """By kind and entity, the entities in its last list. The model has them in the order of the text."""
+        model, ranks, records = self.session.Model(), dict[int, int](), []
+        for record in _RECORD.finditer(text):
+            if record[1]:
+                ranks[int(record[1])] = len(ranks) + 1
+                if record[2]:
+                    records.append((record[2], [record[1], *re.findall(rb"#(\d+)", record[3].rpartition(b"(")[2])]))
+        if records and len(ranks) != model.NbEntities():
+            raise BadFileError("is damaged: its entities are not numbered one by one. Export it again.")
+        lists: dict[bytes, dict[Any, list[Any]]] = {_HIDING: {}, _LAYER: {}, _BY_PATH: {}}
+        for kind, numbers in records:
+            entity, *entries = (model.Value(ranks[number]) for number in map(int, numbers) if number in ranks)
+            lists[kind][entity] = entries
         return lists
 
-    @cached_property
-    def _entities(self) -> dict[int, Any]:
-        lists, model = self._lists, self.session.Model()
-        wanted = {n for records in lists.values() for number, listed in records.items() for n in (number, *listed)}
-        entities = map(model.Value, range(1, model.NbEntities() + 1))
-        return {number: entity for entity in entities if (number := model.IdentLabel(entity)) in wanted}
-
-    def _override(self, entity: Any, colour: Colour | None) -> Iterator[Override]:
+    def _override(self, entity: Any, path: list[Any] | None, colour: Colour | None) -> Iterator[Override]:
         """For a styled item, a piece of geometry or a representation. Nothing, if it concerns no surface."""
-        item, contexts, path = entity, [], None
-        if isinstance(entity, StepVisual_StyledItem):
-            item, path = entity.ItemAP242().Value(), self._lists[_BY_PATH].get(self.session.Model().IdentLabel(entity))
-            by_context = [s for s in _styles(entity) if isinstance(s, StepVisual_PresentationStyleByContext)]
-            contexts = [*map(self._entities.get, path)] if path else [s.StyleContext().Value() for s in by_context]
-        found = [self._labels_of(context) for context in contexts]
+        is_styled = isinstance(entity, StepVisual_StyledItem)
+        item = entity.ItemAP242().Value() if is_styled else entity
+        found = [self._labels_of(context) for context in path or (_contexts(entity) if is_styled else ())]
         if not all(found):  # such as a saved view
             return
         labels, faces = [label for some in found for label in some], None
         if not labels or (path and not isinstance(item, StepRepr_Representation)):
             if whole := self._labels_of(item):
                 labels += whole
-            elif (shape := self.shape(item)) is None or not (faces := frozenset(map(hash, faces_of(shape)))):
+            elif not (faces := self._faces(item)):
                 return
         is_default = not path and bool(labels) and XCAFDoc_ShapeTool.IsAssembly_s(referred(labels[-1]))
         yield Override(frozenset(map(address, labels)), faces, colour, is_default)
+
+    def _faces(self, item: Any) -> frozenset[int]:
+        items = _listed(item.NbItems(), item.ItemsValue) if isinstance(item, StepRepr_Representation) else [item]
+        return frozenset(hash(face) for s in map(self.shape, items) if s is not None for face in faces_of(s))
 
     def _labels_of(self, entity: Any) -> list[Any]:
         """Of the product, the instance or the chain of instances that the entity stands for."""
@@ -130,39 +142,31 @@ class StepFile:
                 return [] if label.IsNull() else [label]
             case StepRepr_ProductDefinitionShape():
                 return self._labels_of(entity.Definition().Value())
-            case StepShape_ContextDependentShapeRepresentation():
-                return self._labels_of(entity.RepresentedProductRelation())
-            case StepRepr_RepresentationRelationship():
-                uses = self.users(entity, StepShape_ContextDependentShapeRepresentation)
-                return self._labels_of(uses[0]) if uses else []
-            case StepRepr_Representation() if links := self.users(entity, StepShape_ShapeDefinitionRepresentation):
-                owner = links[0].Definition().Value()
-                if isinstance(owner, StepRepr_ProductDefinitionShape):
-                    return self._labels_of(owner)
-        label = self.label(self.shape(entity))
-        is_whole = label and (isinstance(entity, StepBasic_ProductDefinition) or XCAFDoc_ShapeTool.IsComponent_s(label))
-        return [label] if is_whole else []
-
-    def _colour(self, styles: list[Any]) -> Colour | None:
-        """The first colour of a surface below these styles."""
-        for style in styles:
-            if isinstance(style, StepVisual_Colour):
-                colour = Quantity_Color()
-                return rgb(colour) if STEPConstruct_Styles.DecodeColor_s(style, colour) else None
-            is_other = isinstance(style, StepVisual_CurveStyle | StepVisual_PointStyle | StepRepr_Representation)
-            if not is_other and (found := self._colour(_listed(self._graph.Shareds(style)))):
-                return found
-        return None
+            case StepBasic_ProductDefinition() | StepRepr_MappedItem():
+                return [label] if (label := self.label(self.shape(entity))) else []
+        return self._labels_of(self._owners[entity]) if entity in self._owners else []
 
 
-def _styles(item: Any) -> list[Any]:
-    return [style for number in range(1, item.NbStyles() + 1) if (style := item.StylesValue(number))]
+def _listed(count: int, value: Any) -> list[Any]:
+    return [entry for number in range(1, count + 1) if (entry := value(number))]
 
 
-def _listed(iterator: Any) -> list[Any]:
-    found = []
-    iterator.Start()
-    while iterator.More():
-        found.append(iterator.Value())
-        iterator.Next()
-    return found
+def _contexts(item: Any) -> list[Any]:
+    styles = _listed(item.NbStyles(), item.StylesValue)
+    return [s.StyleContext().Value() for s in styles if isinstance(s, StepVisual_PresentationStyleByContext)]
+
+
+def _colour(item: Any) -> Colour | None:
+    """Of a styled item's surface."""
+    styles = [
+        style for s in _listed(item.NbStyles(), item.StylesValue) for style in _listed(s.NbStyles(), s.StylesValue)
+    ]
+    for side in (usage.Style() for style in styles if (usage := style.SurfaceStyleUsage())):
+        for element in _listed(side.NbStyles(), side.StylesValue):
+            found = [rendering.SurfaceColour()] if (rendering := element.SurfaceStyleRendering()) else []
+            if (filled := element.SurfaceStyleFillArea()) and (area := filled.FillArea()):
+                fills = _listed(area.NbFillStyles(), area.FillStylesValue)
+                found = [plain.FillColour() for fill in fills if (plain := fill.FillAreaStyleColour())]
+            if found and STEPConstruct_Styles.DecodeColor_s(found[0], colour := Quantity_Color()):
+                return rgb(colour)
+    return None
