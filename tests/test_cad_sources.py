@@ -18,6 +18,7 @@ from OCP.TopoDS import TopoDS_Builder, TopoDS_Compound
 from OCP.XCAFDoc import XCAFDoc_ColorSurf, XCAFDoc_DocumentTool
 from support import job_for, nut
 
+import partsynth
 from partsynth.core.errors import INSTALL_WITH_BLENDER, InputError, PartSynthError
 from partsynth.core.geometry import apply
 from partsynth.io import scripts, sources
@@ -332,3 +333,17 @@ def test_without_freecad_or_opencascade_the_message_names_the_remedy(tmp_path, m
             patch.setattr(sys, "version_info", version)
             occ_process.OpenCascade().read(tmp_path, tmp_path, False, tmp_path)
         assert remedy in str(raised.value)
+
+
+def test_the_sidebar_takes_several_cad_files(blender, cad, text, tmp_path):
+    write_block(cad, tmp_path / "block.stp", (5, 6, 7))
+    write_block(cad, tmp_path / "other.stp", (5, 6, 9))
+    (tmp_path / "unit.step.gz").write_bytes(gzip.compress(text.encode()))
+    partsynth.register()
+    try:
+        blender.ops.partsynth.import_parts(
+            directory=f"{tmp_path}/", files=[{"name": "block.stp"}, {"name": "unit.step.gz"}]
+        )
+        assert {row.category for row in blender.context.scene.partsynth.rows} == {"block", "unit"}
+    finally:
+        partsynth.unregister()
