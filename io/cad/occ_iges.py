@@ -1,6 +1,8 @@
 """Read an IGES file. Its subfigures, named groups and solids are products; loose surfaces are one part together."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ from OCP.BRepBuilderAPI import BRepBuilderAPI_Sewing
 from OCP.IFSelect import IFSelect_RetDone
 from OCP.IGESCAFControl import IGESCAFControl_Reader
 from OCP.Quantity import Quantity_Color
-from OCP.TopAbs import TopAbs_COMPOUND, TopAbs_SHELL, TopAbs_SOLID
+from OCP.TopAbs import TopAbs_COMPOUND, TopAbs_SOLID
 from OCP.TopoDS import TopoDS_Iterator
 from OCP.XCAFDoc import XCAFDoc_ColorGen, XCAFDoc_ColorTool, XCAFDoc_ShapeTool
 
@@ -94,13 +96,38 @@ def _sewn_patches(faces: list[Any]) -> list[Patch | None]:
         sewing.Add(face)
     sewing.Perform()
     sewn = faces_of(sewing.SewedShape())
-    patches = dict(zip(map(hash, sewn), tessellate(sewn), strict=True))
-    for shell in sub_shapes(sewing.SewedShape(), TopAbs_SHELL):
-        members = {key: patch for key in map(hash, faces_of(shell)) if (patch := patches[key])}
-        if members and _volume(list(members.values())) < 0:
-            for key, (rows, corners) in members.items():
-                patches[key] = rows * [1, 1, 1, -1, -1, -1], corners[:, ::-1]
+    meshed = {hash(face): patch for face, patch in zip(sewn, tessellate(sewn), strict=True) if patch}
+    patches = dict(zip(meshed, _facing_out(list(meshed.values())), strict=True))
     return [patches.get(hash(sewing.Modified(face))) or tessellate([face])[0] for face in faces]
+
+
+def _facing_out(patches: list[Patch]) -> list[Patch]:
+    """Neighbours agree if they run along their shared edge in opposite ways. Sewing leaves some holes inside out."""
+    rims, users = [], defaultdict(list)
+    for number, (rows, corners) in enumerate(patches):
+        points = list(map(tuple, rows[:, :3].round(7).tolist()))
+        edges = {(a, b) for triangle in corners.tolist() for a, b in pairwise([*triangle, triangle[0]])}
+        rims.append(
+            [(points[a], points[b]) for a, b in sorted(edges) if (b, a) not in edges and points[a] != points[b]]
+        )
+        for edge in rims[-1]:
+            users[edge].append(number)
+    turned: dict[int, bool] = {}
+    for first in (number for number in range(len(patches)) if number not in turned):
+        shell, turned[first] = [first], False
+        for number in shell:  # the list grows
+            for a, b in rims[number]:
+                for other in (*users[b, a], *users[a, b]):
+                    if other not in turned:
+                        turned[other] = turned[number] != (other in users[a, b])
+                        shell.append(other)
+        if _volume([_turned(patches[number]) if turned[number] else patches[number] for number in shell]) < 0:
+            turned |= {number: not turned[number] for number in shell}
+    return [_turned(patch) if turned[number] else patch for number, patch in enumerate(patches)]
+
+
+def _turned(patch: Patch) -> Patch:
+    return patch[0] * [1, 1, 1, -1, -1, -1], patch[1][:, ::-1]
 
 
 def _volume(patches: Sequence[Patch]) -> float:
