@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import translate
 
 import numpy as np
@@ -47,6 +47,9 @@ def build_library(
             model_id = category_id and model_ids.next_for(category_id, product)
             mesh = drafted_mesh(shape).transformed(baked)
             parts[product, stretch] = Part.centred(product.name, mesh, category_id, model_id, product.bop)
+        if (used := use.product.mesh) and twin and product.mesh and used.vertices_m is product.mesh.vertices_m:
+            first, product = parts[product, stretch], use.product  # the same part and BOP model, in other colours
+            parts.setdefault((product, stretch), replace(first, mesh=replace(first.mesh, colours=used.colours)))
         if placement is not None:
             part, placement = parts[product, stretch], placement @ twin.copy_from_original if twin else placement
             assembly.append(Placed(part, placement @ np.linalg.inv(part.model_from_drafting @ baked), use.path))

@@ -47,7 +47,7 @@ class PARTSYNTH_PT_parts(SidebarPanel, bpy.types.Panel):
         row.operator("partsynth.import_parts", text="Import", icon="IMPORT")
         row.operator("partsynth.use_selected", icon="RESTRICT_SELECT_OFF")
         if not settings.rows:
-            paragraph(layout, context, "Import a STEP file, meshes or a folder, or drop a STEP file on the viewport.")
+            paragraph(layout, context, "Import CAD files, meshes or a folder, or drop a CAD file on the viewport.")
             return
         row = layout.row(align=True)
         row.prop(settings, "search", text="", icon="VIEWZOOM")

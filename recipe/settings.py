@@ -57,7 +57,7 @@ class MeshSettings:
     """How mesh files are read. STEP files, Classes/Structure folders and BOP models state their own units."""
 
     unit: str = setting("auto", Choice(MESH_UNITS), "Unit of mesh files. auto: as the file states, or else mm.")
-    files: tuple[str, ...] = setting((), Names(), "Use only these files of a folder of meshes.", advanced=True)
+    files: tuple[str, ...] = setting((), Names(), "Use only these files of a folder of parts.", advanced=True)
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class SliverSettings:
 class Recipe:
     """What to render, and how much."""
 
-    source: Path = setting(REQUIRED, Location(), "A STEP file, a Classes/Structure folder, or meshes.")
+    source: Path = setting(REQUIRED, Location(), "A STEP, IGES or FreeCAD file, a mesh, or a folder of them.")
     classes: Path | Mapping[str, tuple[str, ...]] | None = setting(
         None, ClassChoice(), "The parts or sub-assemblies to label. Unset: those that the source names."
     )

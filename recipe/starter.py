@@ -33,7 +33,7 @@ def starter_recipe(source: Source, source_path: Path, recipe_folder: Path) -> st
 
 
 def _class_lines(source: Source) -> list[str]:
-    if source.stated_classes:
+    if source.stated_classes and not any(root.children for root in source.roots):
         names = ", ".join(_scalar(name) for name in list(source.stated_classes)[:_LISTED])
         return ["# The source names its classes. To label only some, list them here.", f"# classes: [{names}]"]
     uses = Counter(component.product.name for component in source.walk())

@@ -176,6 +176,7 @@ def test_instances_keep_their_colours_and_stay_one_part(sample, tmp_path):
     assert "pin (2x)" in source_as_tree(source) and "5 instances of 2 parts" in source_as_tree(source)
     library = library_for(source, {"pin": ["pin"]})
     assert [placed.part.model_id for placed in library.assembly] == [1, 1, 1, 1, 0] and not library.notes
+    assert [placed.part.mesh.colours[0].round(3).tolist() for placed in library.assembly[:2]] == RED + GREEN
 
 
 def test_a_colour_for_one_use_within_one_use_of_a_sub_assembly(text, tmp_path):
