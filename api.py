@@ -11,15 +11,26 @@ from typing import Any
 import cloudpickle
 
 from .batch.console import generate_with_console
+from .batch.generate import AuditError
 from .batch.spread import Shard, Spread
 from .core.errors import InputError, PartSynthError
 from .core.parts import Part, Placed
 from .procedures.context import Procedure
 from .procedures.own import OwnArrangement, Scene
 from .recipe.settings import PRESETS, PROCEDURES
-from .recipe.text import load_recipe, parse_recipe, recipe_as_raw
+from .recipe.text import parse_recipe, read_recipe, recipe_as_raw, stated_keys
 
-__all__ = ["InputError", "Part", "PartSynthError", "Placed", "Procedure", "Scene", "generate", "procedure"]
+__all__ = [
+    "AuditError",
+    "InputError",
+    "Part",
+    "PartSynthError",
+    "Placed",
+    "Procedure",
+    "Scene",
+    "generate",
+    "procedure",
+]
 
 
 def procedure(
@@ -67,11 +78,12 @@ def generate(
 
     `recipe` is a YAML file, or the same keys as a dict, whose paths are relative to the current folder. Its
     `procedures` may name those that are passed here. The other arguments are the command line's.
+    Raises AuditError if the closing audit finds faults.
     """
     spread = Spread(workers, Shard.parse(shard), scheduler, patience_s)
     names = tuple(item.name for item in procedures)
     if isinstance(recipe, Mapping):
-        settings = parse_recipe(recipe_as_raw(recipe), Path.cwd(), names)
+        raw, folder = recipe_as_raw(recipe), Path.cwd()
     else:
-        settings = load_recipe(Path(recipe), own_procedures=names)
-    return generate_with_console(settings, Path(output), spread, procedures)
+        raw, folder = read_recipe(Path(recipe)), Path(recipe).absolute().parent
+    return generate_with_console(parse_recipe(raw, folder, names), Path(output), spread, procedures, stated_keys(raw))

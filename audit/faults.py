@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..core.privacy import without_folders
+
 MOST_KEPT_OF_A_KIND = 50
 
 
@@ -17,8 +19,17 @@ class Faults:
         self.where = "dataset"
         self.counts: Counter[str] = Counter()
         self.kept: list[tuple[str, str, str]] = []
+        self.edited: list[str] = []
+        self.damaged: dict[str, str] = {}
+
+    def add_damage(self, name: str, cause: str, where: str) -> None:
+        """Without a cause, the file is missing. The formats' readers then need not name it again."""
+        self.add(*(("unreadable file", f"{name}: {cause}") if cause else ("missing file", name)), where)
+        self.damaged[name] = where
 
     def add(self, kind: str, detail: str, where: str = "") -> None:
+        if kind.endswith(" file") and detail.partition(": ")[0] in self.damaged:
+            return
         self.counts[kind] += 1
         if self.counts[kind] <= MOST_KEPT_OF_A_KIND:
             self.kept.append((where or self.where, kind, detail))
@@ -45,4 +56,4 @@ class Faults:
             self.add("missing file", self.name_of(path))
         except Exception as error:  # damaged files make their readers raise anything
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-            self.add("unreadable file", f"{self.name_of(path)}: {cause.replace(str(path), path.name)[:200]}")
+            self.add("unreadable file", f"{self.name_of(path)}: {without_folders(cause)[:200]}")

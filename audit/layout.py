@@ -32,7 +32,9 @@ def check_layout(dataset: Dataset, index: Index, categories: Sequence[Mapping[in
     if not dataset.recipe:
         return
     root, classes = dataset.root, dataset.description["classes"]
-    faults.expect(dataset.description.get("complete"), "unfinished", "run the same generate command to finish it")
+    failed = f"{len(scenes)} scenes failed; " if (scenes := dataset.description.get("failed_scenes")) else ""
+    advice = f"{failed}run the same generate command to finish it"
+    faults.expect(dataset.description.get("complete"), "unfinished", advice)
     splits = [split for (split,) in index.database.execute("SELECT DISTINCT split FROM item")]
     for file, own in zip(dataset.coco_files, categories, strict=True):
         listed = {number: entry.get("name") for number, entry in own.items()}

@@ -9,13 +9,13 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
+from ..core.privacy import name_of
 from ..io.overlays import AXIS_COLOURS, COLOURS
-from ..recipe.settings import AssetSettings, Recipe
+from ..recipe.schema import plain
 from ..recipe.text import dump_yaml
 from .advice import advice_for
 from .statistics import SIZE_EDGES_PX
@@ -93,8 +93,8 @@ def write_report(folder: Path, audits: Sequence[tuple[Verdict, Gallery]]) -> Non
                 "advice": advice_for(dataset.recipe, statistics) if dataset.recipe else [],
                 "classes": [{"name": name, **own.as_data()} for name, own in statistics.classes.items()],
                 "brightness": statistics.brightness.tolist(),
-                "recipe": dataset.recipe and dump_yaml(_without_folders(dataset.recipe)),
-                **{key: dataset.description.get(key) for key in ("timings", "device", "versions")},
+                "recipe": dataset.recipe and dump_yaml(plain(dataset.recipe, name_of)),
+                **{key: dataset.description.get(key) for key in ("timings", "device", "versions", "made_by")},
                 **gallery.as_data(),
             }
         )
@@ -105,12 +105,6 @@ def write_report(folder: Path, audits: Sequence[tuple[Verdict, Gallery]]) -> Non
         "axisColours": AXIS_COLOURS,
     }
     _write_script(folder / "data.js", "showReport", {"datasets": datasets, **shared})
-
-
-def _without_folders(recipe: Recipe) -> Recipe:
-    """Reports get passed around, and the user's folders are nobody else's business."""
-    textures, hdris = (path and Path(path.name) for path in (recipe.assets.textures, recipe.assets.hdris))
-    return replace(recipe, source=Path(recipe.source.name), assets=AssetSettings(textures, hdris))
 
 
 def _write_script(path: Path, function: str, *arguments: Any) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..io.scene_records import records_folder
 from .dataset import Dataset
 from .edges import MOST_OFFSET_PX, OFF_EDGES, SHAPE, check_edges, edge_offsets_px
 from .faults import Faults
@@ -13,6 +14,11 @@ from .statistics import Statistics
 
 _STARVED_SHARE = 0.2  # of the images that a class has if the classes only take turns
 _ENOUGH_IMAGES_FOR_EDGES = 5
+_ENOUGH_IMAGES, _ENOUGH_IMAGES_A_CLASS = 20, 5  # in fewer, a class may be absent by chance
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
 
 
 class Verdict:
@@ -22,9 +28,12 @@ class Verdict:
         self._pictures = sqlite3.connect("")  # a scratch file, so that memory stays flat
         self._pictures.execute("CREATE TABLE seen (fingerprint PRIMARY KEY, label)")
         self._edges, self._worst_edges = np.zeros(SHAPE), (0.0, "dataset")
+        self._damaged_images, self._absent = set(faults.damaged.values()), list[str]()
 
     def add(self, entry: dict[str, Any]) -> None:
         self.statistics.add(entry)
+        if entry["label"] in self._damaged_images:
+            entry["faulty"] = True
         if key := entry.pop("fingerprint", None):
             if first := self._pictures.execute("SELECT label FROM seen WHERE fingerprint = ?", (key,)).fetchone():
                 self.faults.add("duplicate picture", f"it looks the same as {first[0]}", entry["label"])
@@ -43,11 +52,23 @@ class Verdict:
             check_edges(self._edges, faults, MOST_OFFSET_PX)
         faults.where = "dataset"
         faults.expect(statistics.images, "missing image", "there is no image at all")
+        self._check_total()
+        is_trial = statistics.images < max(_ENOUGH_IMAGES, _ENOUGH_IMAGES_A_CLASS * len(statistics.classes))
+        is_trial &= any(own.instances for own in statistics.classes.values())
         for name, own in statistics.classes.items() if self.dataset.recipe else ():
-            if not own.instances or ("train" in statistics.splits and not own.by_split["train"]):
+            if is_trial:
+                self._absent += [f"'{name}'"] * (not own.instances)
+            elif not own.instances or ("train" in statistics.splits and not own.by_split["train"]):
                 faults.add("class missing", f"'{name}' is labelled in no {'training ' * bool(own.instances)}image")
             elif own.images < _STARVED_SHARE * statistics.images / len(statistics.classes):
                 faults.add("class starved", f"'{name}' is labelled in only {own.images} of {statistics.images} images")
+
+    def _check_total(self) -> None:
+        """Without its records, only the total can show that a dataset of YOLO alone has lost labels."""
+        dataset, found = self.dataset, sum(own.instances for own in self.statistics.classes.values())
+        if dataset.formats == ("yolo",) and not records_folder(dataset.root).exists():
+            written = sum(dataset.description.get("counts", {}).get("instances", {}).values())
+            self.faults.expect(found >= written, "lost labels", f"{written} were written, and {found} are there")
 
     @property
     def unchecked(self) -> list[str]:
@@ -59,6 +80,8 @@ class Verdict:
             "Without bop among the outputs there are no models, so poses were not held against masks.": "bop"
             not in formats,
             "YOLO alone has no masks, so labels were not held against the picture's edges.": formats == {"yolo"},
+            f"Too few images to judge the classes' shares. None has {_some(self._absent)}.": self._absent,
+            f"Edited since they were written: {_some(self.faults.edited)}.": self.faults.edited,
         }
         return [text for text, applies in limits.items() if applies]
 

@@ -14,6 +14,7 @@ from ..audit.inspection import Inspector
 from ..audit.layout import check_layout, class_names
 from ..audit.report import Gallery, report_folder, write_report
 from ..audit.sheets import Selection
+from ..audit.stored_files import check_stored_files
 from ..audit.verdict import Verdict
 from .crew import Crew, started_crew
 from .machine import usable_cores
@@ -27,6 +28,7 @@ _MOST_PROCESSES = 16
 def audit(dataset: Dataset, on_progress: OnProgress, page: tuple[Path, Path, Gallery] | None = None) -> Verdict:
     """`page` is where the report will be, the folder for its previews, and its gallery."""
     faults = Faults(dataset.root)
+    check_stored_files(dataset, faults)
     with _indexed(dataset, faults) as (inspector, index):
         total = len(index)
         with started_crew(

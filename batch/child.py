@@ -18,12 +18,14 @@ import cloudpickle
 
 from ..core.errors import InputError, PartSynthError
 from ..io.scripts import NO_WINDOW, library_folder
+from .crash_log import save_log
 from .worker import REPORT_PREFIX
 
 Report = dict[str, Any]
 Reports = queue.Queue[tuple["Child", Report]]
 PACKAGE = __name__.rsplit(".", 2)[0]
 _GRACE_S = 2
+_LINES_LOGGED, _LINES_SHOWN = 2000, 25
 
 
 def worker_command(plain: bool) -> list[str]:
@@ -64,7 +66,8 @@ class Child:
         self._process = subprocess.Popen(
             worker_command(plain), stdin=pipe, stdout=pipe, stderr=pipe, env=environment, creationflags=NO_WINDOW
         )
-        self._log: deque[bytes] = deque(maxlen=25)
+        self._role, self._stopped = role, False
+        self._log: deque[bytes] = deque(maxlen=_LINES_LOGGED)
         self._log_reader = threading.Thread(target=self._log.extend, args=(self._process.stderr,), daemon=True)
         self._report_reader = threading.Thread(target=self._relay, args=(self._process.stdout, reports), daemon=True)
         self._log_reader.start()
@@ -89,7 +92,18 @@ class Child:
             pickle.dump(message, self._process.stdin)
             self._process.stdin.flush()
 
+    def with_log(self, message: str) -> str:
+        """The message, with the process's last words and the name of a log that has them all."""
+        lines = [line.decode(errors="replace") for line in self._log.copy()]
+        traces = [
+            path.read_text(errors="replace") for path in Path(self._scratch.name).glob("*.crash.txt")
+        ]  # Blender's
+        last = "".join(lines[-_LINES_SHOWN:]).strip()
+        saved = save_log(f"{self._role}: {message}", "".join([*lines, *traces]))
+        return message + f" Its last output:\n{last}" * bool(last) + f"\n{saved}"
+
     def stop(self) -> None:
+        self._stopped = True
         self._process.kill()
         self._report_reader.join()
         self._sender.shutdown()
@@ -98,12 +112,15 @@ class Child:
         self._scratch.cleanup()
 
     def _relay(self, output: IO[bytes], reports: Reports) -> None:
+        explained = False
         for line in output:
             if line.startswith(REPORT_PREFIX) and line.endswith(b"\n"):
-                reports.put((self, json.loads(line.removeprefix(REPORT_PREFIX))))
+                report = json.loads(line.removeprefix(REPORT_PREFIX))
+                explained = report["kind"] == "error" or (report["kind"] == "done" and self._role != "render_scenes")
+                reports.put((self, report))
         status = self._process.wait()
         self._log_reader.join(_GRACE_S)
         cause = "was killed, perhaps for lack of memory" if status == -9 else f"stopped with status {status}"
-        log = b"".join(self._log.copy()).decode(errors="replace").strip()
-        message = f"A PartSynth process {cause}." + f" Its last output:\n{log}" * bool(log)
+        message = f"A PartSynth process {cause}."
+        message = message if self._stopped or explained else self.with_log(message)
         reports.put((self, {"kind": "error", "message": message, "exit_status": 1}))

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from ..core.parts import Library
 from ..core.source import size_text
 from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
-from .generate import generate
+from .generate import generate, raise_if_faulty
 from .job import Job
 from .spread import Spread
 
@@ -22,11 +22,11 @@ _FAULTS_OF_A_KIND = 10
 
 
 def generate_with_console(
-    recipe: Recipe, out: Path, spread: Spread, own_procedures: Sequence[Procedure] = ()
+    recipe: Recipe, out: Path, spread: Spread, own_procedures: Sequence[Procedure] = (), stated: Collection[str] = ()
 ) -> dict[str, Any]:
     start, progress = time.perf_counter(), _Bar()
     try:
-        description = generate(recipe, out, progress, spread, own_procedures)
+        description = generate(recipe, out, progress, spread, own_procedures, stated=stated)
     finally:
         progress.close()
     if not description["complete"]:
@@ -35,6 +35,7 @@ def generate_with_console(
     print(_summary(out, recipe, description["counts"], progress.made, time.perf_counter() - start), flush=True)
     if verdict := description.get("audit"):
         print(f"Audit: {verdict_text(verdict, brief=True)}\nReport: {out / 'report/index.html'}", flush=True)
+    raise_if_faulty(out, description)
     return description
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..core.errors import InputError, PartSynthError
-from ..io.dataset import STATE_FOLDER
+from ..io.scene_records import STATE_FOLDER
 from ..recipe.settings import Recipe
 
 # From a plain backdrop with few parts to a noisy room with many.

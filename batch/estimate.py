@@ -11,13 +11,14 @@ from statistics import fmean
 from tqdm import tqdm
 
 from ..core.task import SceneTask
+from ..io.scene_records import records_folder
 from ..recipe.settings import Recipe
 from .child import Report
 from .disk_space import BLOCK_BYTES, bytes_text, free_bytes
 from .farm import Briefing, Farm, LocalFarm, outcomes
 from .job import prepare_job
 from .output_folder import earlier_description, still_to_make
-from .records import image_count, records_folder
+from .records import image_count
 from .spread import Spread
 
 _TRIAL_VIEWS = 3
@@ -47,13 +48,13 @@ class Estimate:
 def estimate(recipe: Recipe, out: Path, spread: Spread) -> Estimate:
     """All workers render at once, as they will in the job, but into a temporary folder."""
     out = out.absolute()
-    earlier_description(out)
+    short_scenes = {int(n): images for n, images in (earlier_description(out) or {}).get("short_scenes", {}).items()}
     with (
         tempfile.TemporaryDirectory(prefix="partsynth-") as name,
         closing(LocalFarm(recipe.render.device, spread)) as farm,
     ):
         job, trial_folder = prepare_job(recipe), Path(name)
-        tasks = spread.shard.share_of(still_to_make(out, job.tasks))
+        tasks = spread.shard.share_of(still_to_make(out, job, (), short_scenes))
         machine = farm.brief(Briefing.of(job.inputs, len(tasks), trial_folder))
         _try(farm, tasks[-farm.capacity :], views=1)  # a worker's first picture loads kernels and the denoiser
         seconds = size_bytes = 0.0

@@ -1,7 +1,7 @@
 """The workers that render a job, and the flow of orders to them."""
 
 import queue
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from itertools import islice
@@ -32,11 +32,29 @@ class Briefing:
     scenes: int
     out: Path
     latest_picture: Path | None
+    job_digest: str
+    model_ids: Mapping[int, int]
 
     @classmethod
-    def of(cls, inputs: Inputs, scenes: int, out: Path, latest_picture: Path | None = None) -> "Briefing":
+    def of(
+        cls,
+        inputs: Inputs,
+        scenes: int,
+        out: Path,
+        latest_picture: Path | None = None,
+        job_digest: str = "",
+        model_ids: Mapping[int, int] | None = None,
+    ) -> "Briefing":
         camera = inputs.recipe.camera.pinhole
-        return cls(cloudpickle.dumps(inputs), camera.width * camera.height, scenes, out, latest_picture)
+        return cls(
+            cloudpickle.dumps(inputs),
+            camera.width * camera.height,
+            scenes,
+            out,
+            latest_picture,
+            job_digest,
+            model_ids or {},
+        )
 
 
 class Farm(Protocol):

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,20 +10,31 @@ from typing import Any, Protocol
 from ..audit.dataset import open_dataset
 from ..core.errors import PartSynthError, importing
 from ..core.task import SceneTask
-from ..io.shared_files import count_contents, write_shared_files
+from ..io.bop_models import NO_EARLIER_MODELS
+from ..io.earlier_models import plan_models, scenes_with
 from ..procedures.catalogue import files_needed
 from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
 from .auditing import make_report
 from .disk_space import check_free_space
 from .farm import Briefing, Farm, LocalFarm, check_assets
+from .history import History
 from .job import Job, prepare_job
-from .output_folder import Claim, earlier_description, still_to_make, write_description
-from .records import image_count, tidy, unfinished
+from .output_folder import Claim, earlier_description, holds_images, still_to_make, write_description
+from .putting_together import put_together as put_together
+from .records import image_count, present, unfinished
+from .same_dataset import Earlier, job_digest, with_earlier_defaults
 from .shift import Shift, short_dataset_error
 from .spread import Spread
+from .survey import damaged_scenes
 
 _DASK_REMEDY = "It comes with PartSynth's extra `cluster`: in a checkout, run pip install '.[cluster]'."
+
+
+class AuditError(PartSynthError):
+    """The dataset was made, but has faults. `description` is what `generate` would have returned."""
+
+    description: dict[str, Any]
 
 
 class Progress(Protocol):
@@ -43,31 +54,41 @@ def generate(
     spread: Spread,
     own_procedures: Sequence[Procedure] = (),
     latest_picture: Path | None = None,
+    stated: Collection[str] = (),
 ) -> dict[str, Any]:
-    """Makes the shard's scenes that `out` lacks, and returns what dataset.json then says, with any audit."""
+    """Makes the shard's scenes that `out` lacks, and returns what dataset.json then says, with any audit.
+
+    `stated` are the keys that the user's recipe gives. An older dataset keeps its own values for the others.
+    """
     start, out = time.perf_counter(), out.absolute()
-    earlier = earlier_description(out) or {}  # refuses a foreign folder before the slow steps
+    before = earlier_description(out)  # refuses a foreign folder before the slow steps
+    earlier = Earlier.of(out, before) if before is not None and holds_images(out) else None
+    recipe, notes = with_earlier_defaults(recipe, stated, earlier) if earlier else (recipe, [])
     with ExitStack() as stack:
         farm = stack.enter_context(closing(_open_farm(recipe.render.device, spread)))
         job = prepare_job(recipe, own_procedures)
-        recipe, missing = job.inputs.recipe, still_to_make(out, job.tasks)
-        for note in (*job.notes, *check_free_space(out, recipe, image_count(missing))):
+        recipe = job.inputs.recipe
+        models = plan_models(out, job.inputs.library) if earlier and "bop" in recipe.outputs else NO_EARLIER_MODELS
+        damaged = damaged_scenes(out, recipe, spread.shard) | scenes_with(out, models.lost) if earlier else set()
+        missing = still_to_make(out, job, damaged, earlier.short_scenes if earlier else {})
+        for note in (*notes, *job.notes, *check_free_space(out, recipe, image_count(missing))):
             progress.note(note)
         missing = spread.shard.share_of(missing)
         if spread.scheduler:
             progress.note(f"Waiting for a worker of the cluster at {spread.scheduler}.")
-        machine = farm.brief(Briefing.of(job.inputs, len(missing), out, latest_picture))
+        machine = farm.brief(Briefing.of(job.inputs, len(missing), out, latest_picture, job_digest(job), models.ids))
         check_assets(farm, files_needed(job.inputs, missing))
 
         claim = stack.enter_context(closing(Claim(out, job, spread.shard, progress.note)))
-        claim.begin(machine["blender"], machine["device"])
+        claim.begin(machine["blender"], machine["device"], damaged, models)
+        job = claim.job
         share, shift = spread.shard.share_of(job.tasks), Shift(out, recipe)
         missing, images = unfinished(out, share), image_count(share)
         progress.started(job, machine["summary"], images - image_count(missing), images)
         shift.seconds["start_up_s"] = time.perf_counter() - start
         try:
             with closing(farm):  # before the folder is let go, and so that the audit has the memory
-                failed_before = {failure["scene"] for failure in earlier.get("failed_scenes", ())}
+                failed_before = {failure["scene"] for failure in (before or {}).get("failures", ())}
                 shift.render(farm, missing, failed_before, progress.image_done)
         except BaseException:
             with suppress(PartSynthError, OSError), claim.ending() as description:
@@ -75,18 +96,29 @@ def generate(
             raise
         with claim.ending() as description:
             missing = _add_account(out, description, shift, job.tasks, start)
-            failures = description.get("failed_scenes", [])
+            failures = [shift.failures.get(failure["scene"], failure) for failure in description.get("failures", ())]
             is_last = len(missing) == len(failures) and not claim.others_are_running()
             if is_last:
-                put_together(out, job, description)
+                put_together(out, job, description, claim.edits, models)
+                write_description(out, description)
+            if is_last and recipe.files.report and "counts" in description:
+                (verdict,) = make_report([open_dataset(out)], out / "report", progress.checked)
+                description["audit"] = verdict.as_data()
             if failures and (is_last or shift.failures):
-                raise short_dataset_error(out, failures, image_count(missing))
+                raise short_dataset_error(out, failures, image_count(missing), "failed_scenes" in description)
             if lost := spread.shard.share_of(missing):
                 raise PartSynthError(f"Scene {lost[0].index} was made, but is not in {out}. Do all workers share it?")
-            if is_last and recipe.files.report:
-                (verdict,) = make_report([open_dataset(out)], out / "report", progress.checked)
-                return description | {"audit": verdict.as_data()}
     return description
+
+
+def raise_if_faulty(out: Path, description: dict[str, Any]) -> None:
+    if counts := description.get("audit", {}).get("fault_counts"):
+        kinds = ", ".join(f"{kind} {count}" for kind, count in counts.items())
+        error = AuditError(
+            f"The dataset was made, but its audit found faults ({kinds}). See {out / 'report/index.html'}"
+        )
+        error.description = description
+        raise error
 
 
 def _open_farm(device: str, spread: Spread) -> Farm:
@@ -98,24 +130,16 @@ def _open_farm(device: str, spread: Spread) -> Farm:
 
 
 def _add_account(
-    out: Path, description: dict[str, Any], shift: Shift, tasks: Iterable[SceneTask], start: float
+    out: Path, description: dict[str, Any], shift: Shift, tasks: Sequence[SceneTask], start: float
 ) -> list[SceneTask]:
     """Adds this run's times and failures to those of the others, and returns the scenes that are still missing."""
     seconds = Counter(description["timings"])
     seconds.update({**shift.seconds, "total_s": time.perf_counter() - start})
     description["timings"] = {stage: round(value, 2) for stage, value in seconds.items()}
     missing = unfinished(out, tasks)
-    known = {failure["scene"]: failure for failure in description.pop("failed_scenes", ())} | shift.failures
+    description["made_by"] = History(out, description, description["versions"]).made_by(present(out, tasks))
+    known = {failure["scene"]: failure for failure in description.pop("failures", ())} | shift.failures
     if failures := [known[task.index] for task in missing if task.index in known]:
-        description["failed_scenes"] = failures
+        description["failures"] = failures
     write_description(out, description)
     return missing
-
-
-def put_together(out: Path, job: Job, description: dict[str, Any]) -> None:
-    """Even without its failed scenes, a dataset can be trained on."""
-    if tasks := tidy(out, job.tasks):
-        write_shared_files(out, job.inputs.recipe, job.inputs.library, tasks)
-        counts = count_contents(out, job.inputs.library, tasks)
-        description |= {"complete": counts["images"] == job.inputs.recipe.images, "counts": counts}
-        write_description(out, description)

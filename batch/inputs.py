@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from pathlib import Path
 
 from ..core.errors import InputError
@@ -15,6 +16,7 @@ from ..recipe.settings import Recipe
 
 _WHOLE_BYTES, _SAMPLE_BYTES = 16 << 20, 1 << 20
 _SAME_SIZE = 0.98
+_MOST_COMBINED = 10
 
 
 def clutter_parts(recipe: Recipe, library: Library) -> tuple[tuple[Part, ...], list[Path]]:
@@ -41,15 +43,43 @@ def clutter_parts(recipe: Recipe, library: Library) -> tuple[tuple[Part, ...], l
 
 def input_hashes(source_files: Sequence[Path], clutter_files: Sequence[Path], assets: Assets) -> dict[str, str]:
     """By the key of the setting that names them."""
-    hashes = {
-        "source": _joined(map(file_hash, source_files)),
-        "clutter.folder": _joined(map(file_hash, clutter_files)),
-        "environment.file": _joined(file_hash(site.path) for site in assets.sites),
+    hashes: dict[str, str] = {
+        "source": _Hash.of((path, file_hash(path)) for path in source_files),
+        "clutter.folder": _Hash.of((path, file_hash(path)) for path in clutter_files),
+        "environment.file": _Hash.of((site.path, file_hash(site.path)) for site in assets.sites),
     }
     for kind in ("textures", "hdris", "photos"):
         files = getattr(assets, kind)
-        hashes[f"assets.{kind}"] = _joined(_sampled(file.path) + (file.member or "").encode() for file in files)
+        hashes[f"assets.{kind}"] = _Hash.of(
+            (file.path, _sampled(file.path) + (file.member or "").encode()) for file in files
+        )
     return hashes
+
+
+class _Hash(str):
+    """Of several files, whose own hashes it remembers."""
+
+    __slots__ = ("pieces",)
+    pieces: list[tuple[Path, bytes]]
+
+    @classmethod
+    def of(cls, files: Iterable[tuple[Path, bytes]]) -> "_Hash":
+        pieces = list(files)
+        made = cls(_joined(piece for _, piece in pieces))
+        made.pieces = pieces
+        return made
+
+
+def could_have_been(now: str, before: str) -> bool:
+    """Whether an older reader got `before` from the same files, by passing over some that are read today."""
+    pieces = now.pieces if isinstance(now, _Hash) else []
+    groups = [path.as_posix() if len(pieces) <= _MOST_COMBINED else path.suffix.lower() for path, _ in pieces]
+    kinds = sorted(set(groups))
+    choices = (some for size in range(1, len(kinds)) for some in combinations(kinds, size))
+    return len(kinds) <= _MOST_COMBINED and any(
+        before == _joined(piece for group, (_, piece) in zip(groups, pieces, strict=True) if group in some)
+        for some in choices
+    )
 
 
 def _joined(pieces: Iterable[bytes]) -> str:

@@ -77,4 +77,5 @@ class RenderProcess:
                     return report
                 if report["kind"] == "image" and on_image:
                     on_image(report["image_id"])
-        raise PartSynthError(f"A worker hung: it made no progress for {patience_s:g} s. --patience gives it longer.")
+        message = f"A worker hung: it made no progress for {patience_s:g} s. --patience gives it longer."
+        raise PartSynthError(child.with_log(message) if (child := self._child) else message)

@@ -33,7 +33,8 @@ def render_scenes(parent: Parent, requested_device: str) -> None:
     briefing, seat, seats, threads = parent.next_order()
     inputs = pickle.loads(briefing.packed_inputs)
     bpy.context.scene.render.threads_mode, bpy.context.scene.render.threads = "FIXED", threads
-    maker = SceneMaker(inputs, briefing.out, activate_device(device.kind, seat, seats), parent.scratch)
+    device = activate_device(device.kind, seat, seats)
+    maker = SceneMaker(inputs, briefing.out, device, parent.scratch, briefing.job_digest, briefing.model_ids)
     report_signs_of_life(parent)
     shown_at = 0.0
     image_times: list[float] = []
@@ -57,9 +58,16 @@ def render_scenes(parent: Parent, requested_device: str) -> None:
         parent.report("done", seconds=seconds, first_image_s=image_times[0] - start, scene_s=time.monotonic() - start)
 
 
-def run_job(parent: Parent, recipe: Recipe, out: Path, spread: "Spread", latest_picture: Path) -> None:
+def run_job(
+    parent: Parent,
+    recipe: Recipe,
+    out: Path,
+    spread: "Spread",
+    latest_picture: Path,
+    stated: frozenset[str] = frozenset(),
+) -> None:
     """The whole job, for a sidebar that must stay responsive."""
-    from .generate import generate
+    from .generate import generate, raise_if_faulty
 
     class Relay:
         def note(self, text: str) -> None:
@@ -74,8 +82,9 @@ def run_job(parent: Parent, recipe: Recipe, out: Path, spread: "Spread", latest_
         def checked(self, images: int, total: int) -> None:
             parent.report("checked", images=images)
 
-    result = generate(recipe, out, Relay(), spread, latest_picture=latest_picture)
-    parent.report("done", counts=result["counts"], faults=sum(result.get("audit", {}).get("fault_counts", {}).values()))
+    result = generate(recipe, out, Relay(), spread, latest_picture=latest_picture, stated=stated)
+    raise_if_faulty(out, result)
+    parent.report("done", counts=result["counts"])
 
 
 def estimate_job(parent: Parent, recipe: Recipe, out: Path, spread: "Spread") -> None:

@@ -1,6 +1,6 @@
 """One scene, from its task to its finished files. Runs where bpy is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ import bpy
 from ..core.frame import Frame
 from ..core.geometry import Array
 from ..core.task import SceneTask
+from ..core.version import VERSION
 from ..io.dataset import SceneWriter
 from ..procedures.catalogue import plan_scene
 from ..procedures.context import Inputs
@@ -30,8 +31,17 @@ def exposure_gain(renderer: Renderer, view: View) -> float:
 
 
 class SceneMaker:
-    def __init__(self, inputs: Inputs, out: Path, device: Device, scratch: Path) -> None:
-        self._inputs, self._out = inputs, out
+    def __init__(
+        self,
+        inputs: Inputs,
+        out: Path,
+        device: Device,
+        scratch: Path,
+        job_digest: str = "",
+        model_ids: Mapping[int, int] | None = None,
+    ) -> None:
+        self._inputs, self._out, self._model_ids = inputs, out, model_ids
+        self._origin = {"versions": {"partsynth": VERSION, "blender": bpy.app.version_string}, "job": job_digest}
         self._renderer = Renderer(bpy.context.scene, device, scratch)
         self._physics = Physics()
 
@@ -42,7 +52,7 @@ class SceneMaker:
             scene = plan_scene(self._inputs, task, self._physics.drop, site_of)
         with clock.stage("build"):
             self._renderer.show(scene.plan)
-        writer = SceneWriter(self._out, recipe, self._inputs.library, task)
+        writer = SceneWriter(self._out, recipe, self._inputs.library, task, self._origin, self._model_ids)
 
         def next_view() -> View:
             with clock.stage("labels"):

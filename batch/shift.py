@@ -45,7 +45,9 @@ class Shift:
             announced.difference_update(task.image_ids)
 
 
-def short_dataset_error(out: Path, failures: Sequence[Mapping[str, Any]], missing_images: int) -> PartSynthError:
+def short_dataset_error(
+    out: Path, failures: Sequence[Mapping[str, Any]], missing_images: int, usable: bool
+) -> PartSynthError:
     by_cause: dict[str, list[str]] = {}
     for failure in failures:
         by_cause.setdefault(failure["cause"], []).append(f"{failure['scene']} ({failure['procedure']})")
@@ -55,7 +57,7 @@ def short_dataset_error(out: Path, failures: Sequence[Mapping[str, Any]], missin
     ]
     summary = (
         f"The dataset is short by {missing_images} of its images. {out / 'dataset.json'} lists the failed scenes, "
-        "and the same command tries them again."
+        "and the same command tries them again." + " The other scenes can be trained on." * usable
     )
     kind = InputError if all(failure["bad_input"] for failure in failures) else PartSynthError
     return kind("\n".join([*causes, summary]))

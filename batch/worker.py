@@ -1,6 +1,7 @@
 """Inside a child process: pickled orders come in on standard input, and JSON reports go out on standard output."""
 
 import ctypes
+import faulthandler
 import json
 import os
 import pickle
@@ -54,6 +55,7 @@ def serve() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     if sys.platform == "linux":  # a process that hangs in compiled code would never notice its closed pipe
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    faulthandler.enable()  # so that the log of a crash in compiled code says where it was
     parent = Parent()
     try:
         from . import roles

@@ -25,9 +25,10 @@ def add_to(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ..batch.spread import Shard, Spread
-    from ..recipe.text import default_output, load_recipe
+    from ..recipe.text import default_output, parse_recipe, read_recipe, stated_keys
 
-    recipe = load_recipe(arguments.recipe, arguments.set)
+    raw = read_recipe(arguments.recipe, arguments.set)
+    recipe = parse_recipe(raw, arguments.recipe.absolute().parent)
     spread = Spread(arguments.workers, Shard.parse(arguments.shard), arguments.scheduler, arguments.patience)
     out = arguments.output or default_output(arguments.recipe)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a queue's time limit ends a run as Ctrl-C does
@@ -38,4 +39,4 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.estimate:
         print(estimate(recipe, out, spread), flush=True)
     else:
-        generate_with_console(recipe, out, spread)
+        generate_with_console(recipe, out, spread, stated=stated_keys(raw))

@@ -1,6 +1,6 @@
 """BOP scenes: pictures, depth, masks, poses and the files that describe them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,10 @@ _DEPTH_SCALES_MM = [float(f"{step}e{power}") for power in range(-3, 5) for step 
 
 
 class BopScene:
-    def __init__(self, out: Path, task: SceneTask, library: Library) -> None:
+    def __init__(self, out: Path, task: SceneTask, library: Library, model_ids: Mapping[int, int]) -> None:
         self._folder = out / f"bop/{task.split}_pbr/{task.index:06d}"
-        self._model_names = {part.model_id: str(part.model_id) for part in library.targets}
+        self._ids = {part.model_id: model_ids.get(part.model_id, part.model_id) for part in library.targets}
+        self._model_names = {number: str(number) for number in self._ids.values()}
         self._by_image: dict[str, dict[int, Any]] = {"scene_camera": {}, "scene_gt": {}, "scene_gt_info": {}}
         self._images: list[Entry] = []
         self._annotations: list[Entry] = []
@@ -47,14 +48,14 @@ class BopScene:
         self._by_image["scene_camera"][frame.image_id] = camera | _pose("w2c", labels.camera_from_world)
         self._by_image["scene_gt"][frame.image_id] = [
             _pose("m2c", target.camera_from_model @ inverse(target.part.bop_from_model))
-            | {"obj_id": target.part.model_id}
+            | {"obj_id": self._ids[target.part.model_id]}
             for target in labels.targets
         ]
         self._by_image["scene_gt_info"][frame.image_id] = [_info(target, labels) for target in labels.targets]
         self._images.append(image_entry(frame, f"rgb/{picture_name}"))
         for target, entry in zip(labels.visible_targets, annotations, strict=True):
-            own = {"category_id": target.part.model_id, "bbox": target.silhouette_box.xywh, "iscrowd": 0}
-            self._annotations.append(entry | own | {"ignore": target.visible_fraction < IGNORE_BELOW})
+            fields = {"category_id": self._ids[target.part.model_id], "bbox": target.silhouette_box.xywh, "iscrowd": 0}
+            self._annotations.append(entry | fields | {"ignore": target.visible_fraction < IGNORE_BELOW})
 
     def finish(self) -> None:
         for name, content in self._by_image.items():
@@ -73,8 +74,9 @@ def depth_scale_mm(labels: Labels) -> float:
     return next(scale for scale in _DEPTH_SCALES_MM if farthest_mm / scale <= 65535)
 
 
-def scoring_targets(task: SceneTask, frame: Frame) -> list[Entry]:
+def scoring_targets(task: SceneTask, frame: Frame, model_ids: Mapping[int, int]) -> list[Entry]:
     models = [target.part.model_id for target in frame.labels.targets if target.visible_fraction >= IGNORE_BELOW]
+    models = [model_ids.get(model, model) for model in models]
     where = {"scene_id": task.index, "im_id": frame.image_id}
     return [where | {"obj_id": model, "inst_count": models.count(model)} for model in sorted(set(models))]
 

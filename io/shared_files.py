@@ -11,14 +11,17 @@ from ..core.errors import PartSynthError
 from ..core.parts import Library
 from ..core.task import SceneTask
 from ..recipe.settings import SPLITS, Recipe
-from .bop_models import write_bop_models
-from .dataset import record_path
+from .bop_models import ModelPlan, write_bop_models
 from .datasets import coco
 from .datasets.yolo import keypoint_count, write_data_yaml
-from .files import read_json, write_json, write_json_list
+from .files import write_json, write_json_list
+from .scene_records import read_record, record_path
 
 
-def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Sequence[SceneTask]) -> None:
+def write_shared_files(
+    out: Path, recipe: Recipe, library: Library, tasks: Sequence[SceneTask], target: Path, models: ModelPlan
+) -> None:
+    """From the records in `out`, into `target`."""
     splits = [split for split in SPLITS if any(task.split == split for task in tasks)]
 
     def listed(key: str, split: str) -> Iterator[Any]:
@@ -26,20 +29,20 @@ def write_shared_files(out: Path, recipe: Recipe, library: Library, tasks: Seque
 
     if "coco" in recipe.outputs:
         for split in splits:
-            path = out / f"annotations/instances_{split}.json"
+            path = target / f"annotations/instances_{split}.json"
             entries = listed("images", split), listed("annotations", split)
             coco.write_coco(path, library.class_names, *entries, coco.keypoint_fields(recipe))
     if "yolo" in recipe.outputs:
-        write_data_yaml(out, splits, library.class_names, keypoint_count(recipe))
+        write_data_yaml(target, splits, library.class_names, keypoint_count(recipe))
     if "bop" in recipe.outputs:
-        write_bop_models(out, recipe, library)
+        write_bop_models(target, recipe, library, models)
         coarsest = max(_listed(out, tasks, "depth_scales"))
-        _write_bop_root(out, recipe.camera.pinhole, coarsest, splits[-1])
-        write_json_list(out / "bop/test_targets_bop19.json", listed("bop_targets", splits[-1]))
+        _write_bop_root(target, recipe.camera.pinhole, coarsest, splits[-1])
+        write_json_list(target / "bop/test_targets_bop19.json", listed("bop_targets", splits[-1]))
         images = groupby(
             listed("bop_targets", splits[-1]), lambda one: {key: one[key] for key in ("scene_id", "im_id")}
         )
-        write_json_list(out / "bop/test_targets_bop24.json", (image for image, _ in images))
+        write_json_list(target / "bop/test_targets_bop24.json", (image for image, _ in images))
 
 
 def count_contents(out: Path, library: Library, tasks: Sequence[SceneTask]) -> dict[str, Any]:
@@ -69,9 +72,6 @@ def _write_bop_root(out: Path, camera: Camera, depth_scale: float, split: str) -
 
 def _listed(out: Path, tasks: Sequence[SceneTask], key: str) -> Iterator[Any]:
     for task in tasks:
-        try:
-            entries = read_json(record := record_path(out, task))[key]
-        except ValueError:  # as a power cut can leave it
-            record.unlink()
-            raise PartSynthError(f"{record} was damaged. The same command makes that scene again.") from None
-        yield from entries
+        if not (record := read_record(path := record_path(out, task))):  # in another shard's share
+            raise PartSynthError(f"{path} is damaged. Run the command without --shard to make that scene again.")
+        yield from record[key]

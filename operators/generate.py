@@ -13,11 +13,11 @@ from ..recipe.settings import Recipe
 from .base import Reporting
 
 
-def _start(settings: Any, recipe: Recipe, out: Path) -> None:
+def _start(settings: Any, recipe: Recipe, out: Path, stated: frozenset[str] = frozenset()) -> None:
     activity.estimate.close()
     work = activity.dataset.prepare()
     settings.last_output = str(out)
-    work.start("run_job", recipe, out, preferred_spread(), work.folder / activity.PICTURE)
+    work.start("run_job", recipe, out, preferred_spread(), work.folder / activity.PICTURE, stated)
     activity.dataset.watch()
 
 
@@ -50,24 +50,25 @@ class PARTSYNTH_OT_generate(Reporting, bpy.types.Operator):
     def run(self, context: Any, settings: Any) -> None:
         from ..batch.console import generate_with_console
 
-        recipe, out = self._job(settings, fresh_folder=False)
-        generate_with_console(recipe, out, preferred_spread())
+        recipe, out, stated = self._job(settings, fresh_folder=False)
+        generate_with_console(recipe, out, preferred_spread(), stated=stated)
         self.report({"INFO"}, f"The dataset is in {out}")
 
-    def _job(self, settings: Any, fresh_folder: bool) -> tuple[Recipe, Path]:
+    def _job(self, settings: Any, fresh_folder: bool) -> tuple[Recipe, Path, frozenset[str]]:
         """A script that names no folder resumes the default one; a click starts a new one."""
-        from ..recipe.text import default_output, load_recipe
+        from ..recipe.text import default_output, parse_recipe, read_recipe, stated_keys
 
         named = self.output or ("" if self.recipe else settings.output)
         out = _named_folder(named)
         if self.recipe:
             path = Path(bpy.path.abspath(self.recipe))
-            return recipes.with_preferences(load_recipe(path)), out or default_output(path)
+            recipe = parse_recipe(raw := read_recipe(path), path.absolute().parent)
+            return recipes.with_preferences(recipe), out or default_output(path), stated_keys(raw)
         if problem := recipes.what_is_missing(settings):
             raise InputError(f"{problem}, or name a recipe.")
         out = out or recipes.default_output(settings)
         out = recipes.free_path(out) if fresh_folder and not named else out
-        return recipes.recipe_for_dataset(settings, out), out
+        return recipes.recipe_for_dataset(settings, out), out, frozenset()
 
 
 class PARTSYNTH_OT_estimate(Reporting, bpy.types.Operator):
@@ -113,7 +114,11 @@ class PARTSYNTH_OT_resume(Reporting, bpy.types.Operator):
         from ..recipe.text import load_recipe
 
         out = Path(settings.last_output)
-        _start(settings, load_recipe(out / "recipe.yaml"), out)
+        try:
+            recipe = load_recipe(out / "recipe.yaml")
+        except InputError:  # it is damaged; the run refuses the panel's settings if they are not the dataset's
+            recipe = recipes.recipe_for_dataset(settings, out)
+        _start(settings, recipe, out)
 
 
 class PARTSYNTH_OT_cancel(Reporting, bpy.types.Operator):

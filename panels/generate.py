@@ -24,7 +24,7 @@ def _state_of(out: str) -> str:
     try:
         return "complete" if out and _is_complete(description, description.stat().st_mtime_ns) else "begun" * bool(out)
     except (OSError, ValueError, KeyError, TypeError):
-        return ""
+        return "begun" * Path(out, ".partsynth").is_dir()  # Resume mends a damaged description
 
 
 def _draw_estimate(layout: Any, context: Any) -> None:
@@ -66,8 +66,6 @@ class PARTSYNTH_PT_generate(SidebarPanel, bpy.types.Panel):
             counts = work.result["counts"]
             instances = ", ".join(f"{name} {count}" for name, count in counts["instances"].items())
             paragraph(layout, context, f"Done: {counts['images']} images. Labels: {instances}", "CHECKMARK", 4)
-            if faults := work.result["faults"]:
-                paragraph(layout, context, f"The audit found {faults} faults. The report lists them.", "ERROR")
         if state:
             row = layout.row(align=True)
             row.operator("wm.path_open", text="Open Folder", icon="FILE_FOLDER").filepath = settings.last_output

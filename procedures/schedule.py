@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ..core.task import SceneTask
+from ..recipe.settings import Recipe
 
 _ROUNDING = 1e-9
 
@@ -31,12 +33,25 @@ class _Quota:
         return [name for name in self.shares if self.owed(name, turns) > _ROUNDING]
 
 
+def dataset_tasks(recipe: Recipe, short_scenes: Mapping[Any, int]) -> Iterator[SceneTask]:
+    """Of a resolved recipe, and dataset.json's `short_scenes`."""
+    assert recipe.procedures
+    short = {int(index): images for index, images in short_scenes.items()}
+    return scene_tasks(recipe.procedures, recipe.split, recipe.images, recipe.views_per_scene, short)
+
+
 def scene_tasks(
-    procedures: Mapping[str, float], split: Mapping[str, float], images: int, views_per_scene: int
+    procedures: Mapping[str, float],
+    split: Mapping[str, float],
+    images: int,
+    views_per_scene: int,
+    short_scenes: Mapping[int, int] | None = None,
 ) -> Iterator[SceneTask]:
+    """`short_scenes` gives the number of images of each scene that has fewer and is not the last."""
     by_procedure, by_split = _Quota(procedures), _Quota(split)
     within = {name: _Quota(split) for name in procedures}
-    for index, first in enumerate(range(0, images, views_per_scene)):
+    index = first = 0
+    while first < images:
         procedure = by_procedure.most_urgent(index + 1)
         by_procedure.dealt[procedure] += 1
         own, turns = within[procedure], by_procedure.dealt[procedure]
@@ -45,4 +60,6 @@ def scene_tasks(
         chosen = max(priority, key=priority.__getitem__)
         own.dealt[chosen] += 1
         by_split.dealt[chosen] += 1
-        yield SceneTask(index, procedure, chosen, range(first, min(first + views_per_scene, images)))
+        stop = min(first + (short_scenes or {}).get(index, views_per_scene), images)
+        yield SceneTask(index, procedure, chosen, range(first, stop))
+        index, first = index + 1, stop

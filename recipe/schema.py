@@ -1,6 +1,6 @@
 """How settings are declared, and what follows from a declaration: parsing, plain data and listings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -73,12 +73,12 @@ def _unknown_key(name: str, siblings: list[str], place: Place, root: type) -> In
     return InputError(f"Unknown key '{key}'. {suggestion(name, siblings)}")
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, path_text: Callable[[Path], str] = str) -> Any:
     """Settings as the lists, mappings and scalars that YAML and JSON hold."""
     if is_dataclass(value):
-        return {item.name: plain(getattr(value, item.name)) for item in fields(value)}
+        return {item.name: plain(getattr(value, item.name), path_text) for item in fields(value)}
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: plain(item, path_text) for key, item in value.items()}
     if isinstance(value, tuple | list):
-        return [plain(item) for item in value]
-    return str(value) if isinstance(value, Path) else value
+        return [plain(item, path_text) for item in value]
+    return path_text(value) if isinstance(value, Path) else value

@@ -1,15 +1,16 @@
 """Recipes as YAML, and `key.path=value` overrides."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from ..core.errors import InputError
+from ..core.privacy import discreet_path
 from ..core.version import RECIPE_FORMAT
-from .kinds import Place, Raw
+from .kinds import UNSET, Place, Raw
+from .places import PREFIX, stand_in, with_real_paths
 from .schema import parse, plain, settings_of
 from .settings import Recipe
 
@@ -20,6 +21,10 @@ _LETTERS_PER_VALUE = 100
 
 
 def load_recipe(path: Path, overrides: Sequence[str] = (), own_procedures: tuple[str, ...] = ()) -> Recipe:
+    return parse_recipe(read_recipe(path, overrides), path.absolute().parent, own_procedures)
+
+
+def read_recipe(path: Path, overrides: Sequence[str] = ()) -> Raw:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -34,14 +39,30 @@ def load_recipe(path: Path, overrides: Sequence[str] = (), own_procedures: tuple
             raise InputError(f"--set needs key.path=value, not '{override}'.")
         if isinstance(raw, dict):
             raw = with_value(raw, key.strip().split(".")[:MAX_DEPTH], read_yaml(value, f"--set {key}"))
-    return parse_recipe(raw, path.absolute().parent, own_procedures)
+    return raw
+
+
+def stated_values(raw: Raw) -> dict[str, Raw]:
+    """By their dotted keys."""
+    found = {}
+    for item in settings_of(Recipe):
+        value: Any = raw
+        for name in item.key.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        if value is not None:
+            found[item.key] = value
+    return found
+
+
+def stated_keys(raw: Raw) -> frozenset[str]:
+    return frozenset(key for key, value in stated_values(raw).items() if value not in UNSET)
 
 
 def parse_recipe(raw: Raw, folder: Path, own_procedures: tuple[str, ...] = ()) -> Recipe:
     stated = raw.get("format") if isinstance(raw, dict) else None
     if isinstance(stated, str) and stated.isdecimal() and float(stated) > RECIPE_FORMAT:  # before its unknown keys
         raise InputError(f"This recipe is for a newer PartSynth: its format must be at most {RECIPE_FORMAT}. Upgrade.")
-    return parse(Recipe, raw, Place("", folder, own_procedures))
+    return parse(Recipe, with_real_paths(raw), Place("", folder, own_procedures))
 
 
 def recipe_as_raw(value: Any, depth: int = 0) -> Raw:
@@ -67,11 +88,14 @@ def dump_yaml(data: Any, one_line: bool = False) -> str:
 
 def portable_yaml(recipe: Recipe, folder: Path) -> str:
     """With paths inside the recipe's folder written relative to it, so that the folder can be moved."""
-    data: Any = plain(recipe)
-    for item in settings_of(Recipe):
-        if isinstance(path := attrgetter(item.key)(recipe), Path) and path.is_relative_to(folder):
-            data = with_value(data, item.key.split("."), path.relative_to(folder).as_posix())
-    return dump_yaml(data)
+    return dump_yaml(plain(recipe, lambda p: p.relative_to(folder).as_posix() if p.is_relative_to(folder) else str(p)))
+
+
+def dataset_yaml(recipe: Recipe, out: Path) -> str:
+    """For a dataset's own recipe.yaml, which moves with its project and names none of the folders above that."""
+    text = dump_yaml(plain(recipe, lambda path: discreet_path(path, out.resolve()) or stand_in(path)))
+    hint = f"# Only the machine that made this dataset knows the {PREFIX} paths. On another, put in your own.\n"
+    return hint * (PREFIX in text) + text
 
 
 def read_yaml(content: bytes | str, origin: str) -> Raw:

@@ -21,6 +21,8 @@ import psutil
 import trimesh
 from support import COMMAND, contents, differing, generate, nut, run, write_parts, write_recipe
 
+from partsynth.io.scene_records import read_state
+
 OWN_MOUNTS = ["unshare", "--user", "--map-root-user", "--mount"]
 
 
@@ -151,6 +153,7 @@ class Faults:
 
     def _resume(self, out):
         finished = {record: record.stat().st_mtime_ns for record in out.glob(".partsynth/scenes/[0-9]*")}
+        assert "failed_scenes" not in read_state(out / "dataset.json"), "a run that was stopped passes for usable"
         generate(self._recipe, out)
         assert all(record.stat().st_mtime_ns == made for record, made in finished.items()), "a scene was made twice"
 

@@ -3,12 +3,18 @@
 import json
 import os
 import shutil
+import signal
+from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
 import pytest
+from faults import tiny_recipe
 from support import SMALL_CAMERA, contents, differing, generate, nut, read_json, run, write_parts, write_recipe
 
+from partsynth import cli
+from partsynth.core.errors import PartSynthError
 from partsynth.recipe.text import load_recipe
 
 
@@ -22,13 +28,44 @@ def refused(result, message):
     assert "Traceback" not in result.stderr and len(result.stderr.strip().splitlines()) == 1
 
 
+@pytest.fixture
+def here(capsys):
+    """Runs a command in this process, which saves loading the libraries again."""
+
+    def run_here(*arguments):
+        capsys.readouterr()
+        return SimpleNamespace(returncode=cli.main([*map(str, arguments)]), stderr=capsys.readouterr().err)
+
+    handler = signal.getsignal(signal.SIGTERM)
+    yield run_here
+    signal.signal(signal.SIGTERM, handler)
+
+
+def test_faults_in_the_audit_end_the_command_and_the_operator_in_failure(here, blender, tmp_path):
+    import partsynth
+
+    recipe = tiny_recipe(tmp_path, images=1, procedures="hdri_float", outputs="yolo", sensor={"exposure_ev": 4})
+    result = here("generate", recipe, "-o", tmp_path / "out")
+    assert result.returncode == 1 and "audit found faults (burnt-out picture 1)" in result.stderr
+    partsynth.register()
+    try:
+        with pytest.raises(RuntimeError, match="audit found faults"):
+            blender.ops.partsynth.generate(recipe=str(recipe), output=str(tmp_path / "out"))
+        blender.context.scene.partsynth.last_output = str(tmp_path / "out")
+        blender.ops.partsynth.resume()
+        with pytest.raises(PartSynthError, match="audit found faults"):
+            partsynth.addon.activity.dataset.work.wait()
+    finally:
+        partsynth.unregister()
+
+
 def test_the_resolved_recipe_gives_the_same_bytes_again_even_on_two_workers(demo_dataset, tmp_path):
     again = generate(demo_dataset / "recipe.yaml", tmp_path / "again", workers=2)
     assert differing(contents(again), contents(demo_dataset)) == []
 
 
 def test_extending_a_dataset_equals_making_it_whole(demo_recipe, demo_dataset, tmp_path):
-    out = generate(demo_recipe, tmp_path / "out", "images=4")
+    out = generate(demo_recipe, tmp_path / "out", "images=4", "files.report=false")
     first = (out / "hdf5/000000.hdf5").stat().st_mtime_ns
     generate(demo_recipe, out)
     assert differing(contents(out), contents(demo_dataset)) == []
@@ -38,7 +75,7 @@ def test_extending_a_dataset_equals_making_it_whole(demo_recipe, demo_dataset, t
 def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recipe, demo_dataset, tmp_path):
     brightening = "defocus_px", "motion_px", "blur_px", "vignette", "white_balance", "contrast", "sharpen"
     sensor = json.dumps({"enabled": True, "noise": 0.01, "saturation": 1} | dict.fromkeys(brightening, 0))
-    changes = "images=6", "render.quality=high", f"sensor={sensor}", "outputs=[hdf5, yolo]"
+    changes = "images=6", "render.quality=high", f"sensor={sensor}", "outputs=[hdf5, yolo]", "files.report=false"
     out = generate(demo_recipe, tmp_path / "out", *changes)
     assert not (out / "bop").exists() and not (out / "annotations").exists()
     theirs = contents(demo_dataset)
@@ -49,7 +86,7 @@ def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recip
 
 
 def test_another_seed_gives_other_pictures(demo_recipe, demo_dataset, tmp_path):
-    out = generate(demo_recipe, tmp_path / "out", "images=1", "seed=1")
+    out = generate(demo_recipe, tmp_path / "out", "images=1", "seed=1", "files.report=false")
     assert np.abs(colours(out, 0) - colours(demo_dataset, 0)).mean() > 10
 
 
@@ -72,20 +109,20 @@ def test_a_run_says_what_it_does(demo_recipe, tmp_path):
         ("render.device=" + ("metal" if os.name == "nt" or os.uname().sysname == "Linux" else "hip"), "finds no"),
     ],
 )
-def test_bad_input_is_refused_before_anything_is_written(demo_recipe, tmp_path, override, message):
-    refused(run("generate", demo_recipe, "-o", tmp_path / "out", "--set", override), message)
+def test_bad_input_is_refused_before_anything_is_written(here, demo_recipe, tmp_path, override, message):
+    refused(here("generate", demo_recipe, "-o", tmp_path / "out", "--set", override), message)
     assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize("name", ["thesis.docx", "recipe.yaml", "dataset.json"])
-def test_a_foreign_folder_is_left_alone(demo_recipe, tmp_path, name):
+def test_a_foreign_folder_is_left_alone(here, demo_recipe, tmp_path, name):
     (tmp_path / name).write_text("[1]")
-    refused(run("generate", demo_recipe, "-o", tmp_path), "is not a PartSynth dataset")
-    refused(run("generate", demo_recipe, "-o", tmp_path / name), "Cannot use")
+    refused(here("generate", demo_recipe, "-o", tmp_path), "is not a PartSynth dataset")
+    refused(here("generate", demo_recipe, "-o", tmp_path / name), "Cannot use")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "[1]")]
 
 
-def test_another_dataset_is_never_mixed_in(demo_recipe, demo_step, demo_dataset, tmp_path):
+def test_another_dataset_is_never_mixed_in(here, demo_recipe, demo_step, demo_dataset, tmp_path):
     out = shutil.copytree(demo_dataset, tmp_path / "moved")
     (tmp_path / "edited.step").write_bytes(demo_step.read_bytes() + b"\n")
     for override, message in [
@@ -93,20 +130,20 @@ def test_another_dataset_is_never_mixed_in(demo_recipe, demo_step, demo_dataset,
         ("images=3", "already reaches 14 images"),
         (f"source={tmp_path / 'edited.step'}", "the contents of source differ"),
     ]:
-        refused(run("generate", demo_recipe, "-o", out, "--set", override), message)
+        refused(here("generate", demo_recipe, "-o", out, "--set", override), message)
     assert differing(contents(out), contents(demo_dataset)) == []
     (out / "recipe.yaml").write_text((out / "recipe.yaml").read_text().replace("seed: 0", "seed: 1"))
-    refused(run("generate", out / "recipe.yaml", "-o", out), "seed was 0")
+    refused(here("generate", out / "recipe.yaml", "-o", out), "seed was 0")
 
 
 @pytest.mark.parametrize(
     ("key", "name"),
     [("hdris", "hdris/autoshop_01_1k.hdr"), ("textures", "textures/Metal032_1K-JPG/Metal032_1K_Color.jpg")],
 )
-def test_an_asset_that_is_cut_short_is_named_before_rendering(shared, demo_recipe, tmp_path, key, name):
+def test_an_asset_that_is_cut_short_is_named_before_rendering(here, shared, demo_recipe, tmp_path, key, name):
     whole = shared / "data/assets" / name
     (tmp_path / whole.name).write_bytes(whole.read_bytes()[:200_000])
-    refused(run("generate", demo_recipe, "-o", tmp_path / "out", "--set", f"assets.{key}={tmp_path}"), whole.name)
+    refused(here("generate", demo_recipe, "-o", tmp_path / "out", "--set", f"assets.{key}={tmp_path}"), whole.name)
     assert not (tmp_path / "out").exists()
 
 
@@ -127,6 +164,7 @@ def test_a_crashed_worker_is_reported(demo_recipe, tmp_path):
     (tmp_path / "bpy.py").write_text("import os, sys; print('last words', file=sys.stderr); os._exit(7)")
     result = run("generate", demo_recipe, "-o", tmp_path / "out", env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert result.returncode == 1 and "status 7" in result.stderr and "last words" in result.stderr
+    assert "last words" in Path(result.stderr.rpartition("The log to send in is ")[2].strip()).read_text()
 
 
 def test_init_writes_a_recipe_that_runs_and_overwrites_nothing(demo_step, tmp_path):

@@ -22,7 +22,7 @@ from partsynth.batch.job import prepare_job
 from partsynth.batch.output_folder import Claim
 from partsynth.batch.spread import Shard
 from partsynth.core.errors import InputError
-from partsynth.recipe.text import load_recipe
+from partsynth.recipe.text import load_recipe, read_yaml
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and namespaces")
 
@@ -103,7 +103,7 @@ def test_a_scene_that_keeps_failing_is_reported_and_the_others_can_be_used(recip
         if not mended.exists():
             with attempts.open("a") as file:
                 file.write("x")
-            print("last words", file=sys.stderr, flush=True)
+            print(f"last words in {attempts}", file=sys.stderr, flush=True)
             os._exit(7)
         scene.place(scene.parts[0], (0, 0, 0))
 
@@ -113,11 +113,21 @@ def test_a_scene_that_keeps_failing_is_reported_and_the_others_can_be_used(recip
         api.generate(recipe, out, procedures=[fragile])
     description = read_json(out / "dataset.json")
     assert e.value.exit_status == 1 and attempts.read_text() == "xxx"
-    assert not description["complete"] and [failure["scene"] for failure in description["failed_scenes"]] == [1]
+    assert not description["complete"] and description["failed_scenes"] == [1]
+    log = Path(re.search("The log to send in is (.*)", str(e.value))[1])
+    assert "last words in attempts" in log.read_text() and "last words" in description["failures"][0]["cause"]
+    assert not any(
+        tmp_path.parent.name.encode() in path.read_bytes() for path in (log, *out.rglob("*.*")) if path.is_file()
+    )
+    assert read_yaml((out / "data.yaml").read_bytes(), "")["train"] == "images/train"
     assert [image["id"] for image in read_json(out / "annotations/instances_train.json")["images"]] == [0, 1]
     mended.touch()
     description = api.generate(recipe, out, procedures=[fragile])
-    assert description["complete"] and "failed_scenes" not in description and description["counts"]["images"] == 4
+    assert (
+        description["complete"]
+        and not description.keys() & {"failed_scenes", "failures"}
+        and description["counts"]["images"] == 4
+    )
 
 
 def test_only_the_shards_of_one_job_share_a_folder(recipe, tmp_path):
@@ -149,7 +159,7 @@ def test_an_input_may_move_but_not_change(recipe, tmp_path, key):
     (out / "images").mkdir()
     here.rename(there)
     begun(recipe, out, "0/1", f"{key}={there}").close()
-    assert str(there) in (out / "recipe.yaml").read_text()
+    assert ": ../there" in (out / "recipe.yaml").read_text()
     nut(21).export(there / "Classes/nut.ply")
     Image.new("RGB", (64, 64)).save(there / "wall_Color.png")
     with pytest.raises(InputError, match=f"another dataset: the contents of {key} differ\\."):

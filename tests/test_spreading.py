@@ -2,16 +2,18 @@
 
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from partsynth.batch.machine import suitable_workers, threads_per_worker, usable_cores, usable_memory_bytes
 from partsynth.batch.output_folder import still_to_make
-from partsynth.batch.records import tidy
+from partsynth.batch.records import tidy, unfinished
 from partsynth.batch.spread import Shard, Spread
+from partsynth.batch.survey import damaged_scenes
 from partsynth.core.errors import InputError, PartSynthError
-from partsynth.io.dataset import record_path
 from partsynth.io.files import replacing, write_text
+from partsynth.io.scene_records import record_path
 from partsynth.io.shared_files import count_contents
 from partsynth.procedures.schedule import scene_tasks
 from partsynth.recipe.text import parse_recipe, read_yaml, recipe_as_raw
@@ -98,19 +100,20 @@ def test_tidying_removes_half_scenes_and_keeps_whole_ones_and_the_user_s_files(t
     gone += ["hdf5/.000001.hdf5.0123abcd.part", record_path(tmp_path, replace(whole, image_ids=range(1)))]
     for name in kept + gone:
         write_text(tmp_path / name, "")
-    assert still_to_make(tmp_path, tasks) == [failed, extended] and tidy(tmp_path, tasks) == [whole, shorter]
+    assert unfinished(tmp_path, tasks) == [failed, extended] and tidy(tmp_path, tasks) == [whole, shorter]
     assert {path for path in tmp_path.rglob("*") if path.is_file()} == {tmp_path / name for name in kept}
 
 
 def test_a_damaged_record_or_one_without_images_counts_for_nothing(tmp_path):
     tasks = list(scene_tasks({"any": 1}, {"train": 1}, 1, 1))
     write_text(record_path(tmp_path, tasks[0]), "")
-    assert still_to_make(tmp_path, tasks) == tasks
+    job = SimpleNamespace(tasks=tasks)
+    assert still_to_make(tmp_path, job) == tasks
     (tmp_path / "images").mkdir()
-    assert still_to_make(tmp_path, tasks) == []
-    with pytest.raises(PartSynthError, match="was damaged"):
+    assert still_to_make(tmp_path, job) == []
+    assert still_to_make(tmp_path, job, damaged_scenes(tmp_path, None, Shard())) == tasks
+    with pytest.raises(PartSynthError, match="is damaged"):
         count_contents(tmp_path, None, tasks)
-    assert still_to_make(tmp_path, tasks) == tasks
 
 
 def test_two_writers_of_one_file_never_show_half_of_it(tmp_path):

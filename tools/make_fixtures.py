@@ -36,8 +36,6 @@ def make(folder: Path) -> None:
     blender.context.scene.partsynth.source = "//parts"
     blender.ops.wm.save_as_mainfile(filepath=str(folder / "panel.blend"), compress=True)
     api.generate(recipe, folder / "dataset")
-    resolved = folder / "dataset/recipe.yaml"
-    resolved.write_text(resolved.read_text(encoding="utf-8").replace(str(folder), ".."), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -24,8 +24,12 @@ function recipeOf(dataset) {
     `${number(Math.round(10 * seconds) / 10)} s`,
     `${(seconds / Math.max(dataset.verdict.images, 1)).toFixed(3)} s an image`,
   ]);
+  const makers = (dataset.made_by ?? [dataset.versions]).map((maker, _, all) => {
+    const images = all.length > 1 ? `: images ${maker.images.map((ends) => ends.join(" to ")).join(", ")}` : "";
+    return `PartSynth ${maker?.partsynth}, Blender ${maker?.blender}${images}.`;
+  });
   return element("div", {},
-    element("p", {}, `${dataset.device}. PartSynth ${dataset.versions?.partsynth}, Blender ${dataset.versions?.blender}.`),
+    element("p", {}, `${dataset.device}. ${makers.join(" ")}`),
     table(timings),
     element("p", { className: "note" }, "Labels and writing overlap with rendering, so the stages add up to more than the total."),
     element("pre", {}, dataset.recipe),
