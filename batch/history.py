@@ -77,8 +77,8 @@ class History:
 
 def first_version_fact(made_by: Iterable[Versions]) -> dict[str, Any]:
     """For settings.json: the Blender of 0.1.0's images, which no record could tell if dataset.json were lost."""
-    entries = (entry for entry in made_by if entry["partsynth"] == FIRST_VERSION)
-    return {_FIRST: {key: entry[key] for key in ("partsynth", "blender")} for entry in entries}
+    first = next((entry for entry in made_by if entry["partsynth"] == FIRST_VERSION), None)
+    return {_FIRST: {key: first[key] for key in ("partsynth", "blender")}} if first else {}
 
 
 def _key(versions: Versions) -> tuple[str, str]:
