@@ -25,7 +25,9 @@ class History:
         self._ranges = sorted(
             (first, last, key) for key, entry in self._entries.items() for first, last in entry["images"]
         )
-        stated = [*self._entries.values(), earlier.get("versions", {}), read_state(out / SETTINGS_FILE).get(_FIRST, {})]
+        if remembered := read_state(out / SETTINGS_FILE).get(_FIRST):
+            self._entries.setdefault(_key(remembered), remembered)
+        stated = [*self._entries.values(), earlier.get("versions", {})]
         first = (_key(entry) for entry in stated if entry.get("partsynth") == FIRST_VERSION)
         self._unstated = next(first, (FIRST_VERSION, "unknown"))  # its records name no version
         if "made_by" not in earlier and earlier.get("complete") and "counts" in earlier:
@@ -76,9 +78,9 @@ class History:
 
 
 def first_version_fact(made_by: Iterable[Versions]) -> dict[str, Any]:
-    """For settings.json: the Blender of 0.1.0's images, which no record could tell if dataset.json were lost."""
+    """For settings.json: what 0.1.0's records could not tell of their making if dataset.json were lost."""
     first = next((entry for entry in made_by if entry["partsynth"] == FIRST_VERSION), None)
-    return {_FIRST: {key: first[key] for key in ("partsynth", "blender")}} if first else {}
+    return {_FIRST: {key: first[key] for key in first if key != "images"}} if first else {}
 
 
 def _key(versions: Versions) -> tuple[str, str]:
