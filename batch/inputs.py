@@ -23,13 +23,12 @@ def clutter_parts(recipe: Recipe, library: Library) -> tuple[tuple[Part, ...], l
     """The meshes of clutter.folder, and every file that they were read from."""
     if not (recipe.clutter.enabled and (folder := recipe.clutter.folder)):
         return (), []
-    from ..io.meshes.mesh_file import read_mesh  # trimesh loads slowly
+    from ..io.meshes.mesh_file import read_meshes  # trimesh loads slowly
 
     if not (paths := [path for path in files_below(folder) if path.suffix.lower() in MESH_SUFFIXES]):
         raise InputError(f"clutter.folder: {folder} is no folder with meshes ({', '.join(MESH_SUFFIXES)}).")
     parts, files = [], []
-    for path in paths:
-        read = read_mesh(path, recipe.meshes.unit)
+    for path, read in zip(paths, read_meshes(paths, recipe.meshes.unit), strict=True):
         parts.append(part := Part.centred(path.stem, read.mesh))
         files += [path, *read.companions]
         for target in library.targets:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..core.geometry import MM_PER_M
-from ..core.mesh import BlendMesh, Mesh
+from ..core.mesh import Mesh
 from ..core.parts import Library, Part
 from ..recipe.settings import Recipe
-from ..shapes.symmetry import find_symmetries, stated_symmetries
+from ..shapes.symmetry import listed_symmetries
 from .files import link, write_bytes, write_json
 
 
@@ -78,16 +78,5 @@ def box_info(part: Part, library: Library, mesh: Mesh | None = None) -> dict[str
 
 
 def _info(part: Part, recipe: Recipe, library: Library) -> dict[str, Any]:
-    info, mesh = box_info(part, library), part.mesh.transformed(part.bop_from_model)
-    category = info["category"]
-    if category in recipe.symmetry.overrides:
-        info = {key: value for key, value in info.items() if not key.startswith("symmetries")}
-        return info | stated_symmetries(category, mesh, recipe.symmetry.overrides[category]).as_bop()
-    if (part.bop and part.bop.info) or (recipe.materials.keep_own_look and _is_patterned(part)):
-        return info
-    return info | find_symmetries(mesh, recipe.symmetry.tolerance).as_bop()
-
-
-def _is_patterned(part: Part) -> bool:
-    """A texture or a scan's colours tell apart poses that the shape does not."""
-    return part.mesh.has_own_look and not any(isinstance(skin.content, BlendMesh) for skin in part.mesh.skins)
+    info = {key: value for key, value in box_info(part, library).items() if not key.startswith("symmetries")}
+    return info | listed_symmetries(part, info["category"], recipe.symmetry, recipe.materials.keep_own_look)

@@ -1,6 +1,7 @@
 """Small parts, recipes and runs for the tests."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -132,7 +133,10 @@ def contents(out):
     """Every file's bytes but those of dataset.json and the report, which hold timings."""
     files = (path for path in out.rglob("*") if path.is_file() and path.name not in ("dataset.json", "lock"))
     files = (path for path in files if path.relative_to(out).parts[0] != "report")
-    return {path.relative_to(out).as_posix(): path.read_bytes() for path in files}
+    found = {path.relative_to(out).as_posix(): path.read_bytes() for path in files}
+    if "recipe.yaml" in found:  # its way to the source depends on where the dataset lies
+        found["recipe.yaml"] = re.sub(rb"\A(#.*\n)?source: .*/", b"source: ", found["recipe.yaml"])
+    return found
 
 
 def differing(one, other):

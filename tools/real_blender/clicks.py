@@ -165,9 +165,7 @@ def generate_cancel_and_resume() -> Steps:
     yield from click("partsynth.resume", 0.7)
     yield from until(lambda: activity.dataset.work.result)
     assert json.loads(description.read_bytes())["counts"]["images"] == 24
-    assert (
-        description.with_name("report").joinpath("index.html").exists() and not activity.dataset.work.result["faults"]
-    )
+    assert description.with_name("report").joinpath("index.html").exists() and not activity.dataset.work.error
     say("resumed to the end, with a report")
     yield from screenshot("done")
     yield from scroll("WHEELDOWNMOUSE")
