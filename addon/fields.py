@@ -17,6 +17,7 @@ from .widgets import enum_items, labelled_row, path_property, title
 
 props: Any = bpy.props
 CUSTOM = "custom"
+_UNSET = "unset"
 _UNIT_SUFFIXES = ("_m", "_deg", "_ev", "_px", "_k")
 _editing_by_code = False
 
@@ -51,10 +52,6 @@ class Field:
     def _property(self, **texts: Any) -> Any:
         if isinstance(self.kind, structured.Text):
             return props.StringProperty(default=self.setting.default, options=set(), **texts)
-        if isinstance(self.kind, kinds.Choice):
-            return props.EnumProperty(
-                items=enum_items(self.kind.options), default=self.setting.default, options=set(), **texts
-            )
         return props.BoolProperty(default=self.setting.default, options=set(), **texts)
 
     def read(self, holder: Any) -> Any:
@@ -65,6 +62,23 @@ class Field:
 
     def draw(self, layout: Any, holder: Any) -> None:
         layout.prop(holder, self.name)
+
+
+class ChoiceField(Field):
+    """One that may be unset has that as its first option."""
+
+    kind: kinds.Choice
+
+    def _property(self, **texts: Any) -> Any:
+        options = self.kind.options if self.setting.default else (_UNSET, *self.kind.options)
+        default = self.setting.default or _UNSET
+        return props.EnumProperty(items=enum_items(options), default=default, options=set(), **texts)
+
+    def read(self, holder: Any) -> Any:
+        return None if (option := super().read(holder)) == _UNSET else option
+
+    def write(self, holder: Any, value: Any) -> None:
+        super().write(holder, value or _UNSET)
 
 
 class NumberField(Field):
@@ -236,7 +250,7 @@ class WeightsField(Field):
 
 _FIELD_TYPES: dict[type, type[Field]] = {
     kinds.Flag: Field,
-    kinds.Choice: Field,
+    kinds.Choice: ChoiceField,
     kinds.Number: NumberField,
     kinds.Span: NumberField,
     kinds.Choices: ChoicesField,
@@ -247,6 +261,7 @@ _FIELD_TYPES: dict[type, type[Field]] = {
     kinds.SymmetryByName: TextField,
     structured.Text: Field,
     structured.Numbers: TextField,
+    structured.Coefficients: TextField,
     structured.Bands: TextField,
     structured.PointsByName: TextField,
     structured.Rig: TextField,

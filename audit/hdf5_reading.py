@@ -43,7 +43,12 @@ def _reading(dataset: Dataset, data: dict[str, Any], faults: Faults) -> Reading:
 
     assert dataset.recipe
     camera = dataset.recipe.camera.lens
-    same_lens = np.allclose(data["distortion"], camera.coefficients)
+    projection = data.get("projection", b"pinhole").decode()
+    same_model = projection == (dataset.recipe.camera.projection or "pinhole")
+    faults.expect(same_model, "camera", f"HDF5's projection is {projection}, not the recipe's")
+    same_lens = data["distortion"].shape == camera.coefficients.shape and np.allclose(
+        data["distortion"], camera.coefficients
+    )
     faults.expect(same_lens, "camera", f"HDF5's distortion is {data['distortion'].tolist()}, not the recipe's")
     poses, instances = dict(zip(data["pose_instance_ids"].tolist(), data["poses"], strict=True)), []
     for number, category_id in categories.items():

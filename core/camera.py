@@ -49,6 +49,20 @@ class Camera:
         """The pinhole's pixels that must be rendered to make this camera's picture."""
         return Box(0, 0, self.width, self.height)
 
+    @property
+    def blind(self) -> Array | None:
+        """The pixels that no ray reaches, if there are any."""
+        return None
+
+    @property
+    def notes(self) -> list[str]:
+        """What to tell the user before rendering."""
+        return []
+
+    def areas(self, pinhole_pixels: Array) -> Array:
+        """How large each of these is in this camera's picture, compared with the others."""
+        return np.ones(pinhole_pixels.shape[:-1])
+
     def shows(self, pinhole_pixels: Array) -> Array:
         return np.all((pinhole_pixels >= -0.5) & (pinhole_pixels < (self.width - 0.5, self.height - 0.5)), axis=-1)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core.errors import PartSynthError
 from ..core.frame import Frame
+from ..core.lens import FisheyeCamera
 from .files import replacing
 from .scripts import library_folder, start_script
 
@@ -48,6 +49,8 @@ def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
         "poses": np.reshape(poses, (-1, 4, 4)),
         "pose_instance_ids": np.array([target.instance_id for target in labels.targets], np.int32),
     }
+    if isinstance(labels.camera, FisheyeCamera):  # its four coefficients could be taken for an ordinary lens's
+        arrays["projection"] = np.bytes_("fisheye")
     if frame.normals is not None:  # BlenderProc's encoding: Blender's camera axes, mapped to 0..1
         arrays["normals"] = frame.normals * np.array([0.5, -0.5, -0.5], np.float32) + 0.5
     if frame.sensor_depth_m is not None:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .kinds import Location, Number, Range, Span
+from ..core.errors import InputError
+from .kinds import Choice, Location, Number, Range, Span
 from .schema import setting
-from .structured import Numbers, Rig, point
+from .structured import Coefficients, Rig, Text, point
 
 if TYPE_CHECKING:
     from ..core.camera import Camera
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 SIDE = Number(16, 8192, "px", whole=True)
 FOCAL_LENGTH = Number(8, 1e6, "px")
 PRINCIPAL_POINT = Number(-8192, 16384, "px")
-DISTORTION = Numbers(("k1", "k2", "p1", "p2", "k3"), Number(-1e4, 1e4), optional=1)
 DEFAULT_FOCAL_PER_SIDE = 0.9
 
 
@@ -23,7 +23,10 @@ DEFAULT_FOCAL_PER_SIDE = 0.9
 class CameraSettings:
     """The camera, in OpenCV's convention. Each view is framed on one target, its subject."""
 
-    calibration: Path | None = setting(None, Location(), "An OpenCV, ROS or BOP file with the size, K and distortion.")
+    calibration: Path | None = setting(None, Location(), "A file of OpenCV, ROS, Kalibr, MATLAB or others.")
+    calibration_entry: str = setting(
+        "", Text(), "Which camera of that file, such as cam1. Unset: the colour one, or the first.", advanced=True
+    )
     width: int | None = setting(None, SIDE, "Picture width. Unset: the calibration's, or 640.", example=640)
     height: int | None = setting(None, SIDE, "Picture height. Unset: the calibration's, or 480.", example=480)
     fx: float | None = setting(
@@ -32,7 +35,10 @@ class CameraSettings:
     fy: float | None = setting(None, FOCAL_LENGTH, "Focal length along y. Unset: fx.", example=576)
     cx: float | None = setting(None, PRINCIPAL_POINT, "Principal point, x. Unset: (width - 1) / 2.", example=319.5)
     cy: float | None = setting(None, PRINCIPAL_POINT, "Principal point, y. Unset: (height - 1) / 2.", example=239.5)
-    distortion: tuple[float, ...] | None = setting(None, DISTORTION, "OpenCV's coefficients. BOP stays undistorted.")
+    projection: str | None = setting(
+        None, Choice(("pinhole", "fisheye")), "The lens's model. Unset: the calibration's, or pinhole."
+    )
+    distortion: tuple[float, ...] | None = setting(None, Coefficients(), "As OpenCV has it. BOP stays undistorted.")
     distance_m: Range | None = setting(
         None,
         Span(Number(1e-4, 1e4, "m")),
@@ -81,8 +87,13 @@ class CameraSettings:
     @property
     def lens(self) -> "Camera":
         """The camera with its distortion, if it has any."""
-        from ..core.lens import DistortedCamera
+        from ..core.lens import DistortedCamera, FisheyeCamera
 
+        if self.projection == "fisheye":
+            numbers = self.distortion or (0.0,) * 4
+            if any(numbers[4:]):
+                raise InputError(f"camera.distortion: a fisheye has four numbers, k1 to k4, not {list(numbers)}.")
+            return FisheyeCamera(**vars(self.pinhole), distortion=numbers[:4])
         if self.distortion and any(self.distortion):
             return DistortedCamera(**vars(self.pinhole), distortion=self.distortion)
         return self.pinhole

@@ -30,20 +30,33 @@ class Text:
 
 @dataclass(frozen=True)
 class Numbers:
-    """One number for each name. The last `optional` ones are 0 if they are left out."""
+    """One number for each name."""
 
     names: tuple[str, ...]
     each: Number
-    optional: int = 0
 
     def parse(self, raw: Raw, place: Place) -> tuple[float, ...]:
         items = _listed(raw, place, self.describe())
-        if not 0 <= len(self.names) - len(items) <= self.optional:
+        if len(items) != len(self.names):
             raise place.refuse(raw, self.describe())
-        return (*(self.each.parse(item, place) for item in items), *[0.0] * (len(self.names) - len(items)))
+        return tuple(self.each.parse(item, place) for item in items)
 
     def describe(self) -> str:
         return f"[{', '.join(self.names)}], each {self.each.describe()}"
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """OpenCV's distortion, as the shortest of its lists that holds all that is not 0, and five at least."""
+
+    def parse(self, raw: Raw, place: Place) -> tuple[float, ...]:
+        if len(items := _listed(raw, place, self.describe())) not in (4, 5, 8, 12, 14):
+            raise place.refuse(raw, self.describe())
+        numbers = (*(Number(-1e6, 1e6).parse(item, place) for item in items), 0.0)
+        return numbers[: next(count for count in (5, 8, 12, 14) if not any(numbers[count:]))]
+
+    def describe(self) -> str:
+        return "4, 5, 8, 12 or 14 numbers in OpenCV's order: [k1, k2, p1, p2, k3, ...], or a fisheye's [k1, k2, k3, k4]"
 
 
 def point(limit: float, unit: str) -> Numbers:

@@ -1,114 +1,41 @@
-"""Calibration files, lens distortion and camera places, held against OpenCV."""
-
-import json
+"""Lens distortion and camera places, held against OpenCV."""
 
 import cv2
+import h5py
 import numpy as np
 import pytest
-from support import SMALL_CAMERA, box_at, job_for, shot_of, views
+import trimesh
+from photographs import dump
+from support import SMALL_CAMERA, box_at, generate, job_for, shot_of, views
 
 from partsynth.core.colour import luminance
 from partsynth.core.errors import InputError
 from partsynth.core.geometry import apply, inverse, pose
-from partsynth.core.lens import DistortedCamera
+from partsynth.core.lens import DistortedCamera, FisheyeCamera
 from partsynth.core.plan import Finish, Room, ScenePlan
-from partsynth.io.calibration import calibrated
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
-from partsynth.recipe.camera import CameraSettings
 from partsynth.recipe.settings import SliverSettings
 from partsynth.scene.quality import QUALITIES
 from partsynth.sensor.distortion import through_lens, through_pinhole
 
-K = np.array([[572.4, 0, 325.3], [0, 573.6, 242.0], [0, 0, 1]])
 LENS = (-0.21, 0.08, 0.002, -0.001, 0.01)
-LENSES = [LENS, (0.25, -0.05, -0.004, 0.003, 0.0)]
-ROS = f"""\
-image_width: 640
-image_height: 480
-camera_name: head
-camera_matrix:
-  rows: 3
-  cols: 3
-  data: {K.ravel().tolist()}
-distortion_model: plumb_bob
-distortion_coefficients:
-  rows: 1
-  cols: 5
-  data: {list(LENS)}
-"""
-TOPIC = f"height: 480\nwidth: 640\ndistortion_model: plumb_bob\nd: {list(LENS)}\nk: {K.ravel().tolist()}\n---\n"
+RATIONAL = (0.52, -2.61, 0.0006, -0.0003, 1.49, 0.4, -2.44, 1.42)
+TILTED = (*RATIONAL, 0.004, -0.001, -0.003, 0.002, 0.03, -0.02)
+FISHEYE = (-0.03, 0.008, -0.002, 0.001)
 
 
 def opencv_pixels(camera, points):
-    return cv2.projectPoints(np.float64(points), np.zeros(3), np.zeros(3), camera.matrix, camera.coefficients)[0][:, 0]
+    project = cv2.fisheye.projectPoints if isinstance(camera, FisheyeCamera) else cv2.projectPoints
+    return project(np.float64(points)[:, None], np.zeros(3), np.zeros(3), camera.matrix, camera.coefficients)[0][:, 0]
 
 
-def read(path, **stated):
-    found = calibrated(CameraSettings(calibration=path, **stated))
-    return found.width, found.height, found.pinhole.matrix.tolist(), found.distortion
-
-
-@pytest.mark.parametrize("suffix", ["yml", "xml", "json"])
-def test_what_opencv_saves_is_read(tmp_path, suffix):
-    storage = cv2.FileStorage(str(path := tmp_path / f"camera.{suffix}"), cv2.FILE_STORAGE_WRITE)
-    for key, value in {
-        "image_width": 640,
-        "image_height": 480,
-        "camera_matrix": K,
-        "dist_coeffs": np.array([LENS]),
-    }.items():
-        storage.write(key, value)
-    storage.release()
-    assert read(path) == (640, 480, K.tolist(), LENS)
-
-
-@pytest.mark.parametrize("text", [ROS, TOPIC, "\ufeff" + ROS.replace("\n", "\r\n")])
-def test_ros_files_are_read(tmp_path, text):
-    (path := tmp_path / "ost.yaml").write_bytes(text.encode())
-    assert read(path) == (640, 480, K.tolist(), LENS)
-
-
-def test_bop_files_are_read_and_k_follows_another_size(tmp_path):
-    (path := tmp_path / "camera.json").write_text(
-        json.dumps({"fx": 572.4, "fy": 573.6, "cx": 325.3, "cy": 242.0, "width": 640, "height": 480}, indent="\t")
-    )
-    assert read(path) == (640, 480, K.tolist(), None)
-    assert read(path, width=320) == (320, 240, [[286.2, 0, 162.4], [0, 286.8, 120.75], [0, 0, 1]], None)
-    with pytest.raises(InputError, match="another shape"):
-        read(path, width=320, height=320)
-    with pytest.raises(InputError, match="Remove one"):
-        read(path, fx=500)
-    path.write_text(json.dumps({str(image): {"cam_K": K.ravel().tolist()} for image in (3, 8)}))
-    assert read(path, width=640, height=480)[2] == K.tolist()
-    with pytest.raises(InputError, match="lacks the picture's size"):
-        read(path)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (ROS.replace("plumb_bob", "equidistant"), "fisheye"),
-        (ROS.replace(str(K.ravel().tolist()), str(K.T.ravel().tolist())), "transposed"),
-        (ROS.replace("0.01]", "0.01, 0.5, 0, 0]"), "five coefficients"),
-        (ROS.replace("572.4", "nan"), "camera.fx must be"),
-        (ROS.replace("572.4", "f"), "'f'"),
-        ("name: camera", "no camera_matrix"),
-        ("", "no keys"),
-    ],
-)
-def test_a_calibration_that_cannot_be_used_says_why(tmp_path, text, message):
-    (path := tmp_path / "camera.yaml").write_text(text)
-    with pytest.raises(InputError, match=message):
-        read(path)
-
-
+@pytest.mark.parametrize("count", [4, 5, 8, 12, 14])
 @pytest.mark.parametrize("seed", range(5))
-def test_each_pixel_s_ray_is_projected_onto_it_by_opencv(seed):
-    rng = np.random.default_rng(seed)
-    camera = DistortedCamera(
-        160, 120, 150, 161, 88.3, 52.6, tuple(rng.uniform(-1, 1, 5) * [0.15, 0.02, 0.01, 0.01, 0.01])
-    )
+def test_each_pixel_s_ray_is_projected_onto_it_by_opencv(seed, count):
+    limits = [0.15, 0.02, 0.01, 0.01, 0.01, 0.1, 0.02, 0.01, 0.01, 0.005, 0.01, 0.005, 0.1, 0.1][:count]
+    numbers = tuple(np.random.default_rng(seed).uniform(-1, 1, count) * limits)
+    camera = (FisheyeCamera if count == 4 else DistortedCamera)(160, 120, 150, 161, 88.3, 52.6, numbers)
     pixels = np.indices((160, 120)).reshape(2, -1).T
     rays = np.stack([*camera.slopes(*pixels.T), np.ones(len(pixels))], axis=1)
     assert np.abs(opencv_pixels(camera, rays) - pixels).max() < 1e-3
@@ -120,9 +47,9 @@ def test_a_lens_that_folds_over_is_refused(demo_step, tmp_path):
         job_for(tmp_path, source=demo_step, classes=["nut"], camera={"distortion": [-1.5, 0, 0, 0]})
 
 
-@pytest.mark.parametrize("lens", LENSES)
+@pytest.mark.parametrize("lens", [LENS, (0.25, -0.05, -0.004, 0.003, 0.0), TILTED, FISHEYE])
 def test_points_are_rendered_and_labelled_where_opencv_projects_them(renderer, lens):
-    camera = DistortedCamera(320, 240, 286.2, 290.0, 165.3, 117.0, lens)
+    camera = (FisheyeCamera if lens == FISHEYE else DistortedCamera)(320, 240, 286.2, 290.0, 165.3, 117.0, lens)
     pixels = np.array([(x, y) for x in (14, 100, 215, 305) for y in (14, 120, 225)])
     points = np.stack([*camera.slopes(*pixels.T), np.ones(len(pixels))], axis=1) + np.array([0.0012, -0.0007, 0])
     dots = [box_at((0.03, 0.03, 1e-5), point) for point in points]
@@ -152,6 +79,52 @@ def test_a_lens_keeps_the_visible_fraction_of_a_cut_part():
     edge = (camera.slopes(159, 60)[0] * 1.5 - camera.slopes(158, 60)[0] / 2, 0, 1)
     (target,) = trace(Bodies([box_at((0.2, 0.1, 1e-4), edge)]), camera, np.eye(4), SliverSettings()).targets
     assert target.visible_fraction == pytest.approx(0.5, abs=0.03)
+
+
+WIDE = FisheyeCamera(160, 160, 52, 52, 79.5, 79.5, FISHEYE)
+
+
+def test_beyond_a_fisheye_s_rim_all_is_black_and_nothing_is_labelled():
+    pixels = np.indices((160, 160)).reshape(2, -1).T
+    rim = opencv_pixels(WIDE, [[np.tan(np.radians(80)), 0, 1]])[0, 0] - 79.5
+    beyond = (np.hypot(*(pixels - 79.5).T) > rim).reshape(160, 160)
+    wall = trace(Bodies([box_at((100, 100, 1e-3), (0, 0, 1))]), WIDE, np.eye(4), SliverSettings())
+    assert ((wall.instance_map == 0) == beyond).all() and ((wall.depth_m == 0) == beyond).all()
+    assert wall.targets[0].silhouette.sum() == (~beyond).sum()
+    picture = through_lens(np.full((WIDE.covered.height, WIDE.covered.width, 3), 0.5, np.float32), WIDE)
+    assert np.allclose(picture, 0.5 * ~beyond[..., None]) and f"{beyond.mean():.1%}" in WIDE.notes[0]
+
+
+def test_a_fisheye_averages_what_it_squeezes():
+    stripes = np.indices((WIDE.covered.height, WIDE.covered.width, 3))[1] % 2 * np.float32(0.5)
+    assert np.abs(through_lens(stripes, WIDE)[79, 10:18] - 0.25).max() < 0.08
+
+
+def test_a_part_near_a_fisheye_s_rim_is_whole_and_one_that_the_frame_halves_is_half():
+    camera = FisheyeCamera(160, 80, 52, 52, 79.5, 39.5, (0, 0, 0, 0))
+    far_out = box_at((0.2, 0.2, 0.2), (np.tan(np.radians(79)) * 0.9, 0, 1))
+    halved = box_at((0.05, 0.05, 0.05), np.array([0, np.sin(40 / 52), np.cos(40 / 52)]) * 0.2)
+    assert camera.pinhole.project(far_out.centre_m)[0] > 2 * camera.width
+    targets = trace(Bodies([far_out, halved]), camera, np.eye(4), SliverSettings()).targets
+    assert [target.visible_fraction for target in targets] == pytest.approx([1, 0.5], abs=0.06)
+
+
+def test_a_dataset_states_its_fisheye_as_opencv_takes_it(tmp_path):
+    lens = {"projection": "fisheye", "distortion": FISHEYE, "fx": 44}
+    trimesh.creation.box([30, 20, 10]).export(tmp_path / "block.stl")
+    recipe = {"source": "block.stl", "images": 1, "procedures": "hdri_float", "render": {"quality": "draft"}}
+    recipe |= {"camera": {"width": 96, "height": 64, "subject_size": 0.5} | lens, "files": {"report": True}}
+    out = generate(dump(tmp_path / "recipe.yaml", recipe), tmp_path / "out")
+    assert '"fault_counts":{}' in (out / "report/data.js").read_text()
+    with h5py.File(out / "hdf5/000000.hdf5") as file:
+        data = {key: file[key][()] for key in file}
+    assert tuple(data["distortion"]) == FISHEYE and data["projection"] == b"fisheye"
+    rows, columns = np.nonzero(data["instance_segmaps"] == data["pose_instance_ids"][0])
+    pixels, known = np.float64([columns, rows]).T[:, None], (data["cam_K"], data["distortion"])
+    slopes = cv2.fisheye.undistortPoints(pixels, *known)[:, 0]
+    points = np.column_stack([slopes, np.ones(len(rows))]) * data["depth"][rows, columns, None]
+    off_surface = (np.abs(apply(inverse(data["poses"][0]), points)) - (0.015, 0.01, 0.005)).max(axis=1)
+    assert len(rows) > 30 and np.abs(off_surface).max() < 2e-5
 
 
 def job_with(demo_step, tmp_path, camera, **settings):
