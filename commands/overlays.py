@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     folder: Path = arguments.output
     if min(arguments.count, arguments.step) < 1:
         raise InputError("--count and --step must be 1 or more.")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    if folder.exists() and (folder.is_file() or any(entry.name[0] != "." for entry in folder.iterdir())):
         raise InputError(f"{folder} is not empty and was left as it is. Name another folder.")
     filters = arguments.procedure_name, arguments.split_name, arguments.class_name
     selection = Selection(tuple(arguments.show), arguments.count, arguments.step, *filters)

@@ -9,6 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..core.errors import InputError
+from ..io.discovery import OUTPUT_MARKER
 from .label_files import read_document
 
 _LOCK = ".lock"
@@ -24,9 +25,10 @@ def new_folder(folder: Path) -> Iterator[Path]:
         scratch = tempfile.TemporaryDirectory(prefix=".partsynth-", dir=folder if inside else folder.parent)
     with scratch:
         (new := Path(scratch.name, "new")).mkdir()
+        (new / OUTPUT_MARKER).touch()
         yield new
-        for entry in list(new.iterdir()) if inside else [new]:
-            entry.rename(folder / entry.name if inside else folder)
+        for entry in sorted(new.iterdir()) if inside else [new]:
+            entry.replace(folder / entry.name if inside else folder)
 
 
 @contextmanager
