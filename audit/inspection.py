@@ -12,6 +12,7 @@ from PIL import Image
 
 from ..core.geometry import Array, inverse
 from ..io.encoding import encode_rle
+from ..io.images import is_plain
 from ..io.overlays import Mark, depth_colours, projected_wire
 from .agreement import check_agreement, check_camera
 from .bop_reading import read_bop
@@ -124,7 +125,7 @@ class Inspector:
             return path.relative_to(self.preview_folder.parent).as_posix()
 
         path = reading.picture_path
-        if path and path.suffix.lower() in (".jpg", ".jpeg", ".png", ".webp") and path.anchor == self.report.anchor:
+        if path and path.anchor == self.report.anchor and _browser_shows(path, reading.picture):
             links["picture"] = quote(Path(os.path.relpath(path, self.report)).as_posix())
         elif reading.picture is not None:
             links["picture"] = preview("picture", Image.fromarray(reading.picture), 90)
@@ -141,6 +142,13 @@ def class_name(names: Mapping[int, str], category_id: int) -> str:
 def label_of(dataset: Dataset, item: Item) -> str:
     scene = f"scene {item.scene} " if dataset.bop_scenes else ""
     return f"{scene}image {item.image_id:0>6}"
+
+
+def _browser_shows(path: Path, picture: Array | None) -> bool:
+    """Would it show the file as it was labelled? It turns every picture by its EXIF, and knows no 12 bits."""
+    if path.suffix.lower() not in (".jpg", ".jpeg", ".png", ".webp") or picture is None:
+        return False
+    return is_plain(path, (picture.shape[1], picture.shape[0]))
 
 
 def _label_map(reading: Reading) -> Array | None:

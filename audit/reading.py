@@ -8,6 +8,7 @@ from PIL import Image
 
 from ..core.box import Box
 from ..core.geometry import Array
+from ..io.images import load_picture
 from .faults import Faults
 
 
@@ -50,11 +51,17 @@ def is_rotation(matrix: Array) -> bool:
 
 
 def read_pixels(path: Path, mode: str | None = None) -> Array:
-    with Image.open(path) as image:
-        if image.format == "PNG":
-            image.verify()  # decoding alone overlooks a lost end and wrong checksums
+    """The numbers of a depth image or a mask, as they are stored."""
+    _verify_png(path)
     with Image.open(path) as image:
         return np.asarray(image.convert(mode) if mode else image)
+
+
+def _verify_png(path: Path) -> None:
+    """Decoding alone overlooks a lost end and wrong checksums."""
+    with path.open("rb") as file:
+        if file.read(4) == b"\x89PNG":
+            Image.open(file).verify()
 
 
 class Pictures:
@@ -64,12 +71,14 @@ class Pictures:
         self._faults = faults
         self._known: dict[Path, Array | None] = {}
 
-    def read(self, path: Path) -> Array | None:
+    def read(self, path: Path, labelled_size: tuple[int, int] | None = None) -> Array | None:
+        """`labelled_size` is the width and height that the labels state."""
         if path not in self._known:
             self._known[path] = None
             with self._faults.reading(path):
                 same = (pixels for other, pixels in self._known.items() if pixels is not None and path.samefile(other))
                 self._known[path] = next(same, None)
                 if self._known[path] is None:
-                    self._known[path] = read_pixels(path, "RGB")
+                    _verify_png(path)
+                    self._known[path] = np.asarray(load_picture(path, labelled_size))
         return self._known[path]

@@ -2,24 +2,25 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile
 
 from ..core.errors import InputError
 from ..core.geometry import Array
 from ..core.plan import AssetFile, Assets, SiteFile
 from ..recipe.settings import Recipe
 from .discovery import files_below
+from .images import SUFFIXES, UNDECODABLE, decoded, opened, pictures_among
+from .picture_depth import Source
 
 TEXTURE_SIDE_PX = 2048
 HDRI_WIDTH_PX = 4096
 FLOAT_SUFFIXES = (".hdr", ".exr")
-_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
 _RESOLUTION = r"[_-](?P<k>\d+)k(?:-(?:jpg|png|hdr))?"
 _COLOUR_MAP = re.compile(r"_(color|colour|col|diff|diffuse|albedo|base_?color)(_?\d+)?$")
 _OTHER_MAP = re.compile(
@@ -46,19 +47,16 @@ def find_assets(recipe: Recipe) -> Assets:
 
 def read_texture(asset: AssetFile) -> Array:
     """sRGB bytes, shrunk to what a backdrop needs."""
-    with _opened(asset) as image:
+    with _opened(asset) as (image, source):
         image.draft("RGB", (TEXTURE_SIDE_PX, TEXTURE_SIDE_PX))
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I"):  # converting 16-bit grey would clip it to white
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        image = image.convert("RGB")
-        image.thumbnail((TEXTURE_SIDE_PX, TEXTURE_SIDE_PX), Image.Resampling.BOX)
-        return np.asarray(image)
+        picture = decoded(image, source, is_map=bool(_COLOUR_MAP.search(_stem(asset))))
+    picture.thumbnail((TEXTURE_SIDE_PX, TEXTURE_SIDE_PX), Image.Resampling.BOX)
+    return np.asarray(picture)
 
 
 def _textures(folder: Path) -> tuple[AssetFile, ...]:
     files = list(_files(folder, "assets.textures"))
-    pictures = [file for file in files if _name(file).suffix in _PICTURE_SUFFIXES]
+    pictures = [file for file in _pictures(files) if _name(file).suffix not in FLOAT_SUFFIXES]
     floats = [file for file in files if _name(file).suffix in FLOAT_SUFFIXES and not file.member]
     found = [file for file in (*pictures, *floats) if _COLOUR_MAP.search(_stem(file))]
     # Beside real colour maps, other pictures are previews. Without any, it is a folder of plain photographs.
@@ -69,8 +67,8 @@ def _textures(folder: Path) -> tuple[AssetFile, ...]:
 
 
 def _photos(folder: Path) -> tuple[AssetFile, ...]:
-    if not (found := [file for file in _files(folder, "assets.photos") if _name(file).suffix in _PICTURE_SUFFIXES]):
-        raise InputError(f"assets.photos: {folder} holds no picture ({', '.join(_PICTURE_SUFFIXES)}).")
+    if not (found := _pictures(_files(folder, "assets.photos"))):
+        raise InputError(f"assets.photos: {folder} holds no picture ({', '.join(SUFFIXES)}).")
     return checked_headers(found)
 
 
@@ -93,6 +91,11 @@ def _files(folder: Path, key: str) -> Iterator[AssetFile]:
         with _reading(AssetFile(path)), zipfile.ZipFile(path) as archive:
             names = sorted(archive.namelist())
         yield from (AssetFile(path, name) for name in names if not PurePosixPath(name).name.startswith("."))
+
+
+def _pictures(files: Iterable[AssetFile]) -> list[AssetFile]:
+    by_path = {file.path / file.member.lstrip("/") if file.member else file.path: file for file in files}
+    return [by_path[path] for path in pictures_among(by_path)]
 
 
 def _name(asset: AssetFile) -> PurePosixPath:
@@ -132,11 +135,12 @@ def read_bytes(asset: AssetFile, count: int = -1) -> bytes:
 
 
 @contextmanager
-def _opened(asset: AssetFile) -> Iterator[Image.Image]:
+def _opened(asset: AssetFile) -> Iterator[tuple[ImageFile.ImageFile, Source]]:
     with _reading(asset), ExitStack() as stack:
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, 20_000**2  # both sites offer 16K textures
         stack.callback(setattr, Image, "MAX_IMAGE_PIXELS", limit)
-        yield Image.open(_stream(asset, stack))
+        source = _stream(asset, stack) if asset.member else asset.path
+        yield stack.enter_context(opened(source, _name(asset))), source
 
 
 def _stream(asset: AssetFile, stack: ExitStack) -> IO[bytes]:
@@ -149,5 +153,5 @@ def _stream(asset: AssetFile, stack: ExitStack) -> IO[bytes]:
 def _reading(asset: AssetFile) -> Iterator[None]:
     try:
         yield
-    except (OSError, zipfile.BadZipFile, Image.DecompressionBombError) as error:
+    except (*UNDECODABLE, zipfile.BadZipFile) as error:
         raise InputError(f"{asset} cannot be read ({error}). Download it again, or remove it.") from None

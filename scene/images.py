@@ -49,7 +49,7 @@ def new_image(name: str, pixels: Array) -> Any:
 
 @lru_cache(maxsize=8)
 def texture_pixels(asset: AssetFile) -> Array:
-    if asset.path.suffix.lower() in FLOAT_SUFFIXES:
+    if Path(asset.member or asset.path).suffix.lower() in FLOAT_SUFFIXES:
         return np.rint(255 * to_srgb(_float_asset(asset, TEXTURE_SIDE_PX))).astype(np.uint8)
     return read_texture(asset)
 
@@ -58,7 +58,7 @@ def texture_pixels(asset: AssetFile) -> Array:
 def hdri_pixels(hdri: AssetFile | str) -> Array:
     """Scaled to a mean of about 1, which makes a lamp's strength mean the same in every HDRI."""
     asset = hdri if isinstance(hdri, AssetFile) else _shipped_hdri(hdri)
-    pixels = np.maximum(np.nan_to_num(_float_asset(asset, HDRI_WIDTH_PX), posinf=0), 0)
+    pixels = np.asarray(np.nan_to_num(_float_asset(asset, HDRI_WIDTH_PX), posinf=0)).clip(0)
     solid_angles = np.sin((np.arange(len(pixels)) + 0.5) / len(pixels) * np.pi)
     mean = float(np.average(luminance(pixels).mean(axis=1), weights=solid_angles))
     if not mean > 0:
