@@ -80,7 +80,7 @@ def fit(images: ImageSet, features: Features, folder: Path, steps: int, seed: in
     def batch(step: int) -> tuple[torch.Tensor, torch.Tensor]:
         places = order[step * BATCH : (step + 1) * BATCH]
         maps = np.zeros((BATCH, *shape), np.int8)
-        for padded, own in zip(maps, (features.kept(images.samples[place]) for place in places), strict=True):
+        for padded, own in zip(maps, (features.kept(images.samples[place]) for place in places.tolist()), strict=True):
             padded[: own.shape[0], : own.shape[1]] = own
         return torch.from_numpy(maps), torch.from_numpy(truth[places])
 

@@ -87,7 +87,8 @@ def _distances(real: _Survey, other: _Survey) -> dict[str, Any]:
 
 
 def _survey(images: ImageSet, backbone: "Backbone", most: int, with_objects: bool) -> _Survey:
-    samples = [images.samples[at] for at in np.sort(stream(0, 0, "gap").permutation(len(images.samples))[:most])]
+    drawn = stream(0, 0, "gap").permutation(len(images.samples))[:most].tolist()
+    samples = [images.samples[place] for place in sorted(drawn)]
     scenes, measures, sketches = numbered_scenes(samples), defaultdict(list), []
     pending, vectors, facts = defaultdict(list), defaultdict(list), defaultdict(list)
     objects = max(OBJECTS_PER_PICTURE, FEWEST_OBJECTS_DRAWN // len(samples)) * with_objects
@@ -130,16 +131,17 @@ def _cuts(
     count = {"count": _band(len(sample.objects), _COUNTS)} if classes else {}
     yield "pictures", working, count
     side = max(min(min(working.size), round(max(working.size) * _SIDES["details"] / WORKING_SIDE)), 1)
-    for corner in rng.integers(0, np.subtract(working.size, side), (DETAILS_PER_PICTURE, 2), endpoint=True):
-        yield "details", working.crop((*corner, *corner + side)), {}
-    for place in rng.permutation(len(sample.objects))[:objects]:
+    corners = rng.integers(0, np.subtract(working.size, side), (DETAILS_PER_PICTURE, 2), endpoint=True)
+    for left, top in corners.tolist():
+        yield "details", working.crop((left, top, left + side, top + side)), {}
+    for place in rng.permutation(len(sample.objects))[:objects].tolist():
         label = sample.objects[place]
         side = min(max(round(1.2 * max(label.box[2:])), 8), max(sample.size))
         corner = np.rint(np.add(label.box[:2], np.divide(label.box[2:], 2)) - side / 2)
-        corner = corner.clip(0, np.maximum(np.subtract(sample.size, side), 0))
+        left, top = corner.clip(0, np.maximum(np.subtract(sample.size, side), 0)).astype(int).tolist()
         size = _band(max(label.box[2:]) / min(sample.size), _SIZES)
         strata = {"class": folded(classes[label.class_id]), "size": size, **count}
-        yield "objects", whole.crop((*corner, *np.minimum(corner + side, sample.size))), strata
+        yield "objects", whole.crop((left, top, min(left + side, whole.width), min(top + side, whole.height))), strata
 
 
 def _band(value: float, ends: Mapping[str, float]) -> str:
