@@ -90,7 +90,6 @@ def _of_one_camera(entries: Sequence[Entry], settings: CameraSettings) -> list[E
     chosen = _chosen(matrices, groups, settings)
     matrix, numbers = matrices[chosen]
     others = {group for group in matrices if matrices[group][1] != numbers and group != chosen[: len(group)]}
-
     cameras = {entry.camera for entry, _ in matrices.values()} - {"", matrix.camera}
 
     def belongs(entry: Entry) -> bool:
@@ -99,7 +98,7 @@ def _of_one_camera(entries: Sequence[Entry], settings: CameraSettings) -> list[E
 
     def named_in_full(entry: Entry) -> Entry:
         """Beside K1, dist_left may or may not be this camera's, so it must not be understood."""
-        is_unsure = matrix.camera and entry.camera not in ("", matrix.camera)
+        is_unsure = entry.camera not in ("", matrix.camera) and not _BESIDE.search(entry.name)
         return replace(entry, name=entry.camera + entry.name) if is_unsure else entry
 
     def distance(entry: Entry) -> tuple[int, int]:

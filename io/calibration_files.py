@@ -68,8 +68,8 @@ def _document(content: bytes, path: Path) -> Any:
             f"{name} {size}".strip(): {key.strip(): value for key, value in re.findall(r"(.*?):(.*)", lines)}
             for name, size, lines in streams
         }
-    # OpenCV's first line is not YAML, nor are the tabs that indent some JSON. ROS's `topic echo` repeats its message.
-    content = re.sub(rb"%YAML[: ].*", b"", content, count=1).replace(b"\t", b" ")
+    # OpenCV's first line is not YAML, nor are some JSON's tabs and comments. ROS's `topic echo` repeats its message.
+    content = re.sub(rb"(?m)%YAML[: ].*|^[ \t]*//.*", b"", content).replace(b"\t", b" ")
     return read_yaml(re.split(rb"\n---\s*\n(?=header:)", content.lstrip(b"\r\n"))[0], path.name)
 
 

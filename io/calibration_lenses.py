@@ -93,7 +93,7 @@ def _coefficients(entries: Sequence[Entry]) -> tuple[Sequence[float], dict[str, 
         single = _SINGLE.fullmatch(entry.name)
         part = next((names for pattern, names in _PARTS.items() if pattern.fullmatch(entry.name)), ())
         if not entry.numbers:
-            if (is_list or single or part) and re.search(r"\d[.,]\d", entry.text):
+            if (single and entry.text) or ((is_list or part) and re.search(r"\d[.,]\d", entry.text)):
                 raise ValueError(f"its {entry.key} is not made of numbers: {entry.text[:80]}")
         elif is_list:
             lists.append(entry)

@@ -116,6 +116,7 @@ def test_ros_files_are_read(tmp_path, text):
         {"mtx": K.tolist(), "dist": LENS, "img_shape": [480, 640, 3]},
         SIZE | {"M2": OTHER_K, "D2": [0.1] * 5, "M1": K.tolist(), "D1": LENS, "T": [0.1, 0, 0]},
         SIZE | {"K": {"right": OTHER_K, "left": K.tolist()}, "D": {"right": [0.1] * 5, "left": LENS}},
+        SIZE | {"K_left": K.tolist(), "D_left": LENS, "K_right": OTHER_K, "R1": [0.5] * 9, "P2": [0.5] * 12},
         MATLAB | {"IntrinsicMatrix": FROM_ONE.T.tolist(), "NumRadialDistortionCoefficients": 3},
         MATLAB | {"K": FROM_ONE.tolist(), "FocalLength": [572.4, 573.6], "PrincipalPoint": [326.3, 243], "Skew": 0},
         {"Intrinsics": MATLAB | {"FocalLength": [572.4, 573.6], "PrincipalPoint": [326.3, 243]}},

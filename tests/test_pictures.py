@@ -149,7 +149,8 @@ def test_check_overlays_and_the_report_show_pictures_as_they_were_labelled(tmp_p
     output_of("report", coco, "-o", tmp_path / "report")
     page = (tmp_path / "report/labels/0_0.js").read_text()
     for number, scene in enumerate((SCENE, stored, SCENE[:, ::-1])):
-        assert (preview := f"previews_0/0/{number}_picture.jpg") in page
+        preview = f"previews_0/0/{number}_picture.jpg"
+        assert preview in page
         for path in (tmp_path / f"drawn/{number:06d}.png", tmp_path / "report" / preview):
             assert np.abs(np.asarray(Image.open(path)) - 255 * scene).mean() < 3
 
