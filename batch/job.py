@@ -71,7 +71,8 @@ def _with_camera(recipe: Recipe) -> tuple[Recipe, list[str]]:
     camera = calibrated(recipe.camera)
     camera, notes = replace(camera, **vars(camera.pinhole)), []
     if max(camera.lens.covered.xywh[2:]) > 2 * SIDE.high:  # also refuses a distortion that cannot be undone
-        raise InputError("camera.distortion: so strong a distortion needs too large a render at this size.")
+        raise InputError("camera.distortion: so strong a distortion needs too large a render. Lower camera.width.")
+    notes += camera.lens.notes
     if camera.mount_m == camera.look_at_m:
         raise InputError("camera.mount_m is the point that it looks at. Give the camera's place, like [0, 0, 1].")
     cameras = 1 + len(camera.rig)

@@ -24,6 +24,7 @@ class Probes:
 
     def __init__(self, bodies: Bodies, camera: Camera, camera_from_world: Array, subject: int, most: int) -> None:
         self.camera, self.camera_from_world = camera.pinhole, camera_from_world
+        self._canvas = canvas_of(camera)
         boxes, nearest = bodies.windows(self.camera, camera_from_world)
         in_view = np.flatnonzero(_overlap(boxes, np.array(camera.covered)))
         by_nearness = in_view[np.argsort(np.linalg.norm(bodies.centres_m[in_view] - bodies.centres_m[subject], axis=1))]
@@ -95,7 +96,7 @@ class Probes:
     def _on_silhouette(self, body: Placed, box: Box) -> tuple[Array, Array, float]:
         """A golden-ratio lattice, which no bar or hole of a part lines up with; every pixel, if there are few."""
         pose = self.camera_from_world @ body.world_from_model
-        box = tightened(box, body.part, self.camera, pose).within(canvas_of(self.camera))
+        box = tightened(box, body.part, self.camera, pose).within(self._canvas)
         for count in (_RAYS, 6 * _RAYS):
             if box.area <= 1.5 * count:
                 pixels = np.indices((box.width, box.height)).reshape(2, -1).T + box[:2]

@@ -80,7 +80,10 @@ def surface_normals(bodies: Bodies, labels: Labels) -> Array:
 
 def depth_along(mesh: Mesh, camera: Camera, camera_from_model: Array, columns: Array, rows: Array) -> Array:
     """The mesh's depth at these pixels, infinite where it is not. Columns and rows broadcast."""
-    return distances(mesh, *_rays(camera, camera_from_model, columns, rows))
+    depth = distances(mesh, *_rays(camera, camera_from_model, columns, rows))
+    if camera.blind is not None:
+        depth[camera.blind[rows, columns]] = np.inf
+    return depth
 
 
 def _rays(camera: Camera, camera_from_model: Array, columns: Array, rows: Array) -> tuple[Array, Array]:
@@ -115,7 +118,7 @@ def _margins(camera: Camera) -> Iterator[Box]:
 
 
 def canvas_of(camera: Camera) -> Box:
-    return Box(-camera.width, -camera.height, 2 * camera.width, 2 * camera.height)
+    return Box(-camera.width, -camera.height, 2 * camera.width, 2 * camera.height).joined(camera.covered)
 
 
 def _on_canvas(mesh: Mesh, camera: Camera, camera_from_model: Array, reach: Box, silhouette: Array) -> tuple[Box, int]:
@@ -125,8 +128,9 @@ def _on_canvas(mesh: Mesh, camera: Camera, camera_from_model: Array, reach: Box,
     if camera.distorts:  # a lens is known only within its picture, so the share that is cut off is a pinhole's
         whole = reach.within(canvas_of(camera))
         rows, columns = np.nonzero(np.isfinite(_depth_in(whole, mesh, camera.pinhole, camera_from_model)))
-        shown = camera.shows(np.column_stack([columns, rows]) + whole[:2])
-        return box, round(count * max(len(shown), 1) / max(shown.sum(), 1))
+        pixels = np.column_stack([columns, rows]) + whole[:2]
+        areas = camera.areas(pixels)
+        return box, round(count * (areas.sum() or 1) / (areas[camera.shows(pixels)].sum() or areas.min(initial=1)))
     for margin in _margins(camera):
         if (outside := reach.within(margin)).area:
             mask = np.isfinite(_depth_in(outside, mesh, camera, camera_from_model))

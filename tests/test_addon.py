@@ -119,6 +119,7 @@ def test_every_setting_survives_yaml_panel_blend_and_yaml(bpy, demo_step, tmp_pa
         "class_ids": {"z: 0123": 9},
         "meshes.files": ["a, b.stl"],
         "camera.distortion": [-0.1, 0.01, 0, 1e-4],
+        "camera.calibration_entry": "cam1",
         "camera.mount_m": [0, 0.1, 1],
         "camera.look_at_m": [0, 0, 0.05],
         "camera.rig": [{"position_m": [0.06, 0, 0]}],

@@ -184,6 +184,7 @@ def test_overlays_as_files(demo_dataset, tmp_path):
     options = "--procedure", "room_drop", "--show", "boxes", "masks", "poses", "depth"
     assert run("overlays", demo_dataset, "-o", tmp_path / "all", *options).returncode == 0
     assert sorted(path.name for path in (tmp_path / "all").iterdir()) == [
+        ".partsynth-output",
         "000000.png",
         "000001.png",
         "000002.png",
