@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ..core.geometry import Array, apply
-from ..io.datasets.yolo import oriented_box
+from ..io.datasets.outlines import oriented_box
 from ..recipe.settings import Recipe, SliverSettings
 from .faults import Faults
 from .reading import Instance, Reading

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..core.geometry import MM_PER_M, Array, pose
+from ..io.datasets.outlines import decoded_mask
 from ..io.files import read_json
 from ..io.overlays import projected_wire
-from .coco_reading import decoded_mask
 from .dataset import Dataset
 from .faults import Faults
 from .index import Item

@@ -1,4 +1,4 @@
-"""What kind of dataset a path holds: one of ours, or a COCO file or BOP scenes made elsewhere."""
+"""What kind of dataset a path holds: one of ours, or labels or BOP scenes made elsewhere."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,8 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.version import DATASET_FORMAT
+from ..io.datasets import coco
+from ..io.datasets.formats import format_of
 from ..io.files import read_json
 from ..recipe.settings import PROCEDURES, Recipe, SliverSettings
 from ..recipe.text import load_recipe
@@ -14,7 +16,10 @@ from ..recipe.text import load_recipe
 
 @dataclass(frozen=True)
 class Dataset:
-    """Only our own have a recipe and a description, and only they are held to our conventions."""
+    """Only our own have a recipe and a description, and only they are held to our conventions.
+
+    `label_set` is one in another format than COCO or BOP. The index holds it as COCO entries.
+    """
 
     root: Path
     formats: tuple[str, ...]
@@ -24,6 +29,7 @@ class Dataset:
     picture_folder: Path | None = None
     recipe: Recipe | None = None
     description: Mapping[str, Any] = field(default_factory=dict)
+    label_set: Path | None = None
 
     def slivers(self, image_id: int, procedure: str) -> SliverSettings:
         """The rule by which one of our own images was labelled."""
@@ -35,23 +41,22 @@ def open_dataset(path: Path, picture_folder: Path | None = None) -> Dataset:
     path = path.resolve()
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    if path.is_file() and path.name not in ("dataset.json", "scene_gt.json"):
-        if path.suffix.lower() != ".json":
-            raise InputError(f"{path} is neither a dataset's folder nor a COCO file (.json).")
-        return Dataset(path.parent, ("coco",), coco_files=(path,), picture_folder=picture_folder)
+    if path.is_dir() or path.name in ("dataset.json", "scene_gt.json"):
+        root = path if path.is_dir() else path.parent
+        if ((root / "recipe.yaml").exists() and (root / "dataset.json").exists()) or (root / ".partsynth").exists():
+            return _own(root)
+        for pattern in ("", "*/", "*/*/"):
+            if scenes := sorted(file.parent for file in root.glob(f"{pattern}scene_gt.json")):
+                folders = (parent / name for parent in scenes[0].parents[:2] for name in ("models", "models_cad"))
+                return Dataset(
+                    root, ("bop",), bop_scenes=tuple(scenes), models=next(filter(Path.is_dir, folders), None)
+                )
     root = path if path.is_dir() else path.parent
-    if ((root / "recipe.yaml").exists() and (root / "dataset.json").exists()) or (root / ".partsynth").exists():
-        return _own(root)
-    for pattern in ("", "*/", "*/*/"):
-        if scenes := sorted(file.parent for file in root.glob(f"{pattern}scene_gt.json")):
-            folders = (parent / name for parent in scenes[0].parents[:2] for name in ("models", "models_cad"))
-            return Dataset(root, ("bop",), bop_scenes=tuple(scenes), models=next(filter(Path.is_dir, folders), None))
-    files = [*root.glob("*coco*.json"), *root.glob("instances*.json"), *root.glob("annotations/instances*.json")]
-    if files := files or list(root.glob("annotations.json")):
-        return Dataset(root, ("coco",), coco_files=tuple(sorted(set(files))), picture_folder=picture_folder)
-    raise InputError(
-        f"{root} holds no PartSynth dataset, BOP scene or COCO file. Name the COCO file itself, if it has one."
-    )
+    if (found := format_of(path)) is None:
+        raise InputError(f"{path} holds no PartSynth dataset, and no COCO, YOLO, Pascal VOC, LabelMe or BOP labels.")
+    if found is coco:
+        return Dataset(root, ("coco",), coco_files=tuple(coco.files_in(path)), picture_folder=picture_folder)
+    return Dataset(root, ("coco",), label_set=path)
 
 
 class DamagedDatasetError(InputError):

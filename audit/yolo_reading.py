@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from ..io.datasets.sets import Skeleton
 from ..io.datasets.yolo import keypoint_count
+from ..io.datasets.yolo_lines import read_line
 from .dataset import Dataset
 from .faults import Faults
 from .index import Item
@@ -16,20 +18,15 @@ def read_yolo(dataset: Dataset, item: Item, pictures: Pictures, faults: Faults) 
     picture_path = dataset.root / f"images/{item.split}/{item.image_id:06d}.{files.picture}"
     picture, path = pictures.read(picture_path), dataset.root / f"labels/{item.split}/{item.image_id:06d}.txt"
     with faults.reading(path):
-        instances = []
-        for position, *numbers in filter(None, map(str.split, path.read_text().splitlines())):
-            shares = np.array(numbers[: len(numbers) - 3 * keypoint_count(dataset.recipe)], float).reshape(-1, 2)
-            if len(shares) < 2 or (len(shares) == 2) != (files.yolo == "boxes"):
-                raise ValueError(f"a line with {len(numbers)} numbers does not hold {files.yolo}")
-            points = np.array([shares[0] - shares[1] / 2, shares[0] + shares[1] / 2]) if len(shares) == 2 else shares
-            faults.expect(
-                (np.abs(points - 0.5) < 0.50001).all(), "outside the picture", f"YOLO has {' '.join(numbers[:4])}"
-            )
-            points = points * (camera.width, camera.height)
-            if faults.expect(
-                0 <= int(position) < len(class_ids), "unknown class", f"YOLO has the class index {position}"
-            ):
-                box = *points.min(axis=0).tolist(), *np.ptp(points, axis=0).tolist()
-                instances.append(Instance(class_ids[int(position)], box, sliver=False))
+        instances, size, count = [], (camera.width, camera.height), keypoint_count(dataset.recipe)
+        for line in filter(str.strip, path.read_text().splitlines()):
+            label = read_line(line, size, Skeleton.numbered(count) if count else None)
+            if (label.outline is None) != (files.yolo == "boxes") or len(label.keypoints) != count:
+                raise ValueError(f"a line with {len(line.split()) - 1} numbers does not hold {files.yolo}")
+            corners = np.reshape(label.box, (2, 2)).cumsum(axis=0) / size
+            faults.expect((np.abs(corners - 0.5) < 0.50001).all(), "outside the picture", f"YOLO has {line[:40]}")
+            known = 0 <= label.class_id < len(class_ids)
+            if faults.expect(known, "unknown class", f"YOLO has the class index {label.class_id}"):
+                instances.append(Instance(class_ids[label.class_id], label.box, sliver=False))
         return Reading("YOLO", instances, picture, picture_path)
     return None

@@ -25,12 +25,12 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..io.datasets.yolo import read_class_names
     from ..validation.matching import match
     from ..validation.predictions import read_predictions
     from ..validation.reading import labelled, open_test
     from ..validation.score_page import scores_text, write_score_page
     from ..validation.scoring import score
-    from ..validation.yolo_sets import read_class_names
 
     truth = labelled(open_test(arguments.truth, arguments.split))
     names = arguments.names and read_class_names(arguments.names)

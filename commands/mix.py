@@ -8,6 +8,7 @@ from ..core.errors import InputError
 from ..recipe.kinds import Number
 from ..validation.kinds import COUNT
 from .options import SET_HELP, add_checked, add_seed
+from .split import add_formats
 
 
 def add_to(commands: Any) -> None:
@@ -25,12 +26,14 @@ def add_to(commands: Any) -> None:
     add_checked(parser, "--size", Number(16, 8192, "px", whole=True), "resize to this longer side")
     parser.add_argument("--rename", action="append", default=[], metavar="OLD=NEW", help="a class; OLD= drops it")
     parser.add_argument("--drop-copies", action="store_true", help="leave out copies of test pictures, and go on")
+    add_formats(parser)
     add_seed(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from ..validation.mixing import Mix, mix
+    from ..validation.writing import checked_formats
 
     renamed = {}
     for text in arguments.rename:
@@ -50,6 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
         renamed,
         arguments.drop_copies,
         arguments.seed,
+        checked_formats(arguments.formats),
     )
     record = mix(request, arguments.output)
     print(
@@ -61,5 +65,5 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"  Left out: {record['copies_left_out']} copies of test pictures")
     if record["classes_not_in_real"] and record["real_images"]:
         print(f"  In no real label, so taught as background if they show: {', '.join(record['classes_not_in_real'])}")
-    for name, own in record["channels"].items():
-        print(f"  Channels, {name}: mean {own['mean']}, deviation {own['std']}")
+    for name, channels in record["channels"].items():
+        print(f"  Channels, {name}: mean {channels['mean']}, deviation {channels['std']}")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-DATASET_HELP = "a PartSynth dataset, or a COCO file or BOP scenes made elsewhere"
+DATASET_HELP = "a PartSynth dataset, or COCO, YOLO, Pascal VOC, LabelMe or BOP labels made elsewhere"
 
 
 def add_to(commands: Any) -> None:

@@ -14,15 +14,24 @@ def add_to(commands: Any) -> None:
     parser.add_argument("photographs", type=Path, metavar="SET", help=SET_HELP)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="a new or empty folder")
     add_checked(parser, "--train", COUNT, "this many of the first pictures train, and the rest test", required=True)
+    add_formats(parser)
     parser.set_defaults(run=run)
+
+
+def add_formats(parser: argparse.ArgumentParser) -> None:
+    text = "the labels to write: any of coco, yolo, voc and labelme (default: coco yolo)"
+    parser.add_argument("--formats", nargs="+", metavar="NAME", help=text)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from ..validation.reading import labelled, open_all
     from ..validation.splitting import split
+    from ..validation.writing import checked_formats
 
+    formats = checked_formats(arguments.formats)
     images = labelled(open_all(arguments.photographs))
-    training, test = (len(part.samples) for part in split(images, arguments.train, arguments.output).values())
+    parts = split(images, arguments.train, arguments.output, formats)
+    training, test = (len(part.samples) for part in parts.values())
     print(f"Wrote {arguments.output}: {training} pictures to train on and {test} to test on")
     if copies := len(images.samples) - training - test:
         print(f"  Left out: {copies} copies of test pictures")

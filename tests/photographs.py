@@ -84,3 +84,27 @@ def perfect_predictions(truth):
     return [
         {key: own[key] for key in ("image_id", "category_id", "bbox")} | {"score": 0.9} for own in truth["annotations"]
     ]
+
+
+def voc_object(name, *corners, more=""):
+    box = "".join(f"<{tag}>{n}</{tag}>" for tag, n in zip(("xmin", "ymin", "xmax", "ymax"), corners, strict=True))
+    return f"<object><name>{name}</name><bndbox>{box}</bndbox>{more}</object>"
+
+
+def voc_file(picture, objects, size=SIZE):
+    head = f"<filename>{picture}</filename><size><width>{size[0]}</width><height>{size[1]}</height></size>"
+    return f"<annotation>{head}{''.join(objects)}</annotation>"
+
+
+def labelme_shape(name, kind, points, group=None, **more):
+    return {
+        "label": name,
+        "points": np.reshape(points, (-1, 2)).tolist(),
+        "group_id": group,
+        "shape_type": kind,
+        **more,
+    }
+
+
+def labelme_file(picture, shapes):
+    return {"version": "5.8.1", "shapes": shapes, "imagePath": picture, "imageHeight": SIZE[1], "imageWidth": SIZE[0]}

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from partsynth.io.datasets.sets import ImageSet, Label, Sample
 from partsynth.validation.distances import Features, Pairing, kernel_distance, separability
 from partsynth.validation.intervals import difference_interval, resampling_weights, share_interval
 from partsynth.validation.matching import FALSE_ALARM, PARAMETERS, Matches
 from partsynth.validation.power_law import fit_power_law
 from partsynth.validation.predictions import Detections
 from partsynth.validation.scoring import score
-from partsynth.validation.sets import ImageSet, Label, Sample
 from partsynth.validation.sign_off import FAIL, PASS, TOO_FEW, class_verdict
 from partsynth.validation.study_settings import SignOffSettings
 

@@ -1,15 +1,34 @@
 """Labels and pictures as other tools export them."""
 
+import base64
 import json
 import shutil
 
 import numpy as np
 import pytest
-from photographs import SIZE, dump, perfect_predictions, refusal_of, scores_of, write_photographs
+from photographs import (
+    SIZE,
+    dump,
+    labelme_file,
+    labelme_shape,
+    output_of,
+    perfect_predictions,
+    refusal_of,
+    scores_of,
+    voc_file,
+    voc_object,
+    write_photographs,
+)
 from PIL import ExifTags, Image
 from support import read_json
 
+from partsynth.audit.dataset import open_dataset
+from partsynth.audit.faults import Faults
+from partsynth.audit.index import build_index
+from partsynth.audit.inspection import Inspector
+from partsynth.audit.layout import class_names
 from partsynth.core.errors import InputError
+from partsynth.io.datasets.outlines import corners_of
 from partsynth.io.images import open_picture, upright_size
 from partsynth.validation.reading import open_all, open_splits, open_test
 
@@ -108,7 +127,72 @@ def with_keypoints(clean, root):
     dump(root / "data.yaml", "val: images/val\nkpt_shape: [2, 3]\nnames: [nut, bolt]")
 
 
+def boxes_by_picture(clean):
+    coco = read_json(clean)
+    for image in coco["images"]:
+        entries = (entry for entry in coco["annotations"] if entry["image_id"] == image["id"])
+        yield image["file_name"][7:], [(("nut", "bolt")[e["category_id"] - 1], *e["bbox"]) for e in entries]
+
+
+def as_voc(clean, pictures, labels, stated="{}", size=SIZE, head=""):
+    shutil.copytree(clean.with_name("images"), pictures)
+    for name, boxes in boxes_by_picture(clean):
+        objects = [voc_object(kind, x, y, x + w, y + h) for kind, x, y, w, h in boxes]
+        dump(labels / name.replace(".jpg", ".xml"), head + voc_file(stated.format(name), objects, size))
+
+
+def as_labelme(clean, pictures, labels, stated="{}", embedded=False):
+    if not embedded:
+        shutil.copytree(clean.with_name("images"), pictures)
+    for name, boxes in boxes_by_picture(clean):
+        (nut, x, y, w, h), (bolt, *box) = boxes
+        shapes = [
+            labelme_shape(nut, "rectangle", [x + w, y + h, x, y]),
+            labelme_shape(bolt, "polygon", corners_of(box)),
+        ]
+        data = base64.b64encode((clean.with_name("images") / name).read_bytes()).decode() if embedded else None
+        dump(labels / name.replace(".jpg", ".json"), labelme_file(stated.format(name), shapes) | {"imageData": data})
+
+
+def label_img_voc(clean, root):
+    as_voc(clean, root / "a", root / "a", "renamed since.png", size=(0, 0))
+    dump(root / "classes.txt", "nut\nbolt")
+    dump(root / "a/camera.xml", "<settings/>")
+
+
+def label_img_yolo(clean, root):
+    as_yolo(clean, root / "images", root / "labels")
+    dump(root / "labels/classes.txt", "nut\nbolt")
+
+
+def cvat_voc(clean, root):
+    """With masks and drawings that are named as the pictures are."""
+    as_voc(clean, root / "JPEGImages", root / "Annotations", head='\ufeff<?xml version="1.0" encoding="utf-8"?>\r\n')
+    for folder in ("SegmentationClass", "Drawn"):
+        shutil.copytree(root / "JPEGImages", root / folder)
+    dump(root / "labelmap.txt", "# label:color_rgb:parts:actions\nbackground:0,0,0::\nnut:1,2,3::\nbolt:4,5,6::\n")
+    dump(root / "ImageSets/Main/Test.txt", "shot_0_0\nshot_0_1\nshot_0_2\n")
+    dump(root / "ImageSets/Main/nut_Test.txt", "shot_0_0  1\n")
+
+
+def roboflow_voc(clean, root):
+    as_voc(clean, root / "valid", root / "valid")
+    as_voc(clean, root / "train", root / "train")
+    dump(root / "labels.txt", "nut\nbolt")
+
+
+def labelme_apart(clean, root):
+    as_labelme(clean, root / "photos", root / "json", "..\\photos\\{}")
+    dump(root / "labels.txt", "__ignore__\n_background_\nnut\nbolt")
+
+
+def labelme_without_pictures(clean, root):
+    as_labelme(clean, root, root, embedded=True)
+    dump(root / "labels.txt", "nut\nbolt")
+
+
 EXPORTS = [
+    *(label_img_voc, label_img_yolo, cvat_voc, roboflow_voc, labelme_apart, labelme_without_pictures),
     *(roboflow_coco, roboflow_yolo, cvat_coco, cvat_darknet, cvat_ultralytics),
     *(label_studio_coco, label_studio_server_paths, label_studio_yolo, with_keypoints),
 ]
@@ -118,8 +202,49 @@ EXPORTS = [
 def test_every_export_gives_the_same_labels(clean, tmp_path, export):
     export(clean, tmp_path)
     images = open_test(tmp_path)
-    assert content(images) == content(open_test(clean)) and len(content(images)) == 6
+    assert content(images) == content(open_test(clean)) and (len(images.samples), len(content(images))) == (3, 6)
     assert list(images.classes.values()) == ["nut", "bolt"]
+
+
+def audited(path, scratch):
+    """What `check`, `report` and `overlays` see, without their worker processes."""
+    dataset, faults = open_dataset(path), Faults(path)
+    index, categories = build_index(dataset, scratch / "index", faults)
+    inspector = Inspector(dataset, scratch / "index", categories, class_names(dataset, categories))
+    entries = [inspector.inspect(index, item, faults) for item in index.items(range(len(index)))]
+    index.database.close()
+    return entries, faults.kept
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_the_audit_sees_what_eval_sees(clean, tmp_path, export):
+    export(clean, tmp_path / "set")
+    entries, faults = audited(tmp_path / "set", tmp_path)
+    seen = [(one["class"], *one["box"]) for entry in entries for one in entry["instances"] if not one["sliver"]]
+    assert sorted(seen) == sorted(row[1:] for row in content(open_all(tmp_path / "set"))) and faults == []
+
+
+def test_the_audit_names_a_bad_file_and_goes_on(clean, tmp_path):
+    label_studio_yolo(clean, tmp_path / "set")
+    dump(tmp_path / "set/labels/shot_0_1.txt", "0 80 60 20 20")
+    entries, [(_, kind, detail)] = audited(tmp_path / "set", tmp_path)
+    assert [entry["label"] for entry in entries] == ["image images/shot_0_0.jpg", "image images/shot_0_2.jpg"]
+    assert kind == "unreadable file" and "shot_0_1.txt, line 1" in detail
+
+
+def test_the_audit_matches_the_classes_of_several_files_by_name(tmp_path):
+    for split, names in (("train", ("nut", "bolt")), ("valid", ("bolt", "nut"))):
+        folder = tmp_path / "set" / split
+        write_photographs(folder, 1, len(split) + len(names[0]), names).rename(folder / "_annotations.coco.json")
+    entries, _ = audited(tmp_path / "set", tmp_path)
+    found = [(entry["split"], [one["class"] for one in entry["instances"]]) for entry in entries]
+    assert found == [("train", ["nut", "bolt"]), ("valid", ["bolt", "nut"])]
+
+
+def test_voc_passes_the_audit_s_commands(clean, tmp_path):
+    cvat_voc(clean, tmp_path / "set")
+    assert output_of("check", tmp_path / "set").endswith("3 images, 6 instances, 0 faults\n")
+    assert "Wrote 3 overlays" in output_of("overlays", tmp_path / "set", "-o", tmp_path / "drawn")
 
 
 def test_an_annotation_with_id_0_can_be_found(clean, tmp_path):
@@ -143,7 +268,7 @@ def test_our_two_formats_give_the_same_labels(demo_dataset):
         ("annotations", {"bbox": [1, 2, float("nan"), 4]}, "nan is not a finite number"),
         ("categories", {"name": None}, "class 2 has no name"),
         ("images", {"id": 10}, "the image id 10 twice"),
-        ("categories", {"name": "NUT"}, "lists the class 'NUT', or its id 2, twice"),
+        ("categories", {"name": "nut "}, "lists the class 'nut', or its id 2, twice"),
     ],
 )
 def test_a_wrong_coco_entry_is_named(clean, tmp_path, key, change, message):

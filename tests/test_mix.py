@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 from pycocotools.coco import COCO
 from support import contents, read_json
 
+from partsynth.io.datasets.sets import Sample
 from partsynth.validation.leaks import find_copies
 from partsynth.validation.reading import open_splits, open_test
-from partsynth.validation.sets import Sample
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval, Params
 
 from ..core.geometry import Array
+from ..io.datasets.sets import ImageSet, Label
 from .predictions import Detections
-from .sets import ImageSet, Label
 
 PARAMETERS = Params("bbox")
 LOWEST_IOU = float(PARAMETERS.iouThrs[0])

@@ -11,14 +11,15 @@ import numpy as np
 from ..core.errors import InputError, suggestion
 from ..core.seeds import stream
 from ..freecad.partsynth_macros.names import folded
+from ..io.datasets.class_names import new_names, same_names
+from ..io.datasets.sets import ImageSet, joined
 from ..io.files import write_json
 from ..io.images import open_picture
 from ..recipe.settings import MAX_IMAGES
 from .folders import new_folder, refuse_filled
 from .leaks import without_copies
 from .reading import open_splits, open_test, training_part
-from .sets import ImageSet, ids_by_name, joined
-from .writing import write_set
+from .writing import LABEL_FORMATS, write_set
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Mix:
     renamed: Mapping[str, str] = field(default_factory=dict)
     drop_copies: bool = False
     seed: int = 0
+    formats: Sequence[str] = LABEL_FORMATS
 
 
 def mix(request: Mix, out: Path) -> dict[str, Any]:
@@ -43,12 +45,12 @@ def mix(request: Mix, out: Path) -> dict[str, Any]:
     tests = [*map(open_test, request.tests), *(opened[p]["test"] for p in request.real if "test" in opened[p])]
     if not tests:
         raise InputError("Name your test photographs with --test, so that they can be kept out of the training data.")
-    classes = _classes(request, opened)
+    classes, new_spellings = _classes(request, opened)
     dropped, test_hashes = 0, [test.hash for test in tests]
 
     def clean(parts: list[ImageSet]) -> ImageSet:
         nonlocal dropped
-        renamed = (part.with_classes(classes, request.renamed) for part in parts)
+        renamed = (part.with_classes(classes, new_spellings) for part in parts)
         kept = joined([without_copies(part, tests, request.drop_copies, "--drop-copies") for part in renamed])
         dropped += sum(len(part.samples) for part in parts) - len(kept.samples)
         return kept
@@ -73,7 +75,10 @@ def mix(request: Mix, out: Path) -> dict[str, Any]:
     stages = {"pretrain": {"train": synthetic, **synthetic_val}, "finetune": {"train": real, **val}}
     with new_folder(out) as folder:
         wanted = stages if request.stages else {"": {"train": joined([synthetic, real]), **val}}
-        written = {name: write_set(folder / name, splits, request.longer_side) for name, splits in wanted.items()}
+        written = {
+            name: write_set(folder / name, splits, request.longer_side, request.formats)
+            for name, splits in wanted.items()
+        }
         record = {
             "synthetic_images": len(synthetic.samples),
             "real_images": len(real.samples),
@@ -129,20 +134,27 @@ def channel_statistics(images: ImageSet) -> dict[str, list[float]]:
     return {"mean": mean.round(6).tolist(), "std": deviation.round(6).tolist()}
 
 
-def _classes(request: Mix, opened: Mapping[Path, Mapping[str, ImageSet]]) -> dict[int, str]:
-    """The synthetic sets' classes, and those that renaming brings in."""
+def _classes(request: Mix, opened: Mapping[Path, Mapping[str, ImageSet]]) -> tuple[dict[int, str], dict[str, str]]:
+    """The synthetic sets' classes with those that renaming brings in, and what each renamed class is to be called."""
 
     def listed(paths: Sequence[Path]) -> dict[int, str]:
         return dict(joined([part.holding(()) for path in paths for part in opened[path].values()]).classes)
 
-    known, renames = listed(list(opened)), {folded(old): folded(new) for old, new in request.renamed.items()}
+    known, synthetic = listed(list(opened)), listed(request.synthetic)
     for old in request.renamed:
-        if folded(old) not in ids_by_name(known):
+        if not same_names([old], known.values()):
             raise InputError(f"--rename: no set has the class '{old}'. {suggestion(old, known.values())}")
-    own = listed(request.synthetic)
-    classes = {key: name for key, name in own.items() if renames.get(folded(name), folded(name)) == folded(name)}
-    for new in request.renamed.values():
-        if new and folded(new) not in ids_by_name(classes):
-            classes[max(*own, *classes, 0) + 1] = new
+    # Where one set has both Nut and nut, renaming the first must leave the second alone in all sets.
+    olds, meant = set(map(folded, request.renamed)), same_names(known.values(), request.renamed)
+    renamed = {name: name for name in known.values() if folded(name) in olds and name not in meant} | {
+        **request.renamed
+    }
+    names = new_names(synthetic, renamed)
+    stays = same_names(names.values(), synthetic.values())
+    classes = {key: name for key, name in synthetic.items() if stays.get(names[key]) == name}
+    present = same_names(request.renamed.values(), classes.values())
+    for new in dict.fromkeys(request.renamed.values()):
+        if new and new not in present:
+            classes[max(*synthetic, *classes, 0) + 1] = new
     # Ids count from 1, since many trainers keep 0 for the background.
-    return classes if min(classes, default=1) > 0 else dict(enumerate(classes.values(), 1))
+    return classes if min(classes, default=1) > 0 else dict(enumerate(classes.values(), 1)), renamed

@@ -11,18 +11,18 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.version import VERSION
-from ..freecad.partsynth_macros.names import folded
+from ..io.datasets.class_names import same_ids
+from ..io.datasets.label_files import entry_of, read_document, read_text
+from ..io.datasets.sets import ImageSet, joined
 from ..io.discovery import files_below
 from ..io.files import file_hash, write_json, write_text
 from ..io.images import content_hash
 from . import defaults
 from .folders import resumed_folder
-from .label_files import entry_of, read_document, read_text
 from .ml_extra import needing_ml
 from .model_files import CHECKPOINT, OTHERS_FILES, RECORD, SEEN, WEIGHTS
 from .other_trainers import predict_by_command, train_by_command
 from .predictions import Detections
-from .sets import ImageSet, ids_by_name, joined
 
 
 @dataclass(frozen=True)
@@ -136,8 +136,7 @@ def predict(
     features: Path | None = None,
 ) -> Detections:
     """With the class ids of `images`. Classes that it does not list are left out."""
-    ids = ids_by_name(images.classes)
-    shared = {number: ids[folded(name)] for number, name in model.classes.items() if folded(name) in ids}
+    shared = same_ids(model.classes, images.classes)
     if not shared:
         names = ", ".join(list(model.classes.values())[:20])
         raise InputError(f"{images.origin} has none of the model's classes: {names}.")
@@ -158,10 +157,10 @@ def predict(
 
 def remarks(model: Model, images: ImageSet) -> Iterator[str]:
     """What would make a score on these pictures mislead."""
-    known, listed, seen = ids_by_name(model.classes), ids_by_name(images.classes), model.seen
-    if unknown := [name for name in images.used_classes.values() if folded(name) not in known]:
+    known, listed, seen = same_ids(images.classes, model.classes), same_ids(model.classes, images.classes), model.seen
+    if unknown := [name for number, name in images.used_classes.items() if number not in known]:
         yield f"The model does not know, and so misses: {', '.join(unknown)}"
-    if dropped := [name for name in model.classes.values() if folded(name) not in listed]:
+    if dropped := [name for number, name in model.classes.items() if number not in listed]:
         yield f"Left out, since the labels do not list them: {', '.join(dropped)}"
     if count := sum(content_hash(sample.path) in seen for sample in images.samples):
         yield f"The model was trained on {count} of these pictures, so a score on them is no test."

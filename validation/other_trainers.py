@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import InputError, PartSynthError, suggestion
+from ..io.datasets.sets import ImageSet, Label
 from .model_files import OTHERS_FILES
 from .predictions import Detections, read_predictions
-from .sets import ImageSet
 from .writing import write_set
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -24,7 +24,7 @@ def train_by_command(
 ) -> None:
     dataset, files = folder / "dataset", folder / OTHERS_FILES
     shutil.rmtree(dataset, ignore_errors=True)
-    write_set(dataset, splits)
+    write_set(dataset, {split: _as_boxes(images) for split, images in splits.items()})
     files.mkdir(exist_ok=True)
     places = {"dataset": dataset, "data_yaml": dataset / "data.yaml", "model": files}
     places["coco"] = dataset / "annotations/instances_train.json"
@@ -52,6 +52,15 @@ def predict_by_command(
         if any(out.rglob("labels")):  # all that Ultralytics leaves when it finds nothing
             return Detections.of(())
     raise PartSynthError("The command left neither predictions.json nor YOLO text files in {predictions}.")
+
+
+def _as_boxes(images: ImageSet) -> ImageSet:
+    """The trainer is a detector, so its YOLO files have boxes. COCO keeps the outlines."""
+
+    def plain(label: Label) -> Label:
+        return replace(label, shape="boxes", keypoints=(), skeleton=None)
+
+    return images.holding(replace(sample, labels=tuple(map(plain, sample.labels))) for sample in images.samples)
 
 
 def _run(command: Sequence[str], cwd: Path, places: Mapping[str, Path], **more: object) -> None:

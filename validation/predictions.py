@@ -1,5 +1,6 @@
 """A detector's output, as COCO results or YOLO text files, tied to the pictures and classes of a set."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,12 +11,13 @@ import numpy as np
 
 from ..core.errors import InputError, suggestion
 from ..core.geometry import Array
-from ..freecad.partsynth_macros.names import folded
+from ..io.datasets.class_names import same_ids
+from ..io.datasets.label_files import entry_of, finite, image_id, pixel_box, read_document, whole
+from ..io.datasets.sets import ImageSet
+from ..io.datasets.yolo import NAME_FILES, names_file_in, read_class_names
+from ..io.datasets.yolo_lines import read_scored
 from ..io.discovery import files_below
 from ..io.files import write_json
-from .label_files import entry_of, finite, image_id, pixel_box, read_document, whole
-from .sets import ImageSet, ids_by_name
-from .yolo_sets import NAME_FILES, describes_yolo, names_file_in, read_class_names, read_rows
 
 Row = tuple[float, ...]
 
@@ -72,8 +74,8 @@ def refuse_other_file(path: Path) -> None:
 
 class _Lookup:
     def __init__(self, truth: ImageSet) -> None:
-        self._truth, self._class_ids = truth, ids_by_name(truth.classes)
-        numbered = () if describes_yolo(truth.origin) else truth.samples  # a YOLO set has no image ids of its own
+        self._truth, self._class_ids = truth, dict[str, int | None]()
+        numbered = truth.samples if truth.known_by == "ids" else ()
         self._by_id = {sample.id: place for place, sample in enumerate(numbered)}
         self._by_stem: dict[int | str, list[int]] = defaultdict(list)
         for place, sample in enumerate(truth.samples):
@@ -92,31 +94,42 @@ class _Lookup:
         problem = "is the name of several pictures" if places else "is not"
         raise InputError(f"{where}: the {what} {problem} in {self._truth.origin}. Were these predictions made for it?")
 
-    def class_id(self, where: str, number: int, name: str | None) -> int:
+    def class_id(self, where: str, number: int, name: str | None) -> int | None:
+        """None for a class that cannot be scored."""
         classes, origin = self._truth.classes, self._truth.origin
+        if name is None and self._truth.known_by == "names":
+            raise InputError(f"{where} has no category_name, and {origin} has no class ids. Give a list with --names.")
         if name is None and number not in classes:
             listed = ", ".join(f"{key} {text}" for key, text in list(classes.items())[:20])
             raise InputError(
                 f"{where}: the category id {number} is not in {origin}, which has {listed}. "
                 "If the detector counts its classes otherwise, give its list with --names."
             )
-        if name is not None and folded(name) not in self._class_ids:
-            raise InputError(f"{where}: the class '{name}' is not in {origin}. {suggestion(name, classes.values())}")
-        return number if name is None else self._class_ids[folded(name)]
+        if name is None:
+            return number
+        if name not in self._class_ids:
+            self._class_ids[name] = same_ids({0: name}, classes).get(0)
+            if self._class_ids[name] is None:
+                message = f"{where}: the class '{name}' is not in {origin}. {suggestion(name, classes.values())}"
+                if self._truth.known_by != "names":  # those sets know only the classes that they show
+                    raise InputError(message)
+                print(f"Not scored: {message}", file=sys.stderr)
+        return self._class_ids[name]
 
 
 def _coco_rows(path: Path, truth: ImageSet, names: Mapping[int, str] | None) -> Iterator[Row]:
     entries, lookup = read_document(path), _Lookup(truth)
     if not isinstance(entries, list):
         raise InputError(f"{path} does not hold COCO results: a list of image_id, category_id, bbox and score.")
-    if names := names or (truth.classes if describes_yolo(truth.origin) else None):
+    if names := names or (truth.classes if truth.known_by == "order" else None):
         names = _as_counted(names, entries, path)
     for number, entry in enumerate(entries, 1):
         with entry_of(where := f"{path}: prediction number {number}"):
             stem = PurePosixPath(entry["file_name"].replace("\\", "/")).stem if "file_name" in entry else None
             picture = lookup.picture(where, image_id(entry["image_id"]), stem)
             class_id = lookup.class_id(where, whole(entry["category_id"]), _class_name(entry, names))
-            yield picture, class_id, *pixel_box(entry["bbox"]), finite(entry["score"])
+            if class_id is not None:
+                yield picture, class_id, *pixel_box(entry["bbox"]), finite(entry["score"])
 
 
 def _as_counted(names: Mapping[int, str], entries: list[Any], path: Path) -> Mapping[int, str]:
@@ -139,7 +152,7 @@ def _class_name(entry: Mapping[str, Any], names: Mapping[int, str] | None) -> st
 def _names_near(folder: Path, truth: ImageSet) -> Mapping[int, str]:
     if file := names_file_in(folder):
         return read_class_names(file)
-    if describes_yolo(truth.origin):
+    if truth.known_by == "order":
         return truth.classes
     raise InputError(f"YOLO predictions number their classes. Name the detector's data.yaml for {folder} with --names.")
 
@@ -153,5 +166,6 @@ def _yolo_rows(folder: Path, truth: ImageSet, names: Mapping[int, str]) -> Itera
         picture = lookup.picture(str(file), None, file.stem)
         if seen.setdefault(picture, file) != file:
             raise InputError(f"{seen[picture]} and {file} are for the same picture. Name the folder of one run.")
-        for line, label, score in read_rows(file, names, truth.samples[picture].size, scored=True):
-            yield picture, lookup.class_id(f"{file}, line {line}", 0, names[label.class_id]), *label.box, score
+        for line, label, score in read_scored(file, names, truth.samples[picture].size):
+            if (class_id := lookup.class_id(f"{file}, line {line}", 0, names[label.class_id])) is not None:
+                yield picture, class_id, *label.box, score

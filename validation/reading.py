@@ -1,26 +1,28 @@
 """From the path that a user gives to the sets that it holds."""
 
+import sys
 from pathlib import Path
 
 from ..core.errors import InputError
+from ..io.datasets.formats import read_sets
+from ..io.datasets.generated import missing_images
+from ..io.datasets.label_files import image_id
+from ..io.datasets.sets import UNSPLIT, ImageSet, Sample, joined, scene_name, split_of
 from ..io.discovery import files_below
 from ..io.images import SUFFIXES, pictures_below, upright_size
-from .coco_sets import is_coco, read_coco_set
-from .label_files import entry_of, image_id, read_document
-from .sets import ImageSet, Sample, joined, scene_name
-from .yolo_sets import describes_yolo, names_file_in, read_yolo_sets
-
-UNSPLIT = "all"
-_SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
-_COCO_PLACES = ("annotations/instances_*.json", "*/_annotations.coco.json")
 
 
 def open_splits(path: Path) -> dict[str, ImageSet]:
     """By train, val, test, or `UNSPLIT` for the rest."""
+    if missing := missing_images(path):
+        print(f"{path} lacks {missing} of its images, whose scenes failed. The rest are used.", file=sys.stderr)
+    sets = read_sets(path) or {UNSPLIT: _unlabelled(path)}
+    for note in dict.fromkeys(note for found in sets.values() for note in found.notes):
+        print(note, file=sys.stderr)
     splits: dict[str, list[ImageSet]] = {}
-    for name, found in _named_sets(path).items():
+    for name, found in sets.items():
         if found.samples:
-            splits.setdefault(_SPLITS.get(name.lower().rstrip("0123456789"), UNSPLIT), []).append(found)
+            splits.setdefault(split_of(name), []).append(found)
     if not splits:
         raise InputError(f"{path} holds no pictures ({', '.join(SUFFIXES)}).")
     return {split: joined(parts) for split, parts in splits.items()}
@@ -49,46 +51,17 @@ def training_part(splits: dict[str, ImageSet], path: Path) -> ImageSet:
 
 def labelled(images: ImageSet) -> ImageSet:
     if not images.used_classes:
-        raise InputError(f"{images.origin} has no labelled object. Give a COCO file or a YOLO set with boxes.")
+        raise InputError(f"{images.origin} has no labelled object. Give COCO, YOLO, Pascal VOC or LabelMe labels.")
     return images
 
 
-def _named_sets(path: Path) -> dict[str, ImageSet]:
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if path.is_file():
-        if describes_yolo(path):
-            return read_yolo_sets(path)
-        if path.suffix.lower() == ".zip":
-            raise InputError(f"{path} is an archive. Unpack it, and name its folder.")
-        return {UNSPLIT: _unlabelled(path, [path]) if path.suffix.lower() in SUFFIXES else read_coco_set(path)}
-    _refuse_unfinished(path)
-    for pattern in _COCO_PLACES:
-        if files := sorted(path.glob(pattern)):
-            names = (file.parent.name if file.name[0] == "_" else file.stem[len("instances_") :] for file in files)
-            return dict(zip(names, map(read_coco_set, files), strict=True))
-    if names_file := names_file_in(path):
-        return read_yolo_sets(names_file)
-    files = [file for file in sorted(path.glob("[!.]*.json")) if is_coco(read_document(file))]
-    if len(files) > 1:
-        raise InputError(f"{path} holds several COCO files. Name one, such as {files[0]}.")
-    if files:
-        return {UNSPLIT: read_coco_set(files[0])}
-    if any(file.name in ("data.yaml", "scene_gt.json") for file in files_below(path)):
-        raise InputError(f"{path} is not itself a COCO or YOLO set. Name the labels, or the pictures' own folder.")
-    return {UNSPLIT: _unlabelled(path, pictures_below(path))}
-
-
-def _refuse_unfinished(folder: Path) -> None:
-    if (file := folder / "dataset.json").is_file():
-        with entry_of(file):
-            description = read_document(file)
-            if description.get("generator") == "partsynth" and not description["complete"]:
-                raise InputError(f"{folder} is not finished. Run its `partsynth generate` command again.")
-
-
-def _unlabelled(origin: Path, pictures: list[Path]) -> ImageSet:
+def _unlabelled(origin: Path) -> ImageSet:
     """Ids are the files' stems, as Ultralytics has them, unless two files share one."""
+    if origin.is_file() and origin.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{origin} is no picture, and no COCO, YOLO, Pascal VOC or LabelMe file.")
+    if origin.is_dir() and any(file.name in ("data.yaml", "scene_gt.json") for file in files_below(origin)):
+        raise InputError(f"{origin} is not itself a label set. Name the labels, or the pictures' own folder.")
+    pictures = pictures_below(origin) if origin.is_dir() else [origin]
     ids = [image_id(path.stem) for path in pictures]
     if len(set(ids)) < len(ids):
         ids = [path.relative_to(origin).as_posix() for path in pictures]

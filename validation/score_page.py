@@ -8,12 +8,12 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ..io.datasets.sets import ImageSet, Sample
 from ..io.images import open_picture
 from ..io.overlays import COLOURS
 from .matching import Matches
 from .pages import figure, note, picture_tile, section, table, tag, write_page
 from .scoring import MEASURES, Scores
-from .sets import ImageSet, Sample
 
 HEADINGS = ("Objects", "mAP", "mAP50", "mAP75", "Precision", "Recall", "F1")
 TILES, TILE_SIDE = 18, 256

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from ..core.geometry import Array
+from ..io.datasets.sets import ImageSet, numbered_scenes
 from .diagnosis import best_threshold, calibration, confusions
 from .intervals import bootstrap_interval, resampling_weights, share_interval
 from .matching import FALSE_ALARM, IGNORED, PARAMETERS, Matches
-from .sets import ImageSet, numbered_scenes
 
 SIZES = ("small", "medium", "large")
 VISIBILITY_BANDS = {"under 25%": 0.25, "25 to 50%": 0.5, "50 to 75%": 0.75, "75 to 90%": 0.9, "90% or more": np.inf}

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..io.datasets.sets import ImageSet
 from ..io.images import open_picture
 from .scoring import Scores
-from .sets import ImageSet
 from .study_settings import SignOffSettings
 
 PASS, FAIL, TOO_FEW = "pass", "fail", "too few examples"

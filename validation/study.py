@@ -19,6 +19,7 @@ from scipy import stats
 from ..core.errors import InputError
 from ..core.version import VERSION
 from ..freecad.partsynth_macros.names import folded
+from ..io.datasets.sets import ImageSet
 from ..io.files import file_hash, write_json
 from ..recipe.schema import plain
 from . import defaults
@@ -33,7 +34,6 @@ from .power_law import fit_power_law
 from .predictions import read_predictions, write_predictions
 from .score_page import write_score_page
 from .scoring import Scores, score
-from .sets import ImageSet
 from .sign_off import not_covered, verdicts
 from .study_data import Generate, StudyData
 from .study_pages import write_comparison_page, write_sign_off_page

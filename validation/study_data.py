@@ -1,16 +1,17 @@
 """The sets that a study trains and tests on: opened, generated, matched by class, and free of test pictures."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..freecad.partsynth_macros.names import FileNames, folded
+from ..freecad.partsynth_macros.names import FileNames
+from ..io.datasets.class_names import new_names, same_ids
+from ..io.datasets.sets import ImageSet
 from ..recipe.text import load_recipe
 from .arms import Arm, Source, plan
 from .leaks import without_copies
 from .mixing import drawn_exactly, repeated
 from .reading import labelled, open_splits, open_test, training_part
-from .sets import ImageSet
 from .study_settings import BASELINE, Study
 
 Generate = Callable[[Path, Path, Sequence[str]], None]
@@ -97,10 +98,9 @@ class StudyData:
 
     def _named_as_baseline(self, images: ImageSet, all_classes: bool = False) -> ImageSet:
         """A class that a test set does not list may be there unlabelled, so it is not scored."""
-        renames: Mapping[str, str] = {folded(old): new for old, new in self._study.rename.items()}
-        listed = {folded(renames.get(folded(name), name)) for name in images.classes.values()}
-        renamed = images.with_classes(self.dataset(BASELINE).classes, renames)
-        kept = {key: name for key, name in renamed.classes.items() if all_classes or folded(name) in listed}
+        renamed = images.with_classes(self.dataset(BASELINE).classes, self._study.rename)
+        listed = set(same_ids(new_names(images.classes, self._study.rename), renamed.classes).values())
+        kept = {key: name for key, name in renamed.classes.items() if all_classes or key in listed}
         return replace(renamed, classes=kept)
 
 

@@ -1,8 +1,8 @@
-"""A set on disk as both COCO and YOLO, laid out as `generate` does it."""
+"""A set on disk in any of the label formats, laid out as `generate` does it."""
 
 import io
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,27 +10,39 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..audit.coco_reading import decoded_mask
+from ..core.errors import InputError, suggestion
 from ..core.geometry import Array
 from ..freecad.partsynth_macros.names import FileNames
+from ..io.datasets.formats import FORMATS
+from ..io.datasets.label_files import entry_of
+from ..io.datasets.outlines import decoded_mask
+from ..io.datasets.sets import ImageSet, Label, Sample
+from ..io.datasets.skeletons import with_shared_skeletons
 from ..io.encoding import encode_rle
-from ..io.files import link, replacing, write_bytes, write_json, write_text
+from ..io.files import link, replacing, write_bytes
 from ..io.images import fitted, is_plain, open_picture
-from ..recipe.text import dump_yaml
-from .label_files import entry_of
-from .sets import ImageSet, Label, Sample
 
+LABEL_FORMATS = ("coco", "yolo")
 _EVERY_TRAINER_READS = (".jpg", ".jpeg", ".png", ".bmp")
 
 
-def write_set(out: Path, splits: Mapping[str, ImageSet], longer_side: int | None = None) -> dict[str, ImageSet]:
+def checked_formats(names: Collection[str] | None) -> list[str]:
+    chosen = list(dict.fromkeys(name.strip().lower() for text in names or LABEL_FORMATS for name in text.split(",")))
+    if unknown := [name for name in chosen if name not in FORMATS]:
+        raise InputError(f"--formats: there is no format '{unknown[0]}'. {suggestion(unknown[0], FORMATS)}")
+    return chosen
+
+
+def write_set(
+    out: Path, splits: Mapping[str, ImageSet], longer_side: int | None = None, formats: Collection[str] = LABEL_FORMATS
+) -> dict[str, ImageSet]:
     """Returns the splits as they now lie in `out`. They must share their classes."""
     names, written, first_id = FileNames(), {}, 0
     for split, images in splits.items():
         placed = place_pictures(images.samples, out / "images" / split, names, longer_side)
-        written[split] = images.holding(replace(own, id=number) for number, own in enumerate(placed, first_id))
+        written[split] = images.holding(replace(one, id=number) for number, one in enumerate(placed, first_id))
         first_id += len(placed)
-    write_labels(out, written)
+    write_labels(out, written, formats)
     return written
 
 
@@ -44,55 +56,28 @@ def place_pictures(samples: Iterable[Sample], folder: Path, names: FileNames, lo
             link(first_copies[sample.path], path)
         elif size != sample.size or path.suffix != suffix or not is_plain(sample.path, size):
             _save(open_picture(sample.path, sample.size, size), path)
-        elif sample.rendered:
+        elif sample.procedure:
             link(sample.path, path)
         else:  # some trainers mend pictures in place, which must not reach the user's photographs
             with replacing(path) as temporary:
                 shutil.copyfile(sample.path, temporary)
-        labels = sample.labels if size == sample.size else tuple(_resized(own, sample, size) for own in sample.labels)
+        labels = sample.labels if size == sample.size else tuple(_resized(one, sample, size) for one in sample.labels)
         placed.append(replace(sample, path=path, size=size, labels=labels))
     return placed
 
 
-def write_labels(out: Path, splits: Mapping[str, ImageSet]) -> None:
+def write_labels(out: Path, splits: Mapping[str, ImageSet], formats: Collection[str] = LABEL_FORMATS) -> None:
     """For pictures that lie in out/images/SPLIT."""
-    classes, scenes = next(iter(splits.values())).classes, dict[str, int]()
-    positions = {class_id: position for position, class_id in enumerate(classes)}
-    for split, images in splits.items():
-        entries = [
-            {
-                "id": sample.id,
-                "file_name": sample.path.relative_to(out).as_posix(),
-                "width": sample.size[0],
-                "height": sample.size[1],
-                "scene_id": scenes.setdefault(sample.scene, len(scenes)),
-            }
-            for sample in images.samples
-        ]
-        labels = ((sample, label) for sample in images.samples for label in sample.labels)
-        document = {
-            "info": {},
-            "licenses": [],
-            "categories": [{"id": number, "name": name} for number, name in classes.items()],
-            "images": entries,
-            "annotations": [_annotation(number, *pair) for number, pair in enumerate(labels, 1)],
-        }
-        write_json(out / f"annotations/instances_{split}.json", document)
-        for sample in images.samples:
-            lines = (_yolo_line(label, positions[label.class_id], sample.size) for label in sample.objects)
-            write_text(out / f"labels/{split}/{sample.path.stem}.txt", "".join(lines))
-    folders = {split: f"images/{split}" for split in splits}
-    stand_in = next(iter(folders.values()))  # Ultralytics insists on both keys, but must never train on a test set
-    required = {"train": folders.get("train"), "val": stand_in}
-    write_text(out / "data.yaml", dump_yaml({**required, **folders, "names": list(classes.values())}))
+    splits = with_shared_skeletons(splits)
+    with entry_of(f"A segmentation in {next(iter(splits.values())).origin}"):
+        for name in formats:
+            FORMATS[name].write(out, splits)
 
 
 def mask_of(label: Label, sample: Sample) -> Array | None:
     if label.outline is None:
         return None
     with entry_of(f"A segmentation of {sample.path}"):
-        if isinstance(label.outline, list) and all(len(ring) < 6 for ring in label.outline):
-            return None
         return decoded_mask(label.outline, sample.size[::-1])
 
 
@@ -111,23 +96,6 @@ def _resized(label: Label, sample: Sample, size: tuple[int, int]) -> Label:
     elif (mask := mask_of(label, sample)) is not None:
         outline = encode_rle(np.asarray(Image.fromarray(mask).resize(size, Image.Resampling.NEAREST), bool))
     box = tuple(np.multiply(label.box, np.tile(scale, 2)).round(3).tolist())
-    return replace(label, box=box, area=round(label.area * float(scale.prod()), 3), outline=outline)
-
-
-def _annotation(number: int, sample: Sample, label: Label) -> dict[str, Any]:
-    known = {"visib_fract": label.visible, "segmentation": label.outline}
-    return {
-        "id": number,
-        "image_id": sample.id,
-        "category_id": label.class_id,
-        "bbox": label.box,
-        "area": label.area,
-        "iscrowd": int(label.ignored),
-        **{key: value for key, value in known.items() if value is not None},
-    }
-
-
-def _yolo_line(label: Label, position: int, size: tuple[int, int]) -> str:
-    low, high = (np.reshape(label.box, (2, 2)).cumsum(axis=0) / size).clip(0, 1)
-    numbers = " ".join(f"{number:.6f}" for number in (*(low + high) / 2, *(high - low)))
-    return f"{position} {numbers}\n" if (high > low).all() else ""
+    across, down = scale.tolist()
+    keypoints = tuple((x * across, y * down, state) for x, y, state in label.keypoints)
+    return replace(label, box=box, area=round(label.area * across * down, 3), outline=outline, keypoints=keypoints)

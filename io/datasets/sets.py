@@ -1,4 +1,4 @@
-"""Pictures with boxes, whichever format they came in."""
+"""The record that every format reads and writes: pictures with boxes, outlines and keypoints."""
 
 import hashlib
 import json
@@ -6,22 +6,46 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ..core.errors import InputError, suggestion
-from ..core.geometry import Array
-from ..core.seeds import Random
-from ..freecad.partsynth_macros.names import folded
-from ..io.images import content_hash
+from ...core.errors import InputError, suggestion
+from ...core.geometry import Array
+from ...core.seeds import Random
+from ..images import content_hash
+from .class_names import new_names, same_ids, same_names
 
 FEWEST_SCENES = 5
+UNSPLIT = "all"
+_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
+
+Keypoint = tuple[float, float, int]
+ABSENT: Keypoint = 0.0, 0.0, 0
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """What a class's keypoints are. `edges` count them from 1, as COCO does; `mirrored` is YOLO's flip_idx."""
+
+    names: tuple[str, ...]
+    edges: tuple[tuple[int, ...], ...] = ()
+    mirrored: tuple[int, ...] = ()
+
+    @classmethod
+    def numbered(cls, count: int) -> "Skeleton":
+        return cls(tuple(f"p{index}" for index in range(count)))
 
 
 @dataclass(frozen=True, slots=True)
 class Label:
-    """`box` is x, y, width and height in pixels. An `ignored` one is COCO's iscrowd; `outline` its segmentation."""
+    """All is in pixels, of which (0, 0) spans 0 to 1. `box` is x, y, width and height.
+
+    An `ignored` label is COCO's iscrowd, `outline` its segmentation (polygons or run lengths), and `keypoints` have its
+    visibility. `shape` is what was drawn or asked for, in the words of `files.yolo`. An oriented box is an outline of
+    four corners.
+    """
 
     class_id: int
     box: tuple[float, ...]
@@ -29,18 +53,26 @@ class Label:
     ignored: bool = False
     visible: float | None = None
     outline: Any = None
+    shape: str = "boxes"
+    keypoints: tuple[Keypoint, ...] = ()
+    skeleton: Skeleton | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        """Labelling tools leave these after a stray click, or when a mask is rubbed out."""
+        return min(self.box[2:]) <= 0
 
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """`size` is width and height. Pictures of one `scene` are not independent."""
+    """`size` is width and height. Pictures of one `scene` are not independent. Only renders have a `procedure`."""
 
     id: int | str
     path: Path
     size: tuple[int, int]
     scene: str
     labels: tuple[Label, ...] = ()
-    rendered: bool = False
+    procedure: str = ""
 
     @property
     def objects(self) -> list[Label]:
@@ -49,11 +81,17 @@ class Sample:
 
 @dataclass(frozen=True)
 class ImageSet:
-    """Without `classes`, the pictures are unlabelled rather than empty."""
+    """Without `classes`, the pictures are unlabelled rather than empty.
+
+    `known_by` is what the files themselves state: the ids of pictures and classes, the order of classes, or only names.
+    `notes` are for the user.
+    """
 
     origin: Path
     classes: Mapping[int, str]
     samples: Sequence[Sample]
+    known_by: Literal["ids", "order", "names"] = "ids"
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def hash(self) -> str:
@@ -80,37 +118,23 @@ class ImageSet:
 
     def with_classes(self, classes: Mapping[int, str], renamed: Mapping[str, str] | None = None) -> "ImageSet":
         """With the ids that `classes` has for the same names. A class that is renamed to nothing is dropped."""
-        ids, renames = ids_by_name(classes), {folded(old): new for old, new in (renamed or {}).items()}
-        names = {number: renames.get(folded(name), name) for number, name in self.classes.items()}
-        for name in (names[number] for number in self.used_classes):
-            if name and folded(name) not in ids:
+        names = new_names(self.classes, renamed or {})
+        new = same_ids(names, classes)
+        for number in self.used_classes:
+            if (name := names[number]) and number not in new:
                 advice = suggestion(name, classes.values())
                 raise InputError(f"{self.origin} has the class '{name}', which the other data lacks. {advice}")
-        new = {number: ids[folded(name)] for number, name in names.items() if folded(name) in ids}
 
         def relabelled(sample: Sample) -> Sample:
             kept = (label for label in sample.labels if label.class_id in new)
             return replace(sample, labels=tuple(replace(label, class_id=new[label.class_id]) for label in kept))
 
-        return ImageSet(self.origin, classes, list(map(relabelled, self.samples)))
+        return replace(self, classes=classes, samples=list(map(relabelled, self.samples)))
 
 
-def ids_by_name(classes: Mapping[int, str]) -> dict[str, int]:
-    return {folded(name): number for number, name in classes.items()}
-
-
-def checked_classes(pairs: Iterable[tuple[int, str]], origin: Path) -> dict[int, str]:
-    classes, names = dict[int, str](), set[str]()
-    for number, name in pairs:
-        if not (name := " ".join(name.replace("\0", " ").split())):
-            raise InputError(f"{origin}: class {number} has no name.")
-        if number in classes or folded(name) in names:
-            raise InputError(f"{origin} lists the class '{name}', or its id {number}, twice.")
-        classes[number] = name
-        names.add(folded(name))
-    if not classes:
-        raise InputError(f"{origin} lists no classes.")
-    return classes
+def split_of(name: str) -> str:
+    """train, val or test, however a tool spells it, or else `UNSPLIT`."""
+    return _SPLITS.get(name.lower().rstrip("0123456789"), UNSPLIT)
 
 
 def joined(sets: Sequence[ImageSet]) -> ImageSet:
@@ -119,11 +143,11 @@ def joined(sets: Sequence[ImageSet]) -> ImageSet:
         return sets[0]
     classes = dict(sets[0].classes)
     for part in sets[1:]:
-        known = ids_by_name(classes)
-        further = (name for name in part.classes.values() if folded(name) not in known)
+        known = same_names(part.classes.values(), classes.values())
+        further = (name for name in part.classes.values() if name not in known)
         classes |= enumerate(further, start=max(classes, default=0) + 1)
     samples = (sample for part in sets for sample in part.with_classes(classes).samples)
-    return ImageSet(sets[0].origin, classes, [replace(sample, id=number) for number, sample in enumerate(samples)])
+    return replace(sets[0], classes=classes, samples=[replace(one, id=number) for number, one in enumerate(samples)])
 
 
 def scene_name(path: Path, labels_file: Path, stated: object = None) -> str:
@@ -132,7 +156,13 @@ def scene_name(path: Path, labels_file: Path, stated: object = None) -> str:
 
 
 def numbered_scenes(samples: Sequence[Sample]) -> Array:
-    """Each picture's scene, from 0. Too few scenes cannot be resampled or split, so each picture then is one."""
+    """Each picture's scene, from 0. Too few scenes cannot be resampled, so each picture then is one."""
     numbers: dict[str, int] = {}
     scenes = np.array([numbers.setdefault(sample.scene, len(numbers)) for sample in samples], int)
     return scenes if len(numbers) >= FEWEST_SCENES else np.arange(len(samples))
+
+
+def shape_of(sets: Iterable[ImageSet]) -> str:
+    """For a format that holds one shape for all objects: the richest that any of them has."""
+    shapes = {label.shape for images in sets for sample in images.samples for label in sample.objects}
+    return next((shape for shape in ("polygons", "oriented") if shape in shapes), "boxes")
