@@ -31,7 +31,7 @@ def read_coco(
     with faults.reading(file):
         path = _picture_path(dataset, file, image)
         size = picture_size(image.get("width"), image.get("height"), path)[::-1]
-        picture = pictures.read(path)
+        picture = pictures.read(path, size[::-1])
         if picture is not None:
             faults.expect(picture.shape[:2] == size, "picture size", f"its labels are for {size[1]} x {size[0]}")
         if dataset.recipe:

@@ -34,6 +34,10 @@ class Dataset:
     def slivers(self, image_id: int, procedure: str) -> SliverSettings:
         """The rule by which one of our own images was labelled."""
         assert self.recipe
+        makers = self.description.get("made_by", [{**self.description.get("versions", {}), "images": [[0, image_id]]}])
+        ranges = (ends for maker in makers if maker.get("partsynth") == "0.1.0" for ends in maker["images"])
+        if any(first <= image_id <= last for first, last in ranges):  # it had one rule for all procedures
+            return self.recipe.slivers
         return self.recipe.slivers.for_procedure(procedure)
 
 

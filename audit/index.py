@@ -18,7 +18,7 @@ from ..io.datasets.generated import failed_scenes
 from ..io.datasets.label_files import image_id, whole
 from ..io.datasets.sets import ImageSet
 from ..io.files import read_json
-from ..procedures.schedule import scene_tasks
+from ..procedures.schedule import dataset_tasks
 from .dataset import Dataset
 from .faults import Faults
 
@@ -135,7 +135,7 @@ def _own_items(dataset: Dataset) -> Iterator[tuple[Any, ...]]:
     assert recipe and recipe.procedures
     files = {file.stem.removeprefix("instances_"): number for number, file in enumerate(dataset.coco_files)}
     failed = failed_scenes(dataset.description)  # reported once, as an unfinished dataset
-    for task in scene_tasks(recipe.procedures, recipe.split, recipe.images, recipe.views_per_scene):
+    for task in dataset_tasks(recipe, dataset.description.get("short_scenes", {})):
         for key in task.image_ids if task.index not in failed else ():
             yield key, task.split, task.index, task.procedure, files.get(task.split, -1)
 

@@ -1,6 +1,5 @@
 """Everything about one image: read it in every format, check it, and describe it for the report."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ..core.geometry import Array, inverse
+from ..core.privacy import discreet_path
 from ..io.encoding import encode_rle
 from ..io.images import is_plain
 from ..io.overlays import Mark, depth_colours, projected_wire
@@ -125,8 +125,8 @@ class Inspector:
             return path.relative_to(self.preview_folder.parent).as_posix()
 
         path = reading.picture_path
-        if path and path.anchor == self.report.anchor and _browser_shows(path, reading.picture):
-            links["picture"] = quote(Path(os.path.relpath(path, self.report)).as_posix())
+        if path and _browser_shows(path, reading.picture) and (way := discreet_path(path, self.report)):
+            links["picture"] = quote(way)
         elif reading.picture is not None:
             links["picture"] = preview("picture", Image.fromarray(reading.picture), 90)
         if reading.depth_m is not None:

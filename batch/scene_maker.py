@@ -71,7 +71,9 @@ class SceneMaker:
                 view = upcoming.result()
                 if image_id != task.image_ids[-1]:
                     upcoming = helper.submit(next_view)
-                if task.image_ids.index(image_id) % (1 + len(recipe.camera.rig)) == 0:  # a rig's cameras share their exposure
+                if (
+                    task.image_ids.index(image_id) % (1 + len(recipe.camera.rig)) == 0
+                ):  # a rig's cameras share their exposure
                     with clock.stage("meter"):
                         gain = exposure_gain(self._renderer, view)
                 with clock.stage("render"):

@@ -8,7 +8,7 @@ from typing import Any
 from ..recipe.kinds import Kind, Number, Place
 from ..validation.kinds import Command, ModelName
 
-SET_HELP = "a COCO file, a YOLO data.yaml, or a folder with either"
+SET_HELP = "a COCO file, a YOLO data.yaml, or a folder with COCO, YOLO, Pascal VOC or LabelMe labels"
 
 
 def add_checked(parser: argparse.ArgumentParser, name: str, kind: Kind, help: str, **more: Any) -> None:

@@ -15,7 +15,7 @@ _RECORDS = dict.fromkeys(("dataset.json", "model.json", "study.json"), rb'"gener
     "mix.json": rb'"synthetic_images"',
     "data.js": rb"^showReport\(",
 }
-_SET_START = rb'^\{"info": \{\}, "licenses": \[\], "categories": \[\{"id": \d+, "name": '
+_SET_START = rb'^\{"info": \{("yolo": "\w+")?\}, "licenses": \[\], "categories": \[\{"id": \d+, "name": '
 _OVERLAY = re.compile(r"(sheet_\d{3}|\d{6})\.png|\..*")
 
 

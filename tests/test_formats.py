@@ -109,9 +109,9 @@ def test_no_picture_is_black_or_burnt_out(demo_dataset):
         assert np.mean(grey > 250) < 0.2 and np.mean(grey < 8) < 0.2
 
 
-def test_only_the_recipe_holds_a_path_of_this_machine(demo_dataset):
+def test_no_file_holds_a_path_of_this_machine(demo_dataset):
     root = demo_dataset.parents[1].as_posix().encode()
-    assert [name for name, content in contents(demo_dataset).items() if root in content] == ["recipe.yaml"]
+    assert [name for name, content in contents(demo_dataset).items() if root in content] == []
     assert root not in (demo_dataset / "dataset.json").read_bytes()
 
 

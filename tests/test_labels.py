@@ -10,7 +10,7 @@ from partsynth.core.box import Box
 from partsynth.core.camera import Camera
 from partsynth.core.geometry import apply, pose, random_rotation
 from partsynth.core.parts import Placed
-from partsynth.io.datasets.yolo import outline
+from partsynth.io.datasets.outlines import outline
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.sight import is_inside, visible_shares
 from partsynth.labels.trace import surface_normals, trace

@@ -13,7 +13,7 @@ from support import SMALL_CAMERA, box_at, generate, read_json, run, write_recipe
 
 from partsynth.core.camera import Camera
 from partsynth.core.geometry import UNIT_BOX_CORNERS
-from partsynth.io.datasets.yolo import oriented_box
+from partsynth.io.datasets.outlines import oriented_box
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.keypoints import keypoints_of
 from partsynth.labels.trace import trace

@@ -9,8 +9,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ..core.errors import InputError
+from ..io.datasets.label_files import read_document
 from ..io.discovery import OUTPUT_MARKER
-from .label_files import read_document
 
 _LOCK = ".lock"
 

@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from ..core.geometry import Array
 from ..core.seeds import Random, stream
 from ..freecad.partsynth_macros.names import folded
+from ..io.datasets.sets import ImageSet, Sample, numbered_scenes
 from ..io.images import fitted, open_picture
 from .distances import FEWEST, Features, Pairing, by_stratum, kernel_distance, kernel_width, separability
 from .intervals import resampling_weights
@@ -19,7 +20,6 @@ from .leaks import sketch
 from .mismatch import Measures, compared, label_measures, picture_measures, recipe_of, suggestions
 from .ml_extra import needing_ml
 from .progress import ahead, counted
-from .sets import ImageSet, Sample, numbered_scenes
 
 if TYPE_CHECKING:
     from .backbone import Backbone

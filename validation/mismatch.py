@@ -8,12 +8,12 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.geometry import Array
+from ..io.datasets.label_files import read_text
+from ..io.datasets.sets import ImageSet
 from ..recipe.kinds import Span
 from ..recipe.schema import settings_of
 from ..recipe.settings import Recipe
 from ..recipe.text import parse_recipe, read_yaml
-from .label_files import read_text
-from .sets import ImageSet
 
 UNITS = {
     "size": "box's longer side, as a share of the picture's shorter one",

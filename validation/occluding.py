@@ -11,11 +11,11 @@ from ..core.frame import Box
 from ..core.geometry import Array
 from ..core.seeds import Random, stream
 from ..freecad.partsynth_macros.names import FileNames
+from ..io.datasets.sets import ImageSet, Label, Sample
 from ..io.encoding import encode_png, encode_rle
 from ..io.files import write_bytes
 from ..io.images import open_picture
 from .folders import new_folder
-from .sets import ImageSet, Label, Sample
 from .writing import mask_of, write_labels
 
 
@@ -52,7 +52,15 @@ def _covered(sample: Sample, share: float, rng: Random, whole: bool) -> tuple[Ar
         left = mask & ~cover[box.slices]
         shares.append(1 - float(left.sum() / mask.sum()))
         labels[place] = _what_is_left(labels[place], box, left, 1 - shares[-1], cover.shape, whole)
+        points = tuple(
+            (x, y, min(state, 1) if _hides(cover, x, y) else state) for x, y, state in labels[place].keypoints
+        )
+        labels[place] = replace(labels[place], keypoints=points, shape="boxes" if whole else labels[place].shape)
     return pixels, tuple(labels), shares
+
+
+def _hides(cover: Array, x: float, y: float) -> bool:
+    return 0 <= x < cover.shape[1] and 0 <= y < cover.shape[0] and bool(cover[int(y), int(x)])
 
 
 def _shape(label: Label, sample: Sample) -> tuple[Box, Array]:

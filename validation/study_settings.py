@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import InputError
+from ..io.datasets.label_files import read_text
 from ..recipe.kinds import SHARE, Choice, Choices, Flag, Location, Number, Place
 from ..recipe.schema import group, parse, setting, settings_of
 from ..recipe.settings import MAX_IMAGES, PRESETS, PROCEDURES, Recipe
@@ -12,7 +13,6 @@ from ..recipe.structured import Text
 from ..recipe.text import MAX_BYTES, read_yaml, with_value
 from . import defaults
 from .kinds import COUNT, LONGER_SIDE, ByName, Command, ModelName, Overrides, Sentence, Several
-from .label_files import read_text
 
 GROUPS = tuple(
     own.key.removesuffix(".enabled") for own in settings_of(Recipe) if own.key.endswith(".enabled") and own.default
