@@ -12,11 +12,11 @@ import cloudpickle
 
 from .batch.console import generate_with_console
 from .batch.generate import AuditError
-from .batch.spread import Shard, Spread
+from .batch.scheduling.parallelism import Shard, Spread
 from .core.errors import InputError, PartSynthError
 from .core.parts import Part, Placed
 from .procedures.context import Procedure
-from .procedures.own import OwnArrangement, Scene
+from .procedures.custom import OwnArrangement, Scene
 from .recipe.settings import PRESETS, PROCEDURES
 from .recipe.text import parse_recipe, read_recipe, recipe_as_raw, stated_keys
 

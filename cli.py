@@ -5,25 +5,9 @@ import io
 import sys
 from collections.abc import Sequence
 
-from .commands import (
-    assets,
-    check,
-    evaluate,
-    export,
-    gap,
-    generate,
-    init,
-    mix,
-    occlude,
-    overlays,
-    parts,
-    predict,
-    report,
-    split,
-    study,
-    train,
-    worker,
-)
+from .commands.generating import assets, check, export, generate, init, overlays, parts, report
+from .commands.validating import evaluate, gap, mix, occlude, predict, split, study, train
+from .commands import worker
 from .core.errors import PartSynthError
 from .core.version import VERSION
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ..procedures.mix import default_mix
+from ..procedures.default_mix import default_mix
 from ..recipe import kinds, structured
 from ..recipe.schema import Setting, settings_of
 from ..recipe.settings import Recipe

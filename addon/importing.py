@@ -10,8 +10,8 @@ from mathutils import Matrix
 
 from ..core.classes import chosen_products, drafted_mesh
 from ..core.errors import InputError
-from ..core.geometry import Array, apply, pose
-from ..core.mesh import UNCOLOURED, Mesh
+from ..core.geometry.transforms import Array, apply, pose
+from ..core.geometry.mesh import UNCOLOURED, Mesh
 from ..core.source import Component, Product, Source
 from ..core.suffixes import stem_of
 from ..io.category_list import listed_products

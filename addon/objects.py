@@ -13,10 +13,10 @@ import numpy as np
 from scipy.linalg import polar
 
 from ..core.errors import InputError
-from ..core.geometry import Array, apply, pose
-from ..core.mesh import BlendMesh, Mesh, Skin, area_vectors, join
+from ..core.geometry.transforms import Array, apply, pose
+from ..core.geometry.mesh import BlendMesh, Mesh, Skin, area_vectors, join
 from ..core.parts import Part
-from ..core.shading import shaded_mesh
+from ..core.geometry.shading import shaded_mesh
 from ..scene.meshes import triangles_of, vertices_of
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
-from ..batch.spread import MAX_WORKERS, Spread
+from ..batch.scheduling.parallelism import MAX_WORKERS, Spread
 from .fields import FIELDS
 from .widgets import enum_items
 

@@ -67,7 +67,7 @@ def runnable_recipe(settings: Any, snapshot_folder: Path, device: bool = True) -
 
 def recipe_for_dataset(settings: Any, out: Path) -> Recipe:
     """A dataset that is carried on keeps the snapshot that it began with, so its materials never change midway."""
-    from ..batch.output_folder import earlier_description
+    from ..batch.output.folder import earlier_description
     from ..recipe.text import load_recipe
     from .snapshot import same_parts
 

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 
-from ..procedures.mix import default_mix
+from ..procedures.default_mix import default_mix
 from . import part_rows
 from .fields import FIELDS, by_user
 from .widgets import path_property

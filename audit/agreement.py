@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from ..core.geometry import Array, apply
+from ..core.geometry.transforms import Array, apply
 from ..io.datasets.outlines import oriented_box
 from ..recipe.settings import Recipe, SliverSettings
 from .faults import Faults
-from .reading import Instance, Reading
+from .readers.reading import Instance, Reading
 
 DISAGREE = "formats disagree"
 _YOLO_ROUNDING_PX = 0.02

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.version import DATASET_FORMAT
-from ..io.datasets import coco
-from ..io.datasets.formats import format_of
+from ..io.datasets.formats import coco
+from ..io.datasets.registry import format_of
 from ..io.files import read_json
 from ..recipe.settings import PROCEDURES, Recipe, SliverSettings
 from ..recipe.text import load_recipe

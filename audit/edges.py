@@ -7,7 +7,7 @@ which has the higher label, and only an offset that the groups share counts.
 
 import numpy as np
 
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 from .faults import Faults
 
 OFF_EDGES = "labels off the picture's edges"

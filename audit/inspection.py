@@ -9,22 +9,22 @@ from urllib.parse import quote
 import numpy as np
 from PIL import Image
 
-from ..core.geometry import Array, inverse
+from ..core.geometry.transforms import Array, inverse
 from ..core.privacy import discreet_path
 from ..io.encoding import encode_rle
 from ..io.images import is_plain
 from ..io.overlays import Mark, depth_colours, projected_wire
 from .agreement import check_agreement, check_camera
-from .bop_reading import read_bop
-from .coco_reading import read_coco
+from .readers.bop import read_bop
+from .readers.coco import read_coco
 from .dataset import Dataset
 from .edges import check_edges, edge_strengths
 from .faults import Faults
-from .hdf5_reading import read_hdf5
+from .readers.hdf5 import read_hdf5
 from .index import Index, Item
 from .pictures import check_exposure, fingerprint
-from .reading import Pictures, Reading
-from .yolo_reading import read_yolo
+from .readers.reading import Pictures, Reading
+from .readers.yolo import read_yolo
 
 _DEPTH_PREVIEW_PX = 320
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.geometry import MM_PER_M
+from ..core.geometry.transforms import MM_PER_M
 from ..core.parts import Part
 from ..io.files import read_json
 from ..io.meshes.mesh_file import read_mesh

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 from .faults import Faults
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.box import Box
-from ..core.camera import Camera
-from ..core.geometry import Array, apply
-from ..core.mesh import Mesh
+from ..core.geometry.box import Box
+from ..core.geometry.camera import Camera
+from ..core.geometry.transforms import Array, apply
+from ..core.geometry.mesh import Mesh
 from ..io.meshes.mesh_file import read_mesh
 from ..labels.trace import depth_along
 from .faults import Faults
-from .reading import Instance, Reading
+from .readers.reading import Instance, Reading
 
 _MOST_RAYS = 20_000
 

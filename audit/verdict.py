@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..io.scene_records import records_folder
+from ..io.datasets.scene_records import records_folder
 from .dataset import Dataset
 from .edges import MOST_OFFSET_PX, OFF_EDGES, SHAPE, check_edges, edge_offsets_px
 from .faults import Faults

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.errors import PartSynthError
-from .child import Child, Report, Reports, raise_if_error
+from ..process.child import Child, Report, Reports, raise_if_error
 
 
 class Background:

@@ -16,7 +16,7 @@ from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
 from .generate import generate, raise_if_faulty
 from .job import Job
-from .spread import Spread
+from .scheduling.parallelism import Spread
 
 _FAULTS_OF_A_KIND = 10
 

@@ -11,15 +11,15 @@ from statistics import fmean
 from tqdm import tqdm
 
 from ..core.task import SceneTask
-from ..io.scene_records import records_folder
+from ..io.datasets.scene_records import records_folder
 from ..recipe.settings import Recipe
-from .child import Report
-from .disk_space import BLOCK_BYTES, bytes_text, free_bytes
-from .farm import Briefing, Farm, LocalFarm, outcomes
+from ..process.child import Report
+from .output.disk_space import BLOCK_BYTES, bytes_text, free_bytes
+from .scheduling.pool import Briefing, Farm, LocalFarm, outcomes
 from .job import prepare_job
-from .output_folder import earlier_description, still_to_make
-from .records import image_count
-from .spread import Spread
+from .output.folder import earlier_description, still_to_make
+from .output.records import image_count
+from .scheduling.parallelism import Spread
 
 _TRIAL_VIEWS = 3
 

@@ -10,23 +10,23 @@ from typing import Any, Protocol
 from ..audit.dataset import open_dataset
 from ..core.errors import PartSynthError, importing
 from ..core.task import SceneTask
-from ..io.bop_models import NO_EARLIER_MODELS
-from ..io.earlier_models import plan_models, scenes_with
+from ..io.datasets.formats.bop_models import NO_EARLIER_MODELS
+from ..io.datasets.formats.bop_earlier_models import plan_models, scenes_with
 from ..procedures.catalogue import files_needed
 from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
 from .auditing import make_report
-from .disk_space import check_free_space
-from .farm import Briefing, Farm, LocalFarm, check_assets
-from .history import History
+from .output.disk_space import check_free_space
+from .scheduling.pool import Briefing, Farm, LocalFarm, check_assets
+from .output.history import History
 from .job import Job, prepare_job
-from .output_folder import Claim, earlier_description, holds_images, still_to_make, write_description
-from .putting_together import put_together as put_together
-from .records import image_count, present, unfinished
-from .same_dataset import Earlier, job_digest, with_earlier_defaults
-from .shift import Shift, short_dataset_error
-from .spread import Spread
-from .survey import damaged_scenes
+from .output.folder import Claim, earlier_description, holds_images, still_to_make, write_description
+from .output.finalise import put_together as put_together
+from .output.records import image_count, present, unfinished
+from .output.same_dataset import Earlier, job_digest, with_earlier_defaults
+from .scheduling.render_run import Shift, short_dataset_error
+from .scheduling.parallelism import Spread
+from .output.repair import damaged_scenes
 
 _DASK_REMEDY = "It comes with PartSynth's extra `cluster`: in a checkout, run pip install '.[cluster]'."
 
@@ -125,7 +125,7 @@ def _open_farm(device: str, spread: Spread) -> Farm:
     if not spread.scheduler:
         return LocalFarm(device, spread)
     with importing("Dask", _DASK_REMEDY):
-        from .cluster import DaskFarm
+        from .scheduling.cluster import DaskFarm
     return DaskFarm(device, spread)
 
 

@@ -11,7 +11,7 @@ from ..core.plan import Assets
 from ..core.suffixes import MESH_SUFFIXES
 from ..io.discovery import files_below
 from ..io.files import file_hash
-from ..procedures.likeness import is_shaped_like_a_target, size_likeness
+from ..shapes.similarity import is_shaped_like_a_target, size_likeness
 from ..recipe.settings import Recipe
 
 _WHOLE_BYTES, _SAMPLE_BYTES = 16 << 20, 1 << 20

@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import InputError, suggestion
-from ..core.geometry import MM_PER_M
+from ..core.geometry.transforms import MM_PER_M
 from ..core.parts import Library
 from ..core.task import SceneTask
-from ..io.assets import find_assets
-from ..io.calibration import calibrated
+from ..io.assets.library import find_assets
+from ..io.calibration.reader import calibrated
 from ..io.category_list import read_category_list
 from ..io.sources import read_source
-from ..procedures.assembly import exposed_targets
+from ..procedures.placement.assembly import exposed_targets
 from ..procedures.context import Inputs, Procedure, Subject
-from ..procedures.mix import default_mix
+from ..procedures.default_mix import default_mix
 from ..procedures.schedule import scene_tasks
 from ..recipe.camera import SIDE, CameraSettings
 from ..recipe.settings import Recipe

@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 
 from partsynth.audit.dataset import open_dataset
 from partsynth.audit.faults import Faults
-from partsynth.audit.report import Gallery, report_folder, write_report
+from partsynth.pages.report import Gallery, report_folder, write_report
 from partsynth.audit.verdict import Verdict
 
 REPORT_IMAGES = 50_000

@@ -13,7 +13,7 @@ import bpy
 from partsynth.batch.job import Job, prepare_job
 from partsynth.recipe.text import load_recipe
 from partsynth.scene.devices import activate_device
-from partsynth.scene.physics import Physics
+from partsynth.physics.drop import Physics
 from partsynth.scene.renderer import Renderer
 
 

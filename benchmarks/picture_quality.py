@@ -13,11 +13,11 @@ import numpy as np
 from in_process import print_measured
 
 from partsynth.batch.job import Job
-from partsynth.batch.scene_maker import exposure_gain
-from partsynth.core.geometry import Array
+from partsynth.batch.worker.scene_maker import exposure_gain
+from partsynth.core.geometry.transforms import Array
 from partsynth.procedures.catalogue import plan_scene
 from partsynth.recipe.realism import SensorSettings
-from partsynth.scene.physics import Physics
+from partsynth.physics.drop import Physics
 from partsynth.scene.quality import QUALITIES, Pass, Quality
 from partsynth.scene.renderer import Renderer
 from partsynth.sensor.develop import develop, exposed

@@ -21,8 +21,8 @@ from typing import Any
 from partsynth import api
 from partsynth.batch.generate import put_together
 from partsynth.batch.job import prepare_job
-from partsynth.batch.records import unfinished
-from partsynth.io.dataset import record_path
+from partsynth.batch.output.records import unfinished
+from partsynth.io.datasets.scene_writer import record_path
 from partsynth.io.files import read_json, write_text
 from partsynth.recipe.settings import Recipe
 from partsynth.recipe.text import load_recipe

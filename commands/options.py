@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..recipe.kinds import Kind, Number, Place
-from ..validation.kinds import Command, ModelName
+from ..validation.study.kinds import Command, ModelName
 
 SET_HELP = "a COCO file, a YOLO data.yaml, or a folder with COCO, YOLO, Pascal VOC or LabelMe labels"
 

@@ -9,6 +9,6 @@ def add_to(commands: Any) -> None:
 
 
 def run(_: argparse.Namespace) -> None:
-    from ..batch.worker import serve
+    from ..process.parent import serve
 
     serve()

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..freecad.partsynth_macros.names import folded
 from .errors import InputError, suggestion
-from .geometry import Array, pose
-from .mesh import Mesh, join
+from .geometry.transforms import Array, pose
+from .geometry.mesh import Mesh, join
 from .parts import Library, Part, Placed
 from .source import Component, Product, Source
 

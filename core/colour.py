@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .geometry import Array
+from .geometry.transforms import Array
 
 Rgb = tuple[float, float, float]
 

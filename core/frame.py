@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .box import Box
-from .camera import Camera
-from .geometry import Array
+from .geometry.box import Box
+from .geometry.camera import Camera
+from .geometry.transforms import Array
 from .parts import Part
 
 

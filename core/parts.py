@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import cdist
 
-from .geometry import Array, even_directions, pose, unit
-from .mesh import Mesh, area_vectors
+from .geometry.transforms import Array, even_directions, pose, unit
+from .geometry.mesh import Mesh, area_vectors
 from .source import BopModel
 
 SURFACE_SAMPLES = 48

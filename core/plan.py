@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from .box import Box
-from .camera import Camera
+from .geometry.box import Box
+from .geometry.camera import Camera
 from .colour import Rgb
-from .geometry import Array
-from .mesh import Mesh
+from .geometry.transforms import Array
+from .geometry.mesh import Mesh
 from .parts import Placed
 
 LampKind = Literal["sun", "point", "plane", "strip", "ring"]

@@ -7,7 +7,7 @@ import imageio.v3 as iio
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 from ..recipe.settings import FileSettings
 
 

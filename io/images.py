@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from ..core.errors import InputError
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 from .discovery import MAX_FILES, files_below
 from .files import file_hash, names_in
 from .picture_depth import (

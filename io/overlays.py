@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..core.frame import Frame
-from ..core.geometry import UNIT_BOX_CORNERS, UNIT_BOX_EDGES, Array, apply
+from ..core.geometry.transforms import UNIT_BOX_CORNERS, UNIT_BOX_EDGES, Array, apply
 from .encoding import encode_png
 from .files import write_bytes
 

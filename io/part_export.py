@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..core.geometry import MM_PER_M, Array, pose
-from ..core.mesh import BlendMesh, Mesh
+from ..core.geometry.transforms import MM_PER_M, Array, pose
+from ..core.geometry.mesh import BlendMesh, Mesh
 from ..core.parts import Library, Part
 from ..freecad.partsynth_macros.errors import RefusalError
 from ..freecad.partsynth_macros.part_folder import PartFolder

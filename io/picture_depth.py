@@ -7,7 +7,7 @@ from typing import IO
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 
 Source = Path | IO[bytes]
 FULL_16_BITS = 65535

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.geometry import MM_PER_M, Array, apply
+from ..core.geometry.transforms import MM_PER_M, Array, apply
 from ..core.source import Component, Product, Source, size_text
 
 

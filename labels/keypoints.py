@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from ..core.frame import Labels, Target
-from ..core.geometry import MM_PER_M, UNIT_BOX_CORNERS, Array, apply, inverse
+from ..core.geometry.transforms import MM_PER_M, UNIT_BOX_CORNERS, Array, apply, inverse
 from ..core.parts import Part
 from .bodies import Bodies
 from .sight import first_obstacle

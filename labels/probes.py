@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.box import Box
-from ..core.camera import Camera
-from ..core.geometry import Array
+from ..core.geometry.box import Box
+from ..core.geometry.camera import Camera
+from ..core.geometry.transforms import Array
 from ..core.parts import Placed
 from .bodies import Bodies
 from .trace import canvas_of, depth_along, tightened

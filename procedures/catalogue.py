@@ -7,15 +7,15 @@ from typing import Any
 from ..core.parts import Part
 from ..core.plan import Assets, Backdrop, Finish, ScenePlan
 from ..core.task import SceneTask
-from .assembly import rebuild_assembly
-from .backdrops import backdrop_files, random_panorama, random_photo, random_room, room_half_width
-from .clutter import add_clutter
+from .placement.assembly import rebuild_assembly
+from .appearance.backdrops import backdrop_files, random_panorama, random_photo, random_room, room_half_width
+from .clutter.placement import add_clutter
 from .context import Context, Drop, Inputs, Layout, LoadSite, Procedure, reach_of
-from .dropping import drop_parts
-from .finishes import finish_for
-from .floating import float_parts
-from .lamps import random_lamps
-from .piles import fill_bin, fill_site
+from .placement.dropping import drop_parts
+from .appearance.materials import finish_for
+from .placement.floating import float_parts
+from .appearance.lamps import random_lamps
+from .placement.piles import fill_bin, fill_site
 from .views import View, choose_views
 
 LOWEST_OVER_A_FLOOR_DEG = 2.0

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 from ..core.parts import Library, Part, Placed
 from ..core.plan import Assets, Finish, Ground, Site, SiteFile
 from ..core.seeds import Random, stream

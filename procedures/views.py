@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.frame import Labels
-from ..core.geometry import Array, apply
+from ..core.geometry.transforms import Array, apply
 from ..core.parts import Placed
 from ..core.plan import Finish, Room, ScenePlan, Shot, Site
 from ..core.seeds import leaning_low
@@ -15,10 +15,10 @@ from ..labels.bodies import Bodies
 from ..labels.trace import trace
 from ..recipe.kinds import Range
 from .context import Context, Layout
-from .dressing import dressed, target_looks
-from .framing import rig_poses
-from .occlusion import Staging, drawn_bands
-from .viewpoints import ANY_VISIBILITY, Lenses, Search, Viewpoint, Wish
+from .clutter.materials import dressed, target_looks
+from .camera.framing import rig_poses
+from .clutter.occlusion import Staging, drawn_bands
+from .camera.viewpoints import ANY_VISIBILITY, Lenses, Search, Viewpoint, Wish
 
 _GOLDEN = (5**0.5 - 1) / 2
 MOST_STAGED_VIEWS = 32  # each occluder is tried in all of them

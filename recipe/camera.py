@@ -11,7 +11,7 @@ from .schema import setting
 from .structured import Coefficients, Rig, Text, point
 
 if TYPE_CHECKING:
-    from ..core.camera import Camera
+    from ..core.geometry.camera import Camera
 
 SIDE = Number(16, 8192, "px", whole=True)
 FOCAL_LENGTH = Number(8, 1e6, "px")
@@ -76,7 +76,7 @@ class CameraSettings:
 
     @property
     def pinhole(self) -> "Camera":
-        from ..core.camera import Camera  # here, so that enabling the add-on does not load numpy
+        from ..core.geometry.camera import Camera  # here, so that enabling the add-on does not load numpy
 
         width, height = self.width or 640, self.height or 480
         fx = self.fx or self.fy or DEFAULT_FOCAL_PER_SIDE * max(width, height)
@@ -87,7 +87,7 @@ class CameraSettings:
     @property
     def lens(self) -> "Camera":
         """The camera with its distortion, if it has any."""
-        from ..core.lens import DistortedCamera, FisheyeCamera
+        from ..core.geometry.lens import DistortedCamera, FisheyeCamera
 
         if self.projection == "fisheye":
             numbers = self.distortion or (0.0,) * 4

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..core.colour import luminance, to_srgb
 from ..core.errors import InputError, PartSynthError
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 from ..core.plan import AssetFile, Assets
-from ..io.assets import FLOAT_SUFFIXES, HDRI_WIDTH_PX, TEXTURE_SIDE_PX, read_bytes, read_texture
+from ..io.assets.library import FLOAT_SUFFIXES, HDRI_WIDTH_PX, TEXTURE_SIDE_PX, read_bytes, read_texture
 
 _HAZE = 0.03  # of the mean light: lifts a night or studio HDRI, in which whole views would be black
 
@@ -73,7 +73,7 @@ def check_assets(assets: Assets) -> None:
     for hdri in assets.hdris:
         hdri_pixels(hdri)
     if assets.sites:
-        from .sites import loaded_site  # it needs this module
+        from .environment import loaded_site  # it needs this module
 
         for site in assets.sites:
             loaded_site(site)

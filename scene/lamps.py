@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from mathutils import Matrix
 
-from ..core.geometry import Array, looking_along, pose
+from ..core.geometry.transforms import Array, looking_along, pose
 from ..core.plan import Lamp
 
 LIGHT_TYPES: dict[str, Any] = {"sun": "SUN", "point": "POINT", "plane": "AREA", "strip": "AREA", "ring": "AREA"}

@@ -9,9 +9,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.box import Box
+from ..core.geometry.box import Box
 from ..core.errors import PartSynthError
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 from ..core.plan import Photo, ScenePlan, Shot
 from ..sensor.exposure import thumbnail_size
 from .devices import Device

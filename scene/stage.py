@@ -8,18 +8,18 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.geometry import UNIT_BOX_CORNERS, Array, inverse
-from ..core.mesh import Mesh, Skin
+from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, inverse
+from ..core.geometry.mesh import Mesh, Skin
 from ..core.parts import Placed
 from ..core.plan import AssetFile, Finish, Lamp, Panorama, Photo, Room, ScenePlan, Shot
-from .backdrop_shaders import BackdropShader, WorldShader
+from .shaders.backdrops import BackdropShader, WorldShader
 from .images import hdri_pixels, new_image, texture_pixels
 from .lamps import LIGHT_TYPES, blender_pose, set_lamp
 from .meshes import fill_mesh, new_mesh
-from .part_shaders import apply_finish, part_material
-from .plates import panorama_plate, photo_plate, photo_surroundings
-from .sites import loaded_site
-from .skins import skin_data
+from .shaders.parts import apply_finish, part_material
+from .backgrounds import panorama_plate, photo_plate, photo_surroundings
+from .environment import loaded_site
+from .submeshes import skin_data
 
 _SENSOR_WIDTH_MM = 36.0
 _RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission", "visible_shadow")

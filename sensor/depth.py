@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.frame import Labels
-from ..core.geometry import Array, unit
+from ..core.geometry.transforms import Array, unit
 from ..core.seeds import Random
 from ..recipe.realism import DepthSensorSettings
 

@@ -7,7 +7,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 from scipy import ndimage
 
 from ..core.colour import luminance, to_srgb
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 from ..core.seeds import Random, leaning_low, log_uniform
 from ..recipe.kinds import Range
 from ..recipe.realism import SensorSettings

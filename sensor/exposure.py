@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..core.camera import Camera
+from ..core.geometry.camera import Camera
 from ..core.colour import luminance
 from ..core.frame import Labels
-from ..core.geometry import Array
+from ..core.geometry.transforms import Array
 
 MID_GREY = 0.18
 _THUMBNAIL_SIDE_PX = 40

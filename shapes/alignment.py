@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..core.geometry import Array, apply, inverse, looking_along, pose, unit
+from ..core.geometry.transforms import Array, apply, inverse, looking_along, pose, unit
 from .surface import Surface
 
 _CLEAR_AXIS = 0.03  # the relative gap between spreads from which a principal axis can be trusted

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..core.geometry import MM_PER_M, Array, pose, unit
+from ..core.geometry.transforms import MM_PER_M, Array, pose, unit
 from .alignment import turns_about
 
 # Oblique, so that no usual view, such as one from straight above, lies where two poses tie.

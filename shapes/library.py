@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..core.classes import Selectors, build_library, chosen_products
 from ..core.parts import Library
 from ..core.source import Source
-from .twins import find_twins
+from .copies import find_twins
 
 
 def library_for(

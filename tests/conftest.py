@@ -81,7 +81,7 @@ def blender():
 
 @pytest.fixture
 def physics(blender):
-    from partsynth.scene.physics import Physics
+    from partsynth.physics.drop import Physics
 
     return Physics()
 

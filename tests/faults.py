@@ -21,7 +21,7 @@ import psutil
 import trimesh
 from support import COMMAND, contents, differing, generate, nut, run, write_parts, write_recipe
 
-from partsynth.io.scene_records import read_state
+from partsynth.io.datasets.scene_records import read_state
 
 OWN_MOUNTS = ["unshare", "--user", "--map-root-user", "--mount"]
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.geometry import MM_PER_M, Array
-from ...core.mesh import UNCOLOURED, Mesh, area_vectors
+from ...core.geometry.transforms import MM_PER_M, Array
+from ...core.geometry.mesh import UNCOLOURED, Mesh, area_vectors
 from ...core.source import Component, Product, Source
 from ...core.suffixes import FREECAD_SUFFIX, IGES_SUFFIXES, PACKED_SUFFIXES, ZIP_SUFFIX, stem_of, suffix_of
 from ...freecad.partsynth_macros.names import numbered
@@ -132,7 +132,7 @@ def _mesh(vertices_m: Array, faces: Array, shading: Array) -> Mesh | None:
     normals, colours = np.hsplit(shading[used], 2)
     known = None if (colours < 0).all() else np.where(colours < 0, UNCOLOURED, colours)
     if not normals.any(axis=1).all():
-        from ...core.shading import shaded_mesh
+        from ...core.geometry.shading import shaded_mesh
 
         return shaded_mesh(vertices_m[used], faces.reshape(-1, 3), known)
     return Mesh(vertices_m[used], faces.reshape(-1, 3), normals, known)

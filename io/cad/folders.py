@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.mesh import join
+from ...core.geometry.mesh import join
 from ...core.source import Component, Product, Source
 from ...core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES, stem_of, suffix_of
 from ...freecad.partsynth_macros.names import folded, numbered
@@ -121,7 +121,7 @@ def _with_cad_files(meshes: Source, paths: Sequence[Path], passive: set[Path]) -
 
 def _distinct_parts(assembly: Source) -> dict[str, tuple[Product, ...]]:
     """As classes. A copy under another name gets none of its own, and is labelled as the first."""
-    from ...shapes.twins import find_twins  # scipy loads slowly
+    from ...shapes.copies import find_twins  # scipy loads slowly
 
     products = list(dict.fromkeys(part.product for part in _parts(assembly)))
     twins = find_twins(assembly, products, by_look=False, among_passive=False)
@@ -140,7 +140,7 @@ def _assemblies_of_the_others(meshes: Source, tops: dict[Path, Source]) -> list[
     singles += [part for part in _parts(meshes) if part.product in stated]
     if not (assemblies and singles):
         return []
-    from ...shapes.twins import find_twins
+    from ...shapes.copies import find_twins
 
     together = Source((*singles, *(part for parts in assemblies.values() for part in parts)), (), {})
     twins = find_twins(together, [part.product for part in singles], by_look=False, among_passive=False)

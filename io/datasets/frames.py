@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.frame import Frame, Target
-from ...core.geometry import UNIT_BOX_CORNERS, UNIT_BOX_EDGES
+from ...core.geometry.transforms import UNIT_BOX_CORNERS, UNIT_BOX_EDGES
 from ...recipe.settings import Recipe
 from ..encoding import encode_rle
 from .sets import ABSENT, Keypoint, Label, Skeleton

@@ -10,8 +10,8 @@ import numpy as np
 from pycocotools import mask as coco_mask
 from scipy.spatial import ConvexHull, cKDTree
 
-from ...core.box import Box
-from ...core.geometry import Array, unit
+from ...core.geometry.box import Box
+from ...core.geometry.transforms import Array, unit
 from ..encoding import encode_rle
 from .sets import Label
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...core.errors import InputError, suggestion
-from ...core.geometry import Array
+from ...core.geometry.transforms import Array
 from ...core.seeds import Random
 from ..images import content_hash
 from .class_names import new_names, same_ids, same_names

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ...core.errors import InputError
-from ...core.geometry import Array
+from ...core.geometry.transforms import Array
 from ..files import names_in
 from .model import MAX_BYTES
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...core.errors import InputError
-from ...core.geometry import MM_PER_M, Array, pose
-from ...core.mesh import BlendMesh, Skin
+from ...core.geometry.transforms import MM_PER_M, Array, pose
+from ...core.geometry.mesh import BlendMesh, Skin
 from ...core.source import BopModel, Component, Product, Source
 from ...core.suffixes import MESH_SUFFIXES
 from ...freecad.partsynth_macros.names import numbered

@@ -10,19 +10,19 @@ import trimesh
 
 from ...core.colour import to_srgb
 from ...core.errors import InputError, PartSynthError
-from ...core.geometry import MM_PER_M
-from ...core.mesh import Mesh
+from ...core.geometry.transforms import MM_PER_M
+from ...core.geometry.mesh import Mesh
 from ...core.suffixes import MESH_SUFFIXES
-from .blender_import import Blender, read_with_blender
+from .formats.blender_import import Blender, read_with_blender
 from .companions import Companions, check_file
-from .gltf import read_gltf
+from .formats.gltf import read_gltf
 from .model import Model, Node, UnreadableError, scaling
-from .obj import read_obj
-from .ply import read_ply
-from .stl import read_stl
-from .three_mf import read_3mf
+from .formats.obj import read_obj
+from .formats.ply import read_ply
+from .formats.stl import read_stl
+from .formats.three_mf import read_3mf
 from .tree import part_count, whole_mesh
-from .urdf import read_urdf
+from .formats.urdf import read_urdf
 
 METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01, "m": 1.0, "inch": 0.0254}
 PLAIN_SUFFIXES = (".ply", ".stl", ".obj", ".glb", ".gltf")
@@ -110,7 +110,7 @@ def _model(path: Path, companions: Companions, blender: Blender) -> Model:
         case ".urdf":
             return read_urdf(path, companions, link_mesh)
         case ".dae":
-            from .dae import read_dae  # pycollada loads slowly
+            from .formats.dae import read_dae  # pycollada loads slowly
 
             return read_dae(path, companions)
         case _:

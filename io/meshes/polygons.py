@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.geometry import Array
-from ...core.mesh import area_vectors
+from ...core.geometry.transforms import Array
+from ...core.geometry.mesh import area_vectors
 from .model import UnreadableError
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...core.colour import to_linear
-from ...core.geometry import Array
-from ...core.mesh import MaterialMesh, Mesh, Quantity, Skin, Texture, Wrap, area_vectors
-from ...core.shading import shaded_mesh
+from ...core.geometry.transforms import Array
+from ...core.geometry.mesh import MaterialMesh, Mesh, Quantity, Skin, Texture, Wrap, area_vectors
+from ...core.geometry.shading import shaded_mesh
 from .polygons import check_vertices
 
 

@@ -1,0 +1,1 @@
+"""A dataset's folder: locking, resuming, repairing and finalising it."""

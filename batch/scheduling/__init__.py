@@ -1,0 +1,1 @@
+"""Handing scenes to workers, on this machine or a cluster."""

@@ -1,0 +1,53 @@
+"""One scene of a dataset on its own: as a .blend to look around in, and as a labelled picture."""
+
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.task import SceneTask
+from ...io.overlays import write_overlay
+from ...procedures.catalogue import plan_scene
+from ...procedures.schedule import scene_tasks
+from ...recipe.settings import MAX_IMAGES, Recipe
+from ...scene.devices import Device
+from ...physics.drop import Physics
+from ...scene.quality import QUALITIES
+from ...scene.renderer import Renderer
+from ...scene.environment import site_of
+from .frames import make_frame
+from ..job import prepare_job
+from .scene_maker import exposure_gain
+
+
+def make_sample(
+    recipe: Recipe, procedure: str, turn: int, device: Device, scratch: Path, blend: Path, picture: Path | None
+) -> dict[str, Any]:
+    """The procedure's scene number `turn`, from 0, with its first view. Returns a name for it and where it looks."""
+    job = prepare_job(recipe)
+    task = _task(job.inputs.recipe, procedure, turn)
+    name = f"{procedure}, scene {task.index}, image {task.image_ids.start}" if task else f"{procedure}, not in the mix"
+    if task is None:
+        job = prepare_job(replace(recipe, procedures={procedure: 1.0}))
+        task = SceneTask(turn, procedure, "train", range(1))
+    renderer = Renderer(bpy.context.scene, device, scratch)
+    scene = plan_scene(job.inputs, task, Physics().drop, site_of)
+    renderer.show(scene.plan)
+    view = next(scene.views)
+    gain = exposure_gain(renderer, view)
+    if picture:
+        linear = renderer.picture(view.shot, QUALITIES[recipe.render.quality])()
+        write_overlay(
+            picture, make_frame(job.inputs.recipe, task, scene.plan, view, linear, gain), job.inputs.library.class_names
+        )
+    renderer.save(blend, view.shot, gain)
+    return {"name": name, "distance_m": view.shot.focus_m, "notes": job.notes}
+
+
+def _task(recipe: Recipe, procedure: str, turn: int) -> SceneTask | None:
+    if not recipe.procedures or procedure not in recipe.procedures:
+        return None
+    tasks = scene_tasks(recipe.procedures, recipe.split, MAX_IMAGES, recipe.views_per_scene)
+    return next(islice((task for task in tasks if task.procedure == procedure), turn, None), None)

@@ -1,0 +1,86 @@
+"""One scene, from its task to its finished files. Runs where bpy is."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+
+from ...core.frame import Frame
+from ...core.geometry.transforms import Array
+from ...core.task import SceneTask
+from ...core.version import VERSION
+from ...io.datasets.scene_writer import SceneWriter
+from ...procedures.catalogue import plan_scene
+from ...procedures.context import Inputs
+from ...procedures.views import View
+from ...scene.devices import Device
+from ...physics.drop import Physics
+from ...scene.quality import QUALITIES
+from ...scene.renderer import Renderer
+from ...scene.environment import site_of
+from ...sensor.exposure import metered_gain
+from .frames import make_frame
+from .stopwatch import Stopwatch
+
+
+def exposure_gain(renderer: Renderer, view: View) -> float:
+    pinhole = replace(view.shot, camera=view.undistorted.camera)
+    return metered_gain(renderer.thumbnail(pinhole), view.undistorted) * 2**view.exposure_ev
+
+
+class SceneMaker:
+    def __init__(
+        self,
+        inputs: Inputs,
+        out: Path,
+        device: Device,
+        scratch: Path,
+        job_digest: str = "",
+        model_ids: Mapping[int, int] | None = None,
+    ) -> None:
+        self._inputs, self._out, self._model_ids = inputs, out, model_ids
+        self._origin = {"versions": {"partsynth": VERSION, "blender": bpy.app.version_string}, "job": job_digest}
+        self._renderer = Renderer(bpy.context.scene, device, scratch)
+        self._physics = Physics()
+
+    def make(self, task: SceneTask, on_image: Callable[[Frame], None]) -> dict[str, float]:
+        """Returns the seconds spent by stage. Each image is written while the next one renders."""
+        recipe, clock = self._inputs.recipe, Stopwatch()
+        with clock.stage("layout"):
+            scene = plan_scene(self._inputs, task, self._physics.drop, site_of)
+        with clock.stage("build"):
+            self._renderer.show(scene.plan)
+        writer = SceneWriter(self._out, recipe, self._inputs.library, task, self._origin, self._model_ids)
+
+        def next_view() -> View:
+            with clock.stage("labels"):
+                return next(scene.views)
+
+        def finish_image(view: View, linear: Callable[[], Array], gain: float) -> None:
+            with clock.stage("write"):
+                frame = make_frame(recipe, task, scene.plan, view, linear(), gain)
+                writer.add(frame)
+            on_image(frame)
+
+        with ThreadPoolExecutor(max_workers=1) as helper:
+            upcoming = helper.submit(next_view)
+            written: list[Future[None]] = []
+            for image_id in task.image_ids:
+                view = upcoming.result()
+                if image_id != task.image_ids[-1]:
+                    upcoming = helper.submit(next_view)
+                if (
+                    task.image_ids.index(image_id) % (1 + len(recipe.camera.rig)) == 0
+                ):  # a rig's cameras share their exposure
+                    with clock.stage("meter"):
+                        gain = exposure_gain(self._renderer, view)
+                with clock.stage("render"):
+                    linear = self._renderer.picture(view.shot, QUALITIES[recipe.render.quality])
+                if written:
+                    written.pop().result()
+                written.append(helper.submit(finish_image, view, linear, gain))
+            written.pop().result()
+        writer.finish()
+        return dict(clock.seconds)

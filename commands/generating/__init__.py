@@ -1,0 +1,1 @@
+"""The commands that lead from CAD to a checked dataset."""

@@ -1,0 +1,61 @@
+"""`partsynth assets`."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import InputError
+
+_MOST = 5000
+
+
+def add_to(commands: Any) -> None:
+    summary = "Fetch CC0 textures from ambientCG and indoor HDRIs from Poly Haven."
+    parser = commands.add_parser("assets", help=summary, description=summary)
+    parser.add_argument("--textures", type=int, default=40, metavar="N", help="how many (default 40)")
+    parser.add_argument("--hdris", type=int, default=40, metavar="N", help="how many (default 40)")
+    parser.add_argument("--resolution", choices=("1k", "2k", "4k"), default="2k", type=str.lower)
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="default: PartSynth's cache folder")
+    parser.add_argument("--ambientcg-api", metavar="URL", help="a mirror of ambientCG's API, version 2")
+    parser.add_argument("--polyhaven-api", metavar="URL", help="a mirror of Poly Haven's API")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from filelock import FileLock, Timeout
+
+    from ...io.assets import websites as sites
+    from ...io.cache import cache_folder
+    from ...recipe.text import dump_yaml
+
+    if "bpy" in sys.modules and not sys.modules["bpy"].app.online_access:
+        raise InputError("Blender's online access is off. Allow it in Preferences > System, or pass --online-mode.")
+    if not (0 <= arguments.textures <= _MOST and 0 <= arguments.hdris <= _MOST):
+        raise InputError(f"--textures and --hdris must be from 0 to {_MOST}.")
+    root = (arguments.output or cache_folder().with_name("assets")).absolute()
+    offers = {
+        "textures": sites.textures_on_offer(arguments.ambientcg_api or sites.AMBIENTCG, arguments.resolution),
+        "hdris": sites.hdris_on_offer(arguments.polyhaven_api or sites.POLY_HAVEN, arguments.resolution),
+    }
+    print("Textures from ambientCG. HDRIs powered by Poly Haven. All are CC0.")
+    folders, failures = dict[str, Path](), 0
+    root.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(root / ".lock", blocking=False):
+            for kind, own in offers.items():
+                for name, problem in sites.fetch(own, getattr(arguments, kind), root / kind):
+                    print(
+                        f"{name}: {problem}" if problem else name,
+                        file=sys.stderr if problem else sys.stdout,
+                        flush=True,
+                    )
+                    failures += bool(problem)
+                    folders |= {} if problem else {kind: root / kind}
+    except Timeout:
+        raise InputError(f"Another `partsynth assets` is writing to {root}.") from None
+    if folders:
+        print(f"\nAdd this to a recipe:\nassets: {dump_yaml(folders, one_line=True)}")
+    if failures:
+        print(f"partsynth: {failures} files failed. The same command tries them again.", file=sys.stderr)
+    return int(bool(failures))

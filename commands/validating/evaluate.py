@@ -1,0 +1,44 @@
+"""`partsynth eval`."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from ...recipe.kinds import Number
+from ...validation.defaults import THRESHOLD
+from ..options import SET_HELP, add_checked, add_split
+
+
+def add_to(commands: Any) -> None:
+    summary = "Score detections by class, size and visibility, with intervals."
+    parser = commands.add_parser("eval", help=summary, description=summary)
+    parser.add_argument("--truth", type=Path, required=True, metavar="SET", help=SET_HELP)
+    text = "COCO results, or a folder of YOLO text files with scores"
+    parser.add_argument("--predictions", type=Path, required=True, metavar="PATH", help=text)
+    parser.add_argument("--names", type=Path, metavar="FILE", help="the detector's data.yaml or list of class names")
+    add_split(parser)
+    add_checked(parser, "--threshold", Number(0, 1e9), "the score from which a detection counts", default=THRESHOLD)
+    parser.add_argument("-o", "--output", type=Path, metavar="PAGE", help="write an .html page, with the worst cases")
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ...io.datasets.formats.yolo import read_class_names
+    from ...validation.metrics.matching import match
+    from ...validation.metrics.predictions import read_predictions
+    from ...validation.data.reading import labelled, open_test
+    from ...pages.scores import scores_text, write_score_page
+    from ...validation.metrics.scoring import score
+
+    truth = labelled(open_test(arguments.truth, arguments.split))
+    names = arguments.names and read_class_names(arguments.names)
+    matches = match(truth, read_predictions(arguments.predictions, truth, names))
+    scores = score(truth, matches, arguments.threshold)
+    print(json.dumps(scores) if arguments.json else scores_text(scores))
+    if page := arguments.output:
+        page = page if page.suffix.lower() in (".html", ".htm") or page.is_file() else page / "index.html"
+        write_score_page(page, scores, truth, matches)
+        if not arguments.json:
+            print(f"Wrote {page}")

@@ -1,0 +1,35 @@
+"""`partsynth predict`."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..options import SET_HELP, add_backbone, add_detector_options, add_split
+
+
+def add_to(commands: Any) -> None:
+    summary = "Detect parts with a trained model, and write COCO results."
+    parser = commands.add_parser("predict", help=summary, description=summary)
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("pictures", type=Path, metavar="SET", help=f"pictures, or {SET_HELP}")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="JSON")
+    add_split(parser)
+    add_backbone(parser, None)
+    add_detector_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ...validation.training.models import open_model, predict, remarks
+    from ...validation.metrics.predictions import refuse_other_file, write_predictions
+    from ...validation.data.reading import open_test
+
+    refuse_other_file(arguments.output)
+    model, images = open_model(arguments.model), open_test(arguments.pictures, arguments.split)
+    images = images if images.classes else replace(images, classes=model.classes)
+    found = predict(model, images, arguments.command or (), Path(), arguments.backbone, arguments.features)
+    write_predictions(arguments.output, found, images)
+    print(f"Wrote {arguments.output}: {len(found.scores)} detections in {len(images.samples)} pictures")
+    for remark in remarks(model, images):
+        print(f"  {remark}")

@@ -1,0 +1,1 @@
+"""Transforms, cameras, meshes, and rays against them."""

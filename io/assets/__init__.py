@@ -1,0 +1,1 @@
+"""Textures, HDRIs and backdrop photographs: finding and fetching them."""

@@ -1,0 +1,99 @@
+"""BOP scenes: pictures, depth, masks, poses and the files that describe them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....core.geometry.box import Box
+from ....core.frame import Frame, Labels, Target
+from ....core.geometry.transforms import MM_PER_M, Array, inverse
+from ....core.parts import Library
+from ....core.task import SceneTask
+from .coco import Entry, image_entry, write_coco
+from ...encoding import encode_mask, encode_png
+from ...files import write_bytes, write_json
+
+IGNORE_BELOW = 0.1
+_DEPTH_SCALES_MM = [float(f"{step}e{power}") for power in range(-3, 5) for step in (1, 2, 5)]
+
+
+class BopScene:
+    def __init__(self, out: Path, task: SceneTask, library: Library, model_ids: Mapping[int, int]) -> None:
+        self._folder = out / f"bop/{task.split}_pbr/{task.index:06d}"
+        self._ids = {part.model_id: model_ids.get(part.model_id, part.model_id) for part in library.targets}
+        self._model_names = {number: str(number) for number in self._ids.values()}
+        self._by_image: dict[str, dict[int, Any]] = {"scene_camera": {}, "scene_gt": {}, "scene_gt_info": {}}
+        self._images: list[Entry] = []
+        self._annotations: list[Entry] = []
+
+    def picture_path(self, picture_name: str) -> Path:
+        return self._folder / "rgb" / picture_name
+
+    def add(self, frame: Frame, picture_name: str, annotations: Sequence[Entry]) -> None:
+        """`annotations` are the COCO entries of the frame's visible targets."""
+        labels, stem = frame.labels, f"{frame.image_id:06d}"
+        scale_mm = depth_scale_mm(labels)
+        for folder, depth_m in (("depth", labels.depth_m), ("depth_sensor", frame.sensor_depth_m)):
+            if depth_m is not None:
+                steps = np.clip(np.rint(depth_m.astype(float) * (MM_PER_M / scale_mm)), depth_m > 0, 65535)
+                write_bytes(self._folder / f"{folder}/{stem}.png", encode_png(steps.astype(np.uint16)))
+        for index, target in enumerate(labels.targets):
+            for folder, mask in (("mask", target.silhouette), ("mask_visib", target.visible)):
+                content = encode_mask(labels.whole_picture(target, mask))
+                write_bytes(self._folder / f"{folder}/{stem}_{index:06d}.png", content)
+
+        camera = {"cam_K": labels.camera.matrix.ravel().tolist(), "depth_scale": scale_mm}
+        self._by_image["scene_camera"][frame.image_id] = camera | _pose("w2c", labels.camera_from_world)
+        self._by_image["scene_gt"][frame.image_id] = [
+            _pose("m2c", target.camera_from_model @ inverse(target.part.bop_from_model))
+            | {"obj_id": self._ids[target.part.model_id]}
+            for target in labels.targets
+        ]
+        self._by_image["scene_gt_info"][frame.image_id] = [_info(target, labels) for target in labels.targets]
+        self._images.append(image_entry(frame, f"rgb/{picture_name}"))
+        for target, entry in zip(labels.visible_targets, annotations, strict=True):
+            fields = {"category_id": self._ids[target.part.model_id], "bbox": target.silhouette_box.xywh, "iscrowd": 0}
+            self._annotations.append(entry | fields | {"ignore": target.visible_fraction < IGNORE_BELOW})
+
+    def finish(self) -> None:
+        for name, content in self._by_image.items():
+            write_json(self._folder / f"{name}.json", content)
+        write_coco(
+            self._folder / "scene_gt_coco.json",
+            dict(sorted(self._model_names.items())),
+            self._images,
+            self._annotations,
+        )
+
+
+def depth_scale_mm(labels: Labels) -> float:
+    """The finest round step at which the farthest pixel fits 16 bits."""
+    farthest_mm = float(labels.depth_m.max()) * MM_PER_M
+    return next(scale for scale in _DEPTH_SCALES_MM if farthest_mm / scale <= 65535)
+
+
+def scoring_targets(task: SceneTask, frame: Frame, model_ids: Mapping[int, int]) -> list[Entry]:
+    models = [target.part.model_id for target in frame.labels.targets if target.visible_fraction >= IGNORE_BELOW]
+    models = [model_ids.get(model, model) for model in models]
+    where = {"scene_id": task.index, "im_id": frame.image_id}
+    return [where | {"obj_id": model, "inst_count": models.count(model)} for model in sorted(set(models))]
+
+
+def _pose(suffix: str, matrix: Array) -> Entry:
+    return {f"cam_R_{suffix}": matrix[:3, :3].ravel().tolist(), f"cam_t_{suffix}": (matrix[:3, 3] * MM_PER_M).tolist()}
+
+
+def _info(target: Target, labels: Labels) -> Entry:
+    def toolkit_box(box: Box) -> list[int]:
+        return [box.left, box.top, box.width - 1, box.height - 1] if target.visible_px else [-1, -1, -1, -1]
+
+    return {
+        "bbox_obj": toolkit_box(target.canvas_box),
+        "bbox_visib": toolkit_box(target.visible_box),
+        "px_count_all": target.canvas_px,
+        "px_count_valid": int(np.count_nonzero(labels.depth_m[target.window.slices][target.silhouette])),
+        "px_count_visib": target.visible_px,
+        "visib_fract": target.visible_fraction,
+    }

@@ -1,0 +1,64 @@
+"""One HDF5 file for each image, under BlenderProc's keys."""
+
+import json
+import pickle
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ....core.errors import PartSynthError
+from ....core.frame import Frame
+from ....core.geometry.lens import FisheyeCamera
+from ...files import replacing
+from ...scripts import library_folder, start_script
+
+
+def write_hdf5(out: Path, frame: Frame, class_names: Mapping[int, str]) -> None:
+    path, saver = out / f"hdf5/{frame.image_id:06d}.hdf5", _saver()
+    with replacing(path) as temporary:
+        try:
+            pickle.dump(
+                (str(temporary), _arrays(frame, class_names), {"category_id_segmaps": "class_segmaps"}), saver.stdin
+            )
+            saver.stdin.flush()
+            problem = pickle.load(saver.stdout)
+        except (EOFError, BrokenPipeError):
+            problem = "h5py stopped: " + saver.stderr.read().decode(errors="replace").strip()[-500:]
+        if problem:
+            raise PartSynthError(f"Cannot write {path}: {problem}.")
+
+
+def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
+    labels = frame.labels
+    attributes = [
+        {"idx": number, "category_id": part.category_id, "name": class_names.get(part.category_id, part.name)}
+        for number, part in labels.instances.items()
+    ]
+    poses = [target.camera_from_model @ target.part.model_from_drafting for target in labels.targets]
+    arrays = {
+        "colors": frame.colours,
+        "depth": labels.depth_m,
+        "instance_segmaps": labels.instance_map,
+        "class_segmaps": labels.class_map,
+        "instance_attribute_maps": np.bytes_(json.dumps(attributes)),
+        "cam_K": labels.camera.matrix,
+        "distortion": labels.camera.coefficients,
+        "poses": np.reshape(poses, (-1, 4, 4)),
+        "pose_instance_ids": np.array([target.instance_id for target in labels.targets], np.int32),
+    }
+    if isinstance(labels.camera, FisheyeCamera):  # its four coefficients could be taken for an ordinary lens's
+        arrays["projection"] = np.bytes_("fisheye")
+    if frame.normals is not None:  # BlenderProc's encoding: Blender's camera axes, mapped to 0..1
+        arrays["normals"] = frame.normals * np.array([0.5, -0.5, -0.5], np.float32) + 0.5
+    if frame.sensor_depth_m is not None:
+        arrays["sensor_depth"] = frame.sensor_depth_m
+    return arrays
+
+
+@cache
+def _saver() -> Any:
+    """It ends when this process does, for its input closes."""
+    return start_script("datasets/formats/hdf5_saver.py", library_folder("h5py"))

@@ -1,0 +1,1 @@
+"""Every HTML page, with one builder and one style."""

@@ -1,0 +1,112 @@
+"""The report: a page that works from the file system, with its data in scripts beside it.
+
+A browser lets such a page load scripts but not JSON. One script holds what the filters and plots need; the
+images' labels are in many small ones, which the gallery loads as it shows them.
+"""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.privacy import name_of
+from ..io.overlays import AXIS_COLOURS, COLOURS
+from ..recipe.schema import plain
+from ..recipe.text import dump_yaml
+from ..audit.advice import advice_for
+from ..audit.statistics import SIZE_EDGES_PX
+from ..audit.verdict import Verdict
+
+IMAGES_PER_SCRIPT = 100
+_MARKER = ".partsynth-report"
+
+
+@contextmanager
+def report_folder(folder: Path) -> Iterator[Path]:
+    """A folder to fill, which then takes the place of an earlier report, and of nothing else."""
+    if folder.exists() and not (folder / _MARKER).exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not a PartSynth report. Name another folder with -o.")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=".report-", dir=folder.parent)
+    except OSError as error:
+        raise InputError(f"Cannot write {folder}: {error.strerror}. Name another folder with -o.") from None
+    with scratch:
+        new = shutil.copytree(
+            Path(__file__).with_name("static"), Path(scratch.name, "new"), copy_function=shutil.copyfile
+        )
+        new.chmod(0o755)
+        (new / _MARKER).touch()
+        yield new
+        folder.mkdir(exist_ok=True)
+        for entry in new.iterdir():  # one by one: what the user has put beside them stays
+            if (folder / entry.name).is_dir():
+                (folder / entry.name).rename(Path(scratch.name, f"old {entry.name}"))
+            entry.replace(folder / entry.name)
+
+
+class Gallery:
+    """One dataset's images: short rows for the filters, and scripts with their labels."""
+
+    def __init__(self, folder: Path, number: int) -> None:
+        self._folder, self._number = folder, number
+        self._words: dict[str, int] = {}
+        self._rows: list[str] = []
+        self._pending: list[Any] = []
+
+    def add(self, entry: dict[str, Any]) -> None:
+        def word(text: str) -> int:
+            return self._words.setdefault(text, len(self._words))
+
+        row = [word(entry["split"]), word(entry["procedure"]), int(entry["faulty"])]
+        for instance in entry["instances"]:
+            row += [word(instance["class"]), -1 if instance["visible"] is None else round(100 * instance["visible"])]
+            del instance["camera"]
+        self._rows.append(",".join(map(str, row)))
+        self._pending.append(entry)
+        if len(self._pending) == IMAGES_PER_SCRIPT:
+            self._flush()
+
+    def as_data(self) -> dict[str, Any]:
+        self._flush()
+        return {"words": list(self._words), "rows": self._rows}
+
+    def _flush(self) -> None:
+        if self._pending:
+            name = f"{self._number}_{(len(self._rows) - 1) // IMAGES_PER_SCRIPT}"
+            _write_script(self._folder / f"labels/{name}.js", "labelsLoaded", name, self._pending)
+        self._pending = []
+
+
+def write_report(folder: Path, audits: Sequence[tuple[Verdict, Gallery]]) -> None:
+    datasets = []
+    for verdict, gallery in audits:
+        dataset, statistics = verdict.dataset, verdict.statistics
+        datasets.append(
+            {
+                "name": dataset.root.name,
+                "verdict": verdict.as_data(),
+                "advice": advice_for(dataset.recipe, statistics) if dataset.recipe else [],
+                "classes": [{"name": name, **own.as_data()} for name, own in statistics.classes.items()],
+                "brightness": statistics.brightness.tolist(),
+                "recipe": dataset.recipe and dump_yaml(plain(dataset.recipe, name_of)),
+                **{key: dataset.description.get(key) for key in ("timings", "device", "versions", "made_by")},
+                **gallery.as_data(),
+            }
+        )
+    shared = {
+        "perScript": IMAGES_PER_SCRIPT,
+        "sizeEdges": SIZE_EDGES_PX,
+        "colours": COLOURS,
+        "axisColours": AXIS_COLOURS,
+    }
+    _write_script(folder / "data.js", "showReport", {"datasets": datasets, **shared})
+
+
+def _write_script(path: Path, function: str, *arguments: Any) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"{function}({json.dumps(arguments, separators=(',', ':'))[1:-1]});\n", encoding="ascii")

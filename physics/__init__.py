@@ -1,0 +1,1 @@
+"""Parts settling under gravity, in Blender's rigid body world."""

@@ -1,0 +1,1 @@
+"""Backdrops, lamps and materials."""

@@ -1,0 +1,85 @@
+"""Rigs of lamps: one at random, a photographer's key, fill and back, a factory's ceiling, or a ring on the camera."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...core.colour import as_rgb, black_body
+from ...core.geometry.transforms import Array, random_directions
+from ...core.plan import Lamp, LampKind
+from ...core.seeds import Random, by_weight, log_uniform
+from ...recipe.realism import LightSettings
+from ..context import Context
+from .materials import random_tint
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Lengths are shares of the rig's distance from the parts."""
+
+    kind: LampKind
+    position: Array
+    width: float
+    weight: float = 1.0
+    aim: tuple[float, float, float] = (0, 0, 0)
+
+
+def random_lamps(context: Context, reach_m: float, room_half_width_m: float | None) -> tuple[Lamp, ...]:
+    rng, settings = context.stream("lamp"), context.recipe.light
+    if not settings.enabled:
+        return ()
+    in_room = room_half_width_m is not None
+    distance = room_half_width_m * rng.uniform(0.75, 0.95) if room_half_width_m else reach_m * rng.uniform(2, 4)
+    rig, strength = by_weight(rng, settings.rigs), log_uniform(rng, *settings.strength)
+    white = black_body(1 / rng.uniform(1 / settings.temperature_k[1], 1 / settings.temperature_k[0]))
+    places = _RIGS[rig](rng, settings, in_room)
+    lamps, total, scale = [], sum(place.weight for place in places), 1.0 if rig == "ring" else distance
+    for place in places:
+        colour = white * random_tint(rng, settings.tint)
+        lengths = scale * place.position, scale * np.array(place.aim), scale * place.width
+        lamps.append(Lamp(place.kind, as_rgb(colour / colour.mean()), strength * place.weight / total, *lengths))
+    return tuple(lamps)
+
+
+def _single(rng: Random, settings: LightSettings, in_room: bool) -> list[_Place]:
+    kind = cast(LampKind, settings.kinds[rng.integers(len(settings.kinds))])
+    lowest_deg = 10 if not in_room else 55 if kind == "sun" else 30  # a lower sun does not clear the walls
+    width = rng.uniform(0.3, 0.7) if kind == "plane" else log_uniform(rng, 0.01, 0.1)
+    return [_Place(kind, random_directions(rng, (lowest_deg, 89), 1)[0], width)]
+
+
+def _studio(rng: Random, *_: object) -> list[_Place]:
+    key_deg, side = rng.uniform(0, 360), rng.choice([-1, 1])
+    roles = [
+        (0, (35, 65), 0.35, 1.0),
+        (rng.uniform(70, 110), (20, 40), 0.5, 0.35),
+        (rng.uniform(160, 220), (40, 70), 0.2, 0.5),
+    ]
+    places = []
+    for turn_deg, elevation_deg, width, weight in roles[: rng.integers(1, 4)]:
+        angles = -rng.uniform(*elevation_deg), key_deg + side * turn_deg
+        position = Rotation.from_euler("yz", angles, degrees=True).apply([1, 0, 0])
+        places.append(_Place("plane", position, width * rng.uniform(0.6, 1.2), weight * rng.uniform(0.7, 1.3)))
+    return places
+
+
+def _ceiling(rng: Random, *_: object) -> list[_Place]:
+    """Parallel strips that shine straight down."""
+    count, shift = int(rng.integers(2, 5)), rng.uniform(-0.15, 0.15, 2)
+    spots = np.column_stack([np.zeros(count), np.linspace(-0.5, 0.5, count)]) + shift
+    return [_Place("strip", np.array([x, y, 1]), 0.9, aim=(x, y, 0)) for x, y in spots]
+
+
+def _ring(rng: Random, *_: object) -> list[_Place]:
+    return [_Place("ring", np.zeros(3), rng.uniform(0.15, 0.45), aim=(0, 0, 1))]
+
+
+_RIGS: dict[str, Callable[..., list[_Place]]] = {
+    "single": _single,
+    "studio": _studio,
+    "ceiling": _ceiling,
+    "ring": _ring,
+}

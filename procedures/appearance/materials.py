@@ -1,0 +1,105 @@
+"""What the parts are made of: families of materials, their colours, and their wear."""
+
+import colorsys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...core.colour import Rgb, as_rgb, to_linear
+from ...core.parts import Part
+from ...core.plan import Finish
+from ...core.seeds import Random, by_weight, leaning_low, log_uniform
+from ...recipe.kinds import Range
+from ...recipe.realism import MaterialSettings
+
+PLAIN = Finish((0.4, 0.4, 0.4), 0.5, 0.5, 0.0, own_colours=False)
+_DARKEST_METAL = 0.3  # as a share of the brightness range: real metals reflect much, and dark ones render black
+_STEEL, _ALUMINIUM, _IRON, _ZINC = (0.58, 0.58, 0.59), (0.84, 0.85, 0.86), (0.3, 0.29, 0.28), (0.66, 0.7, 0.73)
+_BRASS, _YELLOW_ZINC = (0.85, 0.66, 0.3), (0.75, 0.65, 0.36)
+_RUST, _DIRTS = (0.15, 0.045, 0.012), ((0.05, 0.04, 0.03), (0.14, 0.11, 0.08), (0.2, 0.18, 0.15))
+_TILE_M, _EDGE_M = (0.02, 0.5), (0.00005, 0.002)
+
+
+@dataclass(frozen=True)
+class _Family:
+    """Without `colours` it comes in any colour. `grain` is grit, streaks and crystals."""
+
+    roughness: Range
+    metalness: float
+    grain: Rgb
+    colours: tuple[Rgb, ...] = ()
+    rusted_share: Range = (0, 0)
+
+
+_FAMILIES = {
+    "machined": _Family((0.22, 0.38), 1, (0, 0.15, 0), (_STEEL, _STEEL, _ALUMINIUM, _ALUMINIUM, _BRASS)),
+    "brushed": _Family((0.3, 0.45), 1, (0, 0.5, 0), (_STEEL, _ALUMINIUM)),
+    "cast": _Family((0.5, 0.7), 0.85, (0.7, 0, 0), (_IRON, _STEEL, _ZINC)),
+    "galvanised": _Family((0.32, 0.5), 1, (0.05, 0, 0.4), (_ZINC, _ZINC, _ZINC, _YELLOW_ZINC)),
+    "anodised": _Family((0.35, 0.5), 0.9, (0.06, 0.08, 0)),
+    "painted": _Family((0.25, 0.6), 0, (0.08, 0, 0)),
+    "rusty": _Family((0.4, 0.6), 1, (0.4, 0, 0), (_IRON, _STEEL), (0.4, 1.0)),
+    "plastic": _Family((0.2, 0.55), 0, (0.04, 0, 0)),
+    "rubber": _Family((0.6, 0.9), 0, (0.15, 0, 0), ((0.025, 0.025, 0.025), (0.05, 0.05, 0.055), (0.25, 0.05, 0.03))),
+}
+
+
+def finish_for(rng: Random, settings: MaterialSettings, part: Part, choice: Mapping[str, Any] | None = None) -> Finish:
+    """`choice` is the class's entry in materials.by_class. Takes one number from `rng`, whatever the settings."""
+    rng, choice = np.random.default_rng(rng.integers(2**63)), (choice if settings.enabled else None) or {}
+    has_colours = part.mesh.colours is not None or bool(part.mesh.skins)
+    wants_own = choice.get("family") == "own"
+    if part.mesh.has_own_look and (wants_own or (settings.keep_own_look and not choice)):
+        # A scan's colours are those of a lit surface with its own wear and sheen, and not of a mirror.
+        glossed = replace(PLAIN, roughness=rng.uniform(0.25, 0.8), specular=rng.uniform(*settings.specular) / 2)
+        return replace(glossed if settings.enabled else PLAIN, own_colours=True)
+    if not settings.enabled:
+        return PLAIN
+    own_colours = has_colours and (wants_own or (not choice and rng.random() < settings.own_colour_share))
+    name = by_weight(rng, settings.families)
+    if choice:  # a colour that is stated must show as it is, which it would not on a mirror or under rust
+        name = choice["family"] if "family" in choice and not wants_own else str(rng.choice(["painted", "plastic"]))
+    family = _FAMILIES.get(name) or _Family(
+        settings.roughness, _within(settings.metalness, rng.beta(0.25, 0.3)), (0, 0, 0)
+    )
+    rusted = rng.uniform(*family.rusted_share)
+    return Finish(
+        _colour(rng, settings, family, choice.get("colour")),
+        rng.uniform(*family.roughness),
+        rng.uniform(*settings.specular),
+        family.metalness,
+        bool(own_colours),
+        as_rgb(np.multiply(family.grain, rng.uniform(0.6, 1.3))),
+        _RUST if rusted else _DIRTS[rng.integers(len(_DIRTS))],
+        rusted or leaning_low(rng, settings.dirt),
+        leaning_low(rng, settings.wear),
+        float(np.clip(part.size_m * log_uniform(rng, 0.004, 0.012), *_EDGE_M)) * settings.soft_edges,
+        # Within what such surfaces really have, the pattern follows the part's size, so that pictures resolve it.
+        float(np.clip(part.size_m * log_uniform(rng, 1.5, 3), *_TILE_M)),
+        as_rgb(rng.random(3)),
+    )
+
+
+def random_tint(rng: Random, strength: float) -> Rgb:
+    """A light's colour, mostly between warm and cold, with a mean of 1."""
+    warmth, green = strength * rng.uniform(-1, 1), strength * rng.uniform(-0.3, 0.3)
+    channels = 2.0 ** np.array([warmth, green, -warmth])
+    return as_rgb(channels / channels.mean())
+
+
+def _colour(rng: Random, settings: MaterialSettings, family: _Family, given: str | None) -> Rgb:
+    if given:
+        srgb = np.frombuffer(bytes.fromhex(given[1:]), np.uint8) / 255
+        return as_rgb(to_linear(np.clip(srgb * (1 + settings.colour_variation * rng.uniform(-1, 1, 3)), 0, 1)))
+    if family.colours:
+        return as_rgb(np.multiply(family.colours[rng.integers(len(family.colours))], rng.uniform(0.75, 1.05)))
+    least = _DARKEST_METAL * family.metalness
+    brightness = _within(settings.brightness, least + (1 - least) * rng.random() ** 1.5)
+    saturation = _within(settings.saturation, rng.beta(0.45, 0.6 + 0.5 * family.metalness))
+    return colorsys.hsv_to_rgb(rng.random(), saturation, brightness)
+
+
+def _within(span: Range, share: float) -> float:
+    return span[0] + share * (span[1] - span[0])

@@ -1,0 +1,1 @@
+"""Unlabelled things: distractors and occluders."""

@@ -1,0 +1,24 @@
+"""Runs as a script in a plain Python or a Blender with a scratch profile, and loads PartSynth there by its path.
+
+Starting on the user's profile would be simpler, but Blender then syncs that profile's wheels with the saved
+preferences, which deletes those of any extension that was enabled since they were last saved.
+"""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+
+if __name__ == "__main__":
+    kind, package, libraries = sys.argv[-3:]
+    if kind == "bpy":
+        importlib.import_module("bpy")  # first, for it defines the extensions' parent package
+    sys.path.insert(0, libraries)
+    for depth in range(1, package.count(".") + 1):
+        sys.modules.setdefault(parent := package.rsplit(".", depth)[0], ModuleType(parent))
+    spec = importlib.util.spec_from_file_location(package, Path(__file__).parents[1] / "__init__.py")
+    assert spec and spec.loader
+    sys.modules[package] = importlib.util.module_from_spec(spec)  # under the parent's name, which pickles refer to
+    spec.loader.exec_module(sys.modules[package])
+    importlib.import_module(f"{package}.process.parent").serve()

@@ -1,0 +1,73 @@
+"""Inside a child process: pickled orders come in on standard input, and JSON reports go out on standard output."""
+
+import ctypes
+import faulthandler
+import json
+import os
+import pickle
+import queue
+import shutil
+import signal
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+
+from ..core.errors import PartSynthError
+
+REPORT_PREFIX = b"partsynth-report "
+_PR_SET_PDEATHSIG = 1
+
+
+class Parent:
+    """The process that started this one."""
+
+    def __init__(self) -> None:
+        self._channel, self._lock = os.fdopen(os.dup(1), "wb"), threading.Lock()
+        os.dup2(2, 1)  # Blender's log must not mix with the reports
+        # Nor may a library find the pipe as its input: on Windows, loading one blocks while the pipe is being read.
+        pipe = os.fdopen(os.dup(0), "rb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        self.role, self.scratch = pickle.load(pipe)
+        self._orders: queue.Queue[bytes] = queue.Queue()
+        threading.Thread(target=self._listen, args=(pipe, self.scratch), daemon=True).start()
+
+    def next_order(self, within_s: float | None = None) -> Any:
+        return pickle.loads(self._orders.get(timeout=within_s))
+
+    def report(self, kind: str, **details: Any) -> None:
+        with self._lock:
+            self._channel.write(b"\n" + REPORT_PREFIX + json.dumps({"kind": kind, **details}).encode() + b"\n")
+            self._channel.flush()
+
+    def _listen(self, pipe: BinaryIO, scratch: Path) -> NoReturn:
+        """The pipe closes when the parent ends, however it ends, and then so does this process."""
+        try:
+            while True:
+                self._orders.put(pickle.load(pipe))  # unpacked by the main thread, for unpacking imports modules
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            os._exit(0)
+
+
+def serve() -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    if sys.platform == "linux":  # a process that hangs in compiled code would never notice its closed pipe
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    faulthandler.enable()  # so that the log of a crash in compiled code says where it was
+    parent = Parent()
+    try:
+        from ..batch.worker import tasks as roles
+
+        getattr(roles, parent.role)(parent, *parent.next_order())
+    except PartSynthError as error:
+        parent.report("error", message=str(error), exit_status=error.exit_status)
+    except OSError as error:
+        message = f"Cannot write {error.filename or 'the dataset'}: {error.strerror or error}."
+        parent.report("error", message=message, exit_status=1)
+    except BaseException:
+        traceback.print_exc()
+        sys.stderr.flush()
+    finally:
+        os._exit(1)  # bpy can crash or hang while Python shuts down

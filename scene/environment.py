@@ -1,0 +1,133 @@
+"""A user's own Blender scene, as a backdrop. The very triangles that labels are cast on are rendered."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..core.errors import InputError, suggestion
+from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, apply, pose, unit
+from ..core.geometry.mesh import Mesh, area_vectors
+from ..core.parts import Part, Placed
+from ..core.plan import Ground, Site, SiteFile
+from ..core.geometry.rays import distances
+from .meshes import triangles_of
+from .submeshes import appending
+
+_PROBES = 16
+
+
+@dataclass(frozen=True)
+class LoadedSite:
+    site: Site
+    collection: Any
+    world: Any
+
+
+@cache
+def loaded_site(file: SiteFile) -> LoadedSite:
+    """It stays in the open file for as long as the process lives."""
+    scenes: list[Any]
+    with appending(file.path) as (available, wanted):
+        wanted.scenes, names = list(available.scenes), list(available.objects)
+        wanted.objects = [file.region] if file.region in names else []
+    scenes, (region,) = wanted.scenes, wanted.objects or [None]
+    scene = next((scene for scene in scenes if region in set(scene.objects)), None)
+    if not scene:
+        hint = suggestion(file.region, names) if names else ""
+        raise InputError(f"environment.region: {file.path.name} has no object '{file.region}' in a scene. {hint}")
+    depsgraph, metres = _as_rendered(scene, region), np.diag([*[scene.unit_settings.scale_length] * 3, 1])
+    corners = UNIT_BOX_CORNERS * region.empty_display_size if region.type == "EMPTY" else np.array(region.bound_box)
+    world_from_region = metres @ np.array(region.evaluated_get(depsgraph).matrix_world)
+    copies = _copies(depsgraph, region, metres)
+    for other in scenes:  # Blender takes a deleted body out of every physics world, and so would corrupt these
+        if other.rigidbody_world:
+            with bpy.context.temp_override(scene=other):
+                bpy.ops.rigidbody.world_remove()
+
+    mesh = _joined([(data, matrix) for data, matrix in copies if isinstance(data, bpy.types.Mesh)])
+    origin, axes, reach = _region(file, mesh, apply(world_from_region, corners), world_from_region[:2, 0])
+    site_from_world, collection = pose(translation=-origin), bpy.data.collections.new("PartSynth site")
+    for data, matrix in copies:
+        instance: Any = bpy.data.objects.new("Site", data)
+        instance.matrix_world = Matrix((site_from_world @ matrix).tolist())
+        instance.visible_camera = instance.type == "MESH"  # a lamp is in no label, so it must be in no picture
+        collection.objects.link(instance)
+    mesh = mesh.transformed(site_from_world)
+    return LoadedSite(Site(file, mesh, Ground(_within(mesh, reach), reach, axes)), collection, scene.world)
+
+
+def _as_rendered(scene: Any, region: Any) -> Any:
+    """Only the viewport's state can be evaluated, so it is made the same as the render's."""
+    for item in (*scene.objects, *scene.collection.children_recursive):
+        item.hide_viewport = item.hide_render and item != region and region not in set(getattr(item, "all_objects", ()))
+        for modifier in getattr(item, "modifiers", ()):
+            modifier.show_viewport = modifier.show_render
+            if hasattr(modifier, "render_levels"):
+                modifier.levels = modifier.render_levels
+    with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0]):
+        return bpy.context.evaluated_depsgraph_get()
+
+
+def _copies(depsgraph: Any, region: Any, metres: Array) -> list[tuple[Any, Array]]:
+    made: dict[object, Any] = {}
+    copies = []
+    for instance in depsgraph.object_instances:
+        item, matrix = instance.object, metres @ np.array(instance.matrix_world)
+        shows = item.type == "LIGHT" or (item.type == "MESH" and item.visible_camera and len(item.data.polygons))
+        if not shows or item.original == region or item.is_holdout or not abs(np.linalg.det(matrix)) > 0:
+            continue
+        materials = tuple(slot.material and slot.material.original for slot in item.material_slots)
+        if (key := (item.data.as_pointer(), materials)) not in made:
+            made[key] = data = item.data.copy()
+            for slot, material in enumerate(materials[: len(getattr(data, "materials", ()))]):
+                data.materials[slot] = material
+            if item.type == "LIGHT" and data.type != "SUN":
+                data.energy *= metres[0, 0] ** 2
+        copies.append((made[key], matrix))
+    return copies
+
+
+def _joined(placed: list[tuple[Any, Array]]) -> Mesh:
+    shapes = {data: triangles_of(data) for data in {data for data, _ in placed}}
+    triangles = np.concatenate(
+        [np.empty((0, 3, 3)), *(apply(m, shapes[data][0])[shapes[data][1]] for data, m in placed)]
+    )
+    return _soup(triangles)
+
+
+def _soup(triangles: Array) -> Mesh:
+    """With three vertices for each triangle, so that its normals are flat."""
+    normals = unit(area_vectors(triangles))
+    return Mesh(triangles.reshape(-1, 3), np.arange(3 * len(triangles)).reshape(-1, 3), normals.repeat(3, axis=0))
+
+
+def _region(file: SiteFile, mesh: Mesh, corners: Array, along: Array) -> tuple[Array, Array, Array]:
+    """Its origin, its two level axes, and its reach from there. It may hover over its surface, or be flat."""
+    x, y = unit(along) if along.any() else (1, 0)
+    axes = np.array([[x, -y], [y, x]])
+    middle, halves = corners[:, :2].mean(axis=0), np.ptp(corners[:, :2] @ axes, axis=0) / 2
+    top, bottom = corners[:, 2].max() + 0.02 * halves.max(), corners[:, 2].min() - 0.5 * halves.max()
+    grid = (np.indices((_PROBES, _PROBES)).reshape(2, -1).T + 0.5) * 2 / _PROBES - 1
+    starts = np.column_stack([middle + grid * halves @ axes.T, np.full(len(grid), top)])
+    heights = (
+        top - distances(mesh, starts, np.broadcast_to([0, 0, -1.0], starts.shape)) if len(mesh.faces) else grid[:0]
+    )
+    if not (halves.all() and (heights > bottom).any()):
+        raise InputError(f"environment.region: '{file.region}' has no area, or no surface in it or just beneath it.")
+    lowest = heights[heights > bottom].min()
+    return np.array([*middle, lowest]), axes, np.array([*halves, top - lowest])
+
+
+def _within(mesh: Mesh, reach_m: Array) -> Placed:
+    triangles, limit = mesh.triangles_m, 2 * np.linalg.norm(reach_m)
+    near = ((triangles.min(axis=1) < limit) & (triangles.max(axis=1) > -limit)).all(axis=1)
+    part = Part.centred("ground", _soup(triangles[near]))
+    return Placed(part, pose(translation=part.centre_in_drafting_m))
+
+
+def site_of(file: SiteFile) -> Site:
+    return loaded_site(file).site

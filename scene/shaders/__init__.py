@@ -1,0 +1,1 @@
+"""Cycles' materials and worlds."""

@@ -1,0 +1,117 @@
+"""The parts' materials. Each reads its object's finish from the object: new materials in each scene leak memory."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.geometry.mesh import MaterialMesh
+from ...core.plan import Finish, Style
+from ..images import new_image
+from ..meshes import COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE
+from .nodes import Tree
+from .patterns import print_pattern, surface_patterns
+
+_STAIN_SHARPNESS = 2.5
+_STAINED = (0.8, 0.2, 0.1, 1)  # roughness, specular and metalness
+_BARE = (0.62, 0.62, 0.62, 1)
+_RELIEF = (0.35, 0.3, 0.25)  # tilts the normal with the grain; a bump node would look the pattern up three times
+_SOCKETS = {
+    "colour": "Base Color",
+    "metalness": "Metallic",
+    "roughness": "Roughness",
+    "transmission": "Transmission Weight",
+    "ior": "IOR",
+}
+
+
+def apply_finish(instance: Any, finish: Finish) -> None:
+    instance.color = (*finish.colour, float(not finish.own_colours))
+    instance["finish"] = [finish.roughness, finish.specular, float(finish.metalness), 1 / max(finish.edge_m, 1e-9)]
+    if finish.style != "plain":
+        instance["tile"] = [*map(float, finish.offset), 1 / finish.tile_m]
+    if finish.style == "worked":
+        instance["grain"] = [*map(float, finish.grain), finish.wear]
+        instance["stain"] = [*map(float, finish.stain), finish.stained_share * (1 + 1 / _STAIN_SHARPNESS)]
+
+
+def part_material(style: Style) -> Any:
+    material = bpy.data.materials.new(f"PartSynth {style}")
+    tree = Tree(material)
+    info = tree.node("ObjectInfo").outputs
+    if style == "printed":
+        hue, saturation, value = tree.split(info["Color"])
+        picture = _pattern(tree, new_image("Prints", print_pattern()))["Color"]
+        colour = tree.node("HueSaturation", {"Hue": hue, "Saturation": saturation, "Value": value, "Color": picture})
+        surface = tree.node("BsdfDiffuse", {0: colour.outputs[0]})
+    else:
+        own = tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE)
+        colour, (finish, per_edge) = (
+            tree.mix(info["Alpha"], own.outputs["Color"], info["Color"]),
+            tree.of_object("finish"),
+        )
+        sockets = {}
+        if style == "worked":
+            colour, finish, sockets["Normal"] = _worked(tree, colour, finish, per_edge)
+        sockets |= dict(zip(("Roughness", "Specular IOR Level", "Metallic"), tree.split(finish), strict=True))
+        surface = tree.node("BsdfPrincipled", {"Base Color": colour, **sockets})
+    tree.node("OutputMaterial", {0: surface.outputs[0]})
+    return material
+
+
+def file_material(content: MaterialMesh) -> tuple[Any, list[Any]]:
+    """The material and its images. Where the file states no roughness, the object's finish gives the sheen."""
+    material, images = bpy.data.materials.new("PartSynth own"), []
+    tree = Tree(material)
+    inputs: dict[str, Any] = {"colour": tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE).outputs["Color"]}
+    inputs |= content.values.items()
+    for name, texture in content.textures.items():
+        is_colour = name == "colour"
+        pixels = texture.pixels if is_colour else np.repeat(texture.pixels / np.float32(255), 3, axis=2)
+        images.append(image := new_image("Part texture", pixels))
+        uv = tree.node("UVMap", uv_map=name).outputs[0]
+        looked_up = tree.node("TexImage", {0: uv}, image=image, extension=texture.wrap).outputs["Color"]
+        inputs[name] = (tree.vector if is_colour else tree.math)("MULTIPLY", looked_up, inputs[name])
+    sockets = {_SOCKETS[name]: value for name, value in inputs.items()}
+    if "roughness" not in inputs:
+        sockets["Roughness"], sockets["Specular IOR Level"], _ = tree.split(tree.of_object("finish")[0])
+    tree.node("OutputMaterial", {0: tree.node("BsdfPrincipled", sockets).outputs[0]})
+    return material, images
+
+
+def _pattern(tree: Tree, image: Any) -> Any:
+    """Projected from the part's three axes, so it needs no UVs."""
+    offset, per_tile = tree.of_object("tile")
+    place = tree.vector("MULTIPLY_ADD", tree.node("TexCoord").outputs["Object"], per_tile, offset)
+    return tree.node("TexImage", {0: place}, image=image, projection="BOX").outputs
+
+
+def _worked(tree: Tree, colour: Any, finish: Any, per_edge: Any) -> tuple[Any, Any, Any]:
+    """The colour, the finish and the normal, with grain, stains, and edges that are rounded and worn."""
+    pattern = _pattern(tree, new_image("Surfaces", surface_patterns()))
+    (weights, wear), (stain, stained_share) = tree.of_object("grain"), tree.of_object("stain")
+    grain = tree.vector("DOT_PRODUCT", tree.vector("SUBTRACT", pattern["Color"], (0.5, 0.5, 0.5)), weights)
+
+    first, second, third = tree.split(tree.node("Attribute", attribute_name=EDGE_ATTRIBUTE).outputs["Vector"])
+    inland = tree.math(
+        "MULTIPLY", tree.math("MINIMUM", tree.math("MINIMUM", first, second), third), per_edge, clamp=True
+    )
+    rounded = tree.node("Attribute", attribute_name=ROUNDED_ATTRIBUTE).outputs["Vector"]
+    in_world = tree.node(
+        "VectorTransform", {0: rounded}, vector_type="NORMAL", convert_from="OBJECT", convert_to="WORLD"
+    )
+    normal = tree.mix(inland, in_world.outputs[0], tree.node("NewGeometry").outputs["Normal"])
+
+    # Edges wear first, and faces only under heavy wear. Stains lie where there is least of it.
+    exposed = tree.math("MULTIPLY_ADD", inland, -0.65, tree.math("MULTIPLY", wear, pattern["Alpha"]))
+    worn = tree.math("MULTIPLY_ADD", exposed, 4, -0.2, clamp=True)
+    stained = tree.math(
+        "MULTIPLY", tree.math("SUBTRACT", stained_share, pattern["Alpha"]), _STAIN_SHARPNESS, clamp=True
+    )
+    stained = tree.math("MULTIPLY", stained, tree.math("MULTIPLY_ADD", stained_share, 0.65, 0.1, clamp=True))
+    colour = tree.mix(stained, tree.mix(worn, colour, _BARE), stain)
+    return (
+        tree.vector("MULTIPLY_ADD", colour, grain, colour),
+        tree.vector("MULTIPLY_ADD", grain, (0.5, 0, 0), tree.mix(stained, finish, _STAINED)),
+        tree.vector("MULTIPLY_ADD", grain, _RELIEF, normal),
+    )

@@ -1,0 +1,108 @@
+"""Products that are the same shape under another name, or in another drafting frame."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..core.classes import Twin, drafted_mesh
+from ..core.geometry.transforms import Array, pose
+from ..core.geometry.mesh import Mesh, area_vectors
+from ..core.source import Component, Product, Source
+from .alignment import alignments, fits
+from .surface import Surface
+
+TOLERANCE = 3e-4  # of the part's size, beside what its faceting explains
+_MEASURES_AGREE = 0.02
+_MOST_COMPARISONS = 8
+
+
+def find_twins(source: Source, chosen: Sequence[Product], by_look: bool, among_passive: bool) -> dict[Product, Twin]:
+    """For each product that copies a chosen one, which that is. Of several chosen copies, the first stands for all.
+
+    With `by_look`, parts that differ in texture or material are not copies.
+    """
+    first: dict[Product, Component] = {}
+    for component in source.walk():
+        first.setdefault(component.product, component)
+    originals, twins, is_chosen = _Originals(by_look), {}, set(chosen)
+    for product in dict.fromkeys(chosen):
+        if not product.bop and (twin := originals.match(first[product], keep=True)):  # a BOP model keeps its own id
+            twins[product] = twin
+
+    def visit(components: Sequence[Component]) -> None:
+        for component in components:
+            product = component.product
+            if product in is_chosen or first[product] is not component or not component.has_surface:
+                continue
+            holds_chosen = any(inner.product in is_chosen for inner in component.walk())
+            if not holds_chosen and (twin := originals.match(component, keep=among_passive and bool(product.mesh))):
+                twins[product] = twin
+            else:
+                visit(component.children)
+
+    visit(source.roots)
+    return twins
+
+
+class _Originals:
+    """Shapes seen so far, filed by area, so that a product is compared with few of them."""
+
+    def __init__(self, by_look: bool) -> None:
+        self._by_look = by_look
+        self._by_area: dict[int, list[tuple[Component, Mesh, Array]]] = defaultdict(list)
+        self._areas: dict[Product, float] = {}
+        self._surfaces: dict[Product, Surface] = {}
+
+    def match(self, component: Component, keep: bool) -> Twin | None:
+        shelf = round(np.log(self._area(component)) / _MEASURES_AGREE)
+        similar = [entry for near in (shelf - 1, shelf, shelf + 1) for entry in self._by_area[near]]
+        if not similar and not keep:
+            return None
+        mesh = drafted_mesh(component)
+        surface = Surface(mesh)
+        measures = np.array([*surface.spreads_m, surface.scale_m, np.sqrt(surface.area_m2)])
+        gaps = (
+            np.abs(np.reshape([entry[2] for entry in similar], (-1, 5)) - measures).max(axis=1) / surface.spreads_m[2]
+        )
+        for index in np.argsort(gaps, kind="stable")[:_MOST_COMPARISONS]:
+            original, original_mesh, _ = similar[index]
+            if gaps[index] < _MEASURES_AGREE and not (self._by_look and mesh.look != original_mesh.look):
+                if original.product not in self._surfaces:
+                    self._surfaces[original.product] = Surface(original_mesh)
+                if (motion := _motion(self._surfaces[original.product], mesh)) is not None:
+                    return Twin(original, motion)
+        if keep:
+            self._by_area[shelf].append((component, mesh, measures))
+        return None
+
+    def _area(self, component: Component) -> float:
+        if (product := component.product) not in self._areas:
+            own = np.linalg.norm(area_vectors(product.mesh.triangles_m), axis=1).sum() if product.mesh else 0
+            self._areas[product] = float(own + sum(self._area(child) for child in component.children))
+        return self._areas[product]
+
+
+def _motion(original: Surface, mesh: Mesh) -> Array | None:
+    """Copy-from-original in metres, or None if the shapes differ."""
+    copy = Surface(mesh, original.scale_m)
+    motion = next(chain(_vertex_for_vertex(original, copy), alignments(original, copy, TOLERANCE, shift=True)), None)
+    if motion is None:
+        return None
+    in_metres = pose(motion[:3, :3], copy.centre_m + original.scale_m * motion[:3, 3])
+    return in_metres @ pose(translation=-original.centre_m)
+
+
+def _vertex_for_vertex(original: Surface, copy: Surface) -> Iterator[Array]:
+    """Most copies were meshed alike, and then their vertices give the motion at once."""
+    ours, theirs = original.mesh.vertices_m, copy.mesh.vertices_m
+    if ours.shape == theirs.shape:
+        motion = pose(Rotation.align_vectors(theirs, ours)[0].as_matrix())
+        alike = (
+            np.array_equal(original.mesh.faces, copy.mesh.faces)
+            and np.abs(ours @ motion[:3, :3].T - theirs).max() < 1e-5
+        )
+        if alike or fits(original, copy, motion, TOLERANCE):
+            yield motion

@@ -1,0 +1,148 @@
+"""What Cycles draws, held against the labels and against its own best."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import SMALL_CAMERA, box_at, cycles_passes, job_for, shot_of
+
+from partsynth.core.geometry.camera import Camera
+from partsynth.core.colour import luminance
+from partsynth.core.errors import InputError
+from partsynth.core.geometry.transforms import apply
+from partsynth.core.plan import Finish, Lamp, Room, ScenePlan
+from partsynth.procedures.catalogue import plan_scene
+from partsynth.procedures.camera.framing import aim
+from partsynth.recipe.settings import PUBLISHED
+from partsynth.scene.quality import QUALITIES
+
+CAMERAS = [
+    {"width": 200, "height": 150},
+    {"width": 200, "height": 150, "fx": 210, "fy": 170, "cx": 120.7, "cy": 60.2},
+    {"width": 120, "height": 200, "fx": 170, "fy": 200, "cx": 50.1, "cy": 111.8},
+]
+WHITE = Finish((1, 1, 1), 1, 0, 0, False)
+
+
+@pytest.mark.parametrize(("procedure", "camera"), list(zip((*PUBLISHED, "bin"), CAMERAS * 2, strict=True)))
+def test_labels_match_cycles_own_index_and_depth(blender, renderer, physics, demo_step, tmp_path, procedure, camera):
+    job = job_for(
+        tmp_path, source=demo_step, classes=["manhole-box", "nut"], images=2, procedures=procedure, camera=camera
+    )
+    scene = plan_scene(job.inputs, job.tasks[0], physics.drop)
+    renderer.show(scene.plan)
+    for view in scene.views:
+        renderer.stage.look(replace(view.shot, defocus_px=0))
+        index, depth = cycles_passes(blender, renderer.stage.scene, tmp_path / "passes.exr")
+        ours = view.labels
+        agree = index == ours.instance_map
+        assert (~agree).sum() <= 3 + 0.003 * (ours.instance_map > 0).sum()
+        off = np.abs(np.where(depth < 1e9, depth, 0) - ours.depth_m) > 1e-3 * ours.depth_m
+        assert (off & agree).mean() < 0.002
+
+
+def picture_of(renderer, bodies, finish, lamp, sky, camera, camera_from_world, quality="standard"):
+    renderer.show(ScenePlan(tuple(bodies), (finish,) * len(bodies), (lamp,), Room((), (sky,) * 3)))
+    return luminance(renderer.picture(shot_of(bodies, camera, camera_from_world), QUALITIES[quality])())
+
+
+def lamp_above(kind, strength, height=4.0):
+    return Lamp(kind, (1, 1, 1), strength, np.array([0, 0, height]), np.zeros(3), 0.05 * height)
+
+
+@pytest.mark.parametrize("settings", CAMERAS)
+@pytest.mark.parametrize("size", [0.005, 2])
+def test_the_picture_follows_k_within_a_tenth_of_a_pixel(renderer, tmp_path, settings, size):
+    from partsynth.recipe.camera import CameraSettings
+
+    camera = CameraSettings(**settings).pinhole
+    view = aim(camera, np.array([0, 0, 30 * size]), np.zeros(3), np.array([95.3, 31.6]), 0.4)
+    tile = box_at((size, size, 1e-3 * size), (0, 0, 0))
+    light = picture_of(renderer, [tile], WHITE, lamp_above("sun", 1), 0, camera, view, "high")
+    rows, columns = np.indices(light.shape)
+    centroid = [np.average(axis, weights=np.where(light > 0.01, light, 0)) for axis in (columns, rows)]
+    assert centroid == pytest.approx(camera.project(apply(view, np.zeros(3))), abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["sun", "point", "plane", "strip"])
+@pytest.mark.parametrize("size", [0.005, 2])
+def test_every_lamp_gives_the_light_that_the_plan_states(renderer, kind, size):
+    camera = Camera(32, 32, 300, 300, 15.5, 15.5)
+    view = aim(camera, np.array([size, 0, 3 * size]), np.zeros(3), np.array([15.5, 15.5]), 0)
+    floor = box_at((size, size, 0.01 * size), (0, 0, 0))
+    light = picture_of(renderer, [floor], WHITE, lamp_above(kind, 2, 5 * size), 0, camera, view)
+    assert light.mean() == pytest.approx(2, rel=0.05)
+
+
+def test_a_metal_corner_is_as_bright_as_in_the_reference(renderer):
+    walls = [box_at(1 - 0.98 * axis, 0.5 - 0.5 * axis) for axis in np.eye(3)]
+    camera = Camera(48, 48, 200, 200, 23.5, 23.5)
+    view = aim(camera, np.array([2, 1.8, 2.2]), np.zeros(3), np.array([23.5, 23.5]), 0)
+    steel = Finish((0.8, 0.8, 0.8), 0.3, 0.5, 1, False)
+    standard, reference = (
+        picture_of(renderer, walls, steel, lamp_above("sun", 0.01), 1, camera, view, quality).mean()
+        for quality in ("standard", "reference")
+    )
+    assert reference > 0.3 and standard == pytest.approx(reference, rel=0.03)
+
+
+def test_a_part_wears_its_finish_or_its_own_colours(renderer):
+    plain = box_at((9, 9, 1), (0, 0, 0))
+    green = replace(plain.part.mesh, colours=np.tile([0, 0.5, 0], (len(plain.part.mesh.vertices_m), 1)))
+    body, camera = replace(plain, part=replace(plain.part, mesh=green)), Camera(16, 16, 99, 99, 7.5, 7.5)
+    shot = shot_of([body], camera, aim(camera, np.array([0, 1, 5]), np.zeros(3), np.array([8, 8]), 0))
+    for own, expected in ((False, [0.8, 0.1, 0.1]), (True, [0, 0.5, 0])):
+        finish = Finish((0.8, 0.1, 0.1), 1, 0, 0, own)
+        renderer.show(ScenePlan((body,), (finish,), (), Room((), (1, 1, 1))))
+        assert renderer.picture(shot, QUALITIES["standard"])().mean(axis=(0, 1)) == pytest.approx(expected, abs=0.03)
+
+
+def test_scenes_leave_no_data_behind(blender, renderer, physics, demo_step, tmp_path):
+    settings = {"classes": ["bracket"], "images": 12, "views_per_scene": 1, "camera": SMALL_CAMERA}
+    job = job_for(tmp_path, source=demo_step, procedures=["room_drop", "hdri_float"], **settings)
+    counts = []
+    for task in [*job.tasks, *job.tasks[-2:]]:
+        scene = plan_scene(job.inputs, task, physics.drop)
+        renderer.show(scene.plan)
+        renderer.stage.look(next(scene.views).shot)
+        counts.append(
+            [len(getattr(blender.data, kind)) for kind in ("objects", "meshes", "materials", "images", "lights")]
+        )
+    assert counts[-1] == counts[-3]
+
+
+def test_the_choice_of_device(blender):
+    from partsynth.scene.devices import choose_denoiser, choose_kind
+
+    def machine(*kinds):
+        return lambda kind: ["a GPU"] * (kind in kinds)
+
+    assert choose_kind("auto", machine("cuda", "optix")) == "optix"
+    assert choose_kind("auto", machine("oneapi", "hip")) == "hip"
+    assert choose_kind("auto", machine()) == choose_kind("cpu", machine("optix")) == "cpu"
+    with pytest.raises(InputError, match=r"no optix device.*cuda, cpu"):
+        choose_kind("optix", machine("cuda"))
+    assert choose_denoiser("optix", True, True, True) == ("OPENIMAGEDENOISE", True)
+    assert choose_denoiser("optix", True, False, True) == ("OPTIX", True)
+    assert choose_denoiser("hip", True, False, False) == ("OPENIMAGEDENOISE", False)
+    assert choose_denoiser("cpu", False, False, False) == ("", False)
+
+
+def test_a_picture_does_not_depend_on_what_was_rendered_before(renderer, physics, demo_step, tmp_path):
+    settings = {
+        "classes": ["bracket", "nut"],
+        "images": 12,
+        "views_per_scene": 2,
+        "camera": {"width": 48, "height": 36},
+    }
+    light = {"rigs": ["studio", "ceiling"], "tint": 1}
+    job = job_for(tmp_path, source=demo_step, procedures=["room_float", "hdri_float"], light=light, **settings)
+
+    def pictures(task):
+        scene = plan_scene(job.inputs, task, physics.drop)
+        renderer.show(scene.plan)
+        return [renderer.picture(view.shot, QUALITIES["draft"])().tobytes() for view in scene.views]
+
+    forwards = [pictures(task) for task in job.tasks]
+    backwards = [pictures(task) for task in job.tasks[::-1]][::-1]
+    assert [one == other for one, other in zip(forwards, backwards, strict=True)] == [True] * 6

@@ -1,0 +1,1 @@
+"""Label sets: opening, splitting, mixing, and finding leaks between them."""

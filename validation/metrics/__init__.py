@@ -1,0 +1,1 @@
+"""Scores of detections, and the gap between sets of pictures."""

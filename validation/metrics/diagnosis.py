@@ -1,0 +1,69 @@
+"""How a detector goes wrong: the classes that it confuses, and how far its scores can be believed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from ...core.geometry.transforms import Array
+from .matching import IGNORED, LOWEST_IOU, Matches
+
+SCORE_EDGES = np.arange(1, 11) / 10  # below 0.1 lie the many detections that nobody acts on
+
+
+def confusions(matches: Sequence[Matches], threshold: float) -> list[dict[str, Any]]:
+    """Missed objects on which a false alarm of another class lies, most frequent first."""
+    missed, alarms = defaultdict(list), defaultdict(list)
+    for own in matches:
+        for place in own.missed(threshold):
+            missed[own.pictures[place]].append((own.name, own.objects[place].box))
+        for place in own.false_alarms(threshold):
+            alarms[own.found.pictures[place]].append((own.name, own.found.boxes[place]))
+    counts = Counter[tuple[str, str]]()
+    for picture in sorted(missed.keys() & alarms.keys()):
+        (names, boxes), (guesses, guessed) = zip(*missed[picture], strict=True), zip(*alarms[picture], strict=True)
+        overlap = coco_mask.iou(np.array(boxes), np.array(guessed), [0] * len(guessed))
+        for name, row in zip(names, overlap, strict=True):
+            if row[best := row.argmax()] >= LOWEST_IOU and guesses[best] != name:
+                counts[name, guesses[best]] += 1
+                overlap[:, best] = 0
+    return [{"truth": name, "predicted": guess, "count": count} for (name, guess), count in counts.most_common()]
+
+
+def calibration(matches: Sequence[Matches]) -> dict[str, Any] | None:
+    """The share of detections that are right, by score, and the mean gap between the two. None for other scales."""
+    scores, right = _judged(matches)
+    if not len(scores) or scores.min() < 0 or not SCORE_EDGES[0] <= scores.max() <= 1:
+        return None
+    numbers = np.digitize(scores, SCORE_EDGES[:-1]) - 1
+    bins: list[dict[str, Any]] = [
+        {
+            "scores": SCORE_EDGES[number : number + 2].tolist(),
+            "detections": int(inside.sum()),
+            "mean_score": float(scores[inside].mean()),
+            "precision": float(right[inside].mean()),
+        }
+        for number in range(len(SCORE_EDGES) - 1)
+        if (inside := numbers == number).any()
+    ]
+    gaps = [abs(own["mean_score"] - own["precision"]) for own in bins]
+    return {"error": float(np.average(gaps, weights=[own["detections"] for own in bins])), "bins": bins}
+
+
+def best_threshold(matches: Sequence[Matches]) -> dict[str, float] | None:
+    scores, right = _judged(matches)
+    if not right.any():
+        return None
+    order = np.argsort(-scores)
+    scores, right = scores[order], right[order]
+    f1 = 2 * np.cumsum(right) / (sum(len(own.objects) for own in matches) + np.arange(1, len(scores) + 1))
+    f1[:-1][scores[:-1] == scores[1:]] = 0  # no threshold parts equal scores
+    return {"threshold": float(scores[f1.argmax()]), "f1": float(f1.max())}
+
+
+def _judged(matches: Sequence[Matches]) -> tuple[Array, Array]:
+    outcomes = np.concatenate([own.outcomes["all"][0] for own in matches])
+    scores = np.concatenate([own.found.scores for own in matches])
+    return scores[outcomes != IGNORED], outcomes[outcomes != IGNORED] >= 0

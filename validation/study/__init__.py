@@ -1,0 +1,1 @@
+"""Studies, which compare datasets by training on each."""
