@@ -12,7 +12,7 @@ import cloudpickle
 
 from .batch.console import generate_with_console
 from .batch.generate import AuditError
-from .batch.scheduling.parallelism import Shard, Spread
+from .batch.scheduling.parallelism import Parallelism, Shard
 from .core.errors import InputError, PartSynthError
 from .core.parts import Part, Placed
 from .procedures.context import Procedure
@@ -80,10 +80,12 @@ def generate(
     `procedures` may name those that are passed here. The other arguments are the command line's.
     Raises AuditError if the closing audit finds faults.
     """
-    spread = Spread(workers, Shard.parse(shard), scheduler, patience_s)
+    parallelism = Parallelism(workers, Shard.parse(shard), scheduler, patience_s)
     names = tuple(item.name for item in procedures)
     if isinstance(recipe, Mapping):
         raw, folder = recipe_as_raw(recipe), Path.cwd()
     else:
         raw, folder = read_recipe(Path(recipe)), Path(recipe).absolute().parent
-    return generate_with_console(parse_recipe(raw, folder, names), Path(output), spread, procedures, stated_keys(raw))
+    return generate_with_console(
+        parse_recipe(raw, folder, names), Path(output), parallelism, procedures, stated_keys(raw)
+    )

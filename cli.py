@@ -5,9 +5,9 @@ import io
 import sys
 from collections.abc import Sequence
 
+from .commands import worker
 from .commands.generating import assets, check, export, generate, init, overlays, parts, report
 from .commands.validating import evaluate, gap, mix, occlude, predict, split, study, train
-from .commands import worker
 from .core.errors import PartSynthError
 from .core.version import VERSION
 

@@ -8,10 +8,10 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.classes import chosen_products, drafted_mesh
+from ..core.classes import chosen_products, part_frame_mesh
 from ..core.errors import InputError
-from ..core.geometry.transforms import Array, apply, pose
 from ..core.geometry.mesh import UNCOLOURED, Mesh
+from ..core.geometry.transforms import Array, apply, pose
 from ..core.source import Component, Product, Source
 from ..core.suffixes import stem_of
 from ..io.category_list import listed_products
@@ -92,7 +92,7 @@ class _Hierarchy:
             self._add(root, None, np.eye(4), np.asarray(root.assembly_from_product))
         for root in source.roots:
             if root.assembly_from_product is None:  # loose parts stand in a row
-                low, high = drafted_mesh(root).bounds_m
+                low, high = part_frame_mesh(root).bounds_m
                 self._add(root, None, np.eye(4), pose(translation=[x_m, 0, 0] - low))
                 x_m += 1.2 * (high[0] - low[0])
         return self._objects

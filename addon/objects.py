@@ -13,10 +13,10 @@ import numpy as np
 from scipy.linalg import polar
 
 from ..core.errors import InputError
-from ..core.geometry.transforms import Array, apply, pose
-from ..core.geometry.mesh import BlendMesh, Mesh, Skin, area_vectors, join
-from ..core.parts import Part
+from ..core.geometry.mesh import BlendMesh, Mesh, Submesh, area_vectors, join
 from ..core.geometry.shading import shaded_mesh
+from ..core.geometry.transforms import Array, apply, pose
+from ..core.parts import Part
 from ..scene.meshes import triangles_of, vertices_of
 
 
@@ -78,7 +78,7 @@ class _Evaluated:
                 copy.name = f"PartSynth {digest.hex()[:16]}"
                 for slot, material in enumerate(materials[: len(copy.materials)]):
                     copy.materials[slot] = material
-                mesh = replace(mesh, skins=(Skin(BlendMesh(self._blend, copy.name, names.decode()), np.eye(4)),))
+                mesh = replace(mesh, submeshes=(Submesh(BlendMesh(self._blend, copy.name, names.decode()), np.eye(4)),))
             self._by_digest[digest] = _Piece(digest, mesh)
         return self._by_digest[digest]
 

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
-from ..batch.scheduling.parallelism import MAX_WORKERS, Spread
+from ..batch.scheduling.parallelism import MAX_WORKERS, Parallelism
 from .fields import FIELDS
 from .widgets import enum_items
 
@@ -43,6 +43,6 @@ def preferences() -> Any:
     return entry and entry.preferences
 
 
-def preferred_spread() -> Spread:
+def preferred_parallelism() -> Parallelism:
     chosen = preferences()
-    return Spread((chosen and chosen.workers) or None)
+    return Parallelism((chosen and chosen.workers) or None)

@@ -88,7 +88,7 @@ def _differences(one: Instance, other: Instance) -> list[str]:
     if None not in (one.sliver, other.sliver) and one.sliver != other.sliver:
         found.append("sliver flag")
     if one.pose_m is not None and other.pose_m is not None:  # BOP and HDF5
-        gap = np.linalg.norm(apply(other.pose_m, one.model_in_drafting_m) - one.pose_m[:3, 3])
+        gap = np.linalg.norm(apply(other.pose_m, one.model_in_part_m) - one.pose_m[:3, 3])
         if gap > 1e-5 * np.linalg.norm(one.pose_m[:3, 3]) or np.abs(one.pose_m - other.pose_m)[:3, :3].max() > 1e-4:
             found.append("pose")
     return found

@@ -10,12 +10,12 @@ from typing import Any
 
 import ijson
 
-from ..io.datasets.formats import coco
 from ..io.datasets.class_names import same_ids
+from ..io.datasets.formats import coco
 from ..io.datasets.formats.coco_entries import annotation, categories_of
-from ..io.datasets.registry import read_sets
 from ..io.datasets.generated import failed_scenes
 from ..io.datasets.label_files import image_id, whole
+from ..io.datasets.registry import read_sets
 from ..io.datasets.sets import ImageSet
 from ..io.files import read_json
 from ..procedures.schedule import dataset_tasks

@@ -15,14 +15,14 @@ from ..io.encoding import encode_rle
 from ..io.images import is_plain
 from ..io.overlays import Mark, depth_colours, projected_wire
 from .agreement import check_agreement, check_camera
-from .readers.bop import read_bop
-from .readers.coco import read_coco
 from .dataset import Dataset
 from .edges import check_edges, edge_strengths
 from .faults import Faults
-from .readers.hdf5 import read_hdf5
 from .index import Index, Item
 from .pictures import check_exposure, fingerprint
+from .readers.bop import read_bop
+from .readers.coco import read_coco
+from .readers.hdf5 import read_hdf5
 from .readers.reading import Pictures, Reading
 from .readers.yolo import read_yolo
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core.geometry.box import Box
 from ..core.geometry.camera import Camera
-from ..core.geometry.transforms import Array, apply
 from ..core.geometry.mesh import Mesh
+from ..core.geometry.transforms import Array, apply
 from ..io.meshes.mesh_file import read_mesh
 from ..labels.trace import depth_along
 from .faults import Faults

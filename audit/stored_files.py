@@ -4,7 +4,15 @@ import os
 import re
 
 from ..io.datasets.damage import EDITED, MISSING, WHOLE, condition_of
-from ..io.datasets.scene_records import SETTINGS_FILE, SHARED_FILE, changed_files, read_record, read_state, record_path, records_folder
+from ..io.datasets.scene_records import (
+    SETTINGS_FILE,
+    SHARED_FILE,
+    changed_files,
+    read_record,
+    read_state,
+    record_path,
+    records_folder,
+)
 from ..procedures.schedule import dataset_tasks
 from .dataset import Dataset
 from .faults import Faults

@@ -12,10 +12,10 @@ from ..audit.faults import Faults
 from ..audit.index import Index, build_index
 from ..audit.inspection import Inspector
 from ..audit.layout import check_layout, class_names
-from ..pages.report import Gallery, report_folder, write_report
 from ..audit.sheets import Selection
 from ..audit.stored_files import check_stored_files
 from ..audit.verdict import Verdict
+from ..pages.report import Gallery, report_folder, write_report
 from ..process.group import Crew, started_crew
 from .scheduling.machine import usable_cores
 

@@ -16,21 +16,25 @@ from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
 from .generate import generate, raise_if_faulty
 from .job import Job
-from .scheduling.parallelism import Spread
+from .scheduling.parallelism import Parallelism
 
 _FAULTS_OF_A_KIND = 10
 
 
 def generate_with_console(
-    recipe: Recipe, out: Path, spread: Spread, own_procedures: Sequence[Procedure] = (), stated: Collection[str] = ()
+    recipe: Recipe,
+    out: Path,
+    parallelism: Parallelism,
+    own_procedures: Sequence[Procedure] = (),
+    stated: Collection[str] = (),
 ) -> dict[str, Any]:
     start, progress = time.perf_counter(), _Bar()
     try:
-        description = generate(recipe, out, progress, spread, own_procedures, stated=stated)
+        description = generate(recipe, out, progress, parallelism, own_procedures, stated=stated)
     finally:
         progress.close()
     if not description["complete"]:
-        print(f"Shard {spread.shard.index} is done. The last shard to end puts the dataset together.", flush=True)
+        print(f"Shard {parallelism.shard.index} is done. The last shard to end puts the dataset together.", flush=True)
         return description
     print(_summary(out, recipe, description["counts"], progress.made, time.perf_counter() - start), flush=True)
     if verdict := description.get("audit"):

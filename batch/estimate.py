@@ -12,14 +12,14 @@ from tqdm import tqdm
 
 from ..core.task import SceneTask
 from ..io.datasets.scene_records import records_folder
-from ..recipe.settings import Recipe
 from ..process.child import Report
-from .output.disk_space import BLOCK_BYTES, bytes_text, free_bytes
-from .scheduling.pool import Briefing, Farm, LocalFarm, outcomes
+from ..recipe.settings import Recipe
 from .job import prepare_job
+from .output.disk_space import BLOCK_BYTES, bytes_text, free_bytes
 from .output.folder import earlier_description, still_to_make
 from .output.records import image_count
-from .scheduling.parallelism import Spread
+from .scheduling.parallelism import Parallelism
+from .scheduling.pool import LocalScheduler, Scheduler, WorkerSetup, outcomes
 
 _TRIAL_VIEWS = 3
 
@@ -45,34 +45,36 @@ class Estimate:
         return "\n".join(lines)
 
 
-def estimate(recipe: Recipe, out: Path, spread: Spread) -> Estimate:
+def estimate(recipe: Recipe, out: Path, parallelism: Parallelism) -> Estimate:
     """All workers render at once, as they will in the job, but into a temporary folder."""
     out = out.absolute()
     short_scenes = {int(n): images for n, images in (earlier_description(out) or {}).get("short_scenes", {}).items()}
     with (
         tempfile.TemporaryDirectory(prefix="partsynth-") as name,
-        closing(LocalFarm(recipe.render.device, spread)) as farm,
+        closing(LocalScheduler(recipe.render.device, parallelism)) as scheduler,
     ):
         job, trial_folder = prepare_job(recipe), Path(name)
-        tasks = spread.shard.share_of(still_to_make(out, job, (), short_scenes))
-        machine = farm.brief(Briefing.of(job.inputs, len(tasks), trial_folder))
-        _try(farm, tasks[-farm.capacity :], views=1)  # a worker's first picture loads kernels and the denoiser
+        tasks = parallelism.shard.share_of(still_to_make(out, job, (), short_scenes))
+        machine = scheduler.set_up(WorkerSetup.of(job.inputs, len(tasks), trial_folder))
+        _try(
+            scheduler, tasks[-scheduler.capacity :], views=1
+        )  # a worker's first picture loads kernels and the denoiser
         seconds = size_bytes = 0.0
         for procedure in dict.fromkeys(task.procedure for task in tasks):
             own = [task for task in tasks if task.procedure == procedure]
             for entry in trial_folder.iterdir():
                 shutil.rmtree(entry)
-            trials = _try(farm, own[: farm.capacity], _TRIAL_VIEWS)
+            trials = _try(scheduler, own[: scheduler.capacity], _TRIAL_VIEWS)
             size_bytes += _bytes_in(trial_folder) / sum(views for views, _ in trials) * image_count(own)
             first_s = fmean(report["first_image_s"] for _, report in trials)
             further_s = fmean((one["scene_s"] - one["first_image_s"]) / max(views - 1, 1) for views, one in trials)
-            seconds += (first_s * len(own) + further_s * (image_count(own) - len(own))) / farm.capacity
+            seconds += (first_s * len(own) + further_s * (image_count(own) - len(own))) / scheduler.capacity
     return Estimate(image_count(tasks), seconds, size_bytes, free_bytes(out), machine["summary"])
 
 
-def _try(farm: Farm, tasks: Sequence[SceneTask], views: int) -> list[tuple[int, Report]]:
+def _try(scheduler: Scheduler, tasks: Sequence[SceneTask], views: int) -> list[tuple[int, Report]]:
     shortened = (replace(task, image_ids=task.image_ids[:views]) for task in tasks)
-    return [(len(task.image_ids), outcome.result()) for task, outcome in outcomes(farm, shortened)]
+    return [(len(task.image_ids), outcome.result()) for task, outcome in outcomes(scheduler, shortened)]
 
 
 def _bytes_in(folder: Path) -> int:

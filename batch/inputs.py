@@ -11,8 +11,8 @@ from ..core.plan import Assets
 from ..core.suffixes import MESH_SUFFIXES
 from ..io.discovery import files_below
 from ..io.files import file_hash
-from ..shapes.similarity import is_shaped_like_a_target, size_likeness
 from ..recipe.settings import Recipe
+from ..shapes.similarity import is_shaped_like_a_target, size_likeness
 
 _WHOLE_BYTES, _SAMPLE_BYTES = 16 << 20, 1 << 20
 _SAME_SIZE = 0.98
@@ -45,7 +45,9 @@ def input_hashes(source_files: Sequence[Path], clutter_files: Sequence[Path], as
     hashes: dict[str, str] = {
         "source": _Hash.of((path, file_hash(path)) for path in source_files),
         "clutter.folder": _Hash.of((path, file_hash(path)) for path in clutter_files),
-        "environment.file": _Hash.of((site.path, file_hash(site.path)) for site in assets.sites),
+        "environment.file": _Hash.of(
+            (environment.path, file_hash(environment.path)) for environment in assets.environments
+        ),
     }
     for kind in ("textures", "hdris", "photos"):
         files = getattr(assets, kind)

@@ -16,9 +16,9 @@ from ..io.assets.library import find_assets
 from ..io.calibration.reader import calibrated
 from ..io.category_list import read_category_list
 from ..io.sources import read_source
-from ..procedures.placement.assembly import exposed_targets
 from ..procedures.context import Inputs, Procedure, Subject
 from ..procedures.default_mix import default_mix
+from ..procedures.placement.assembly import exposed_targets
 from ..procedures.schedule import scene_tasks
 from ..recipe.camera import SIDE, CameraSettings
 from ..recipe.settings import Recipe
@@ -99,12 +99,12 @@ def _check_class_settings(recipe: Recipe, library: Library) -> None:
         stated_symmetries(name, library.shapes_of(ids[name])[0].mesh, entries)
     for name, choice in recipe.materials.by_class.items():
         meshes = [part.mesh for part in library.shapes_of(ids[name])]
-        if choice.get("family") == "own" and not any(mesh.skins or mesh.colours is not None for mesh in meshes):
+        if choice.get("family") == "own" and not any(mesh.submeshes or mesh.colours is not None for mesh in meshes):
             raise InputError(f"materials.by_class: '{name}' has no colours or textures of its own. Give it a colour.")
     for name, points in recipe.keypoints.points.items():
         for part in library.shapes_of(ids[name]):
-            if np.abs(np.divide(points, MM_PER_M) - part.centre_in_drafting_m).max() > 3 * part.size_m:
-                centre = np.round(part.centre_in_drafting_m * MM_PER_M, 1).tolist()
+            if np.abs(np.divide(points, MM_PER_M) - part.centre_in_part_m).max() > 3 * part.size_m:
+                centre = np.round(part.centre_in_part_m * MM_PER_M, 1).tolist()
                 raise InputError(f"keypoints.points: a point is far from '{name}', whose middle is at {centre} mm.")
 
 

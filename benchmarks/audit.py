@@ -16,8 +16,8 @@ from playwright.sync_api import sync_playwright
 
 from partsynth.audit.dataset import open_dataset
 from partsynth.audit.faults import Faults
-from partsynth.pages.report import Gallery, report_folder, write_report
 from partsynth.audit.verdict import Verdict
+from partsynth.pages.report import Gallery, report_folder, write_report
 
 REPORT_IMAGES = 50_000
 

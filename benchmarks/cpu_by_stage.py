@@ -10,12 +10,12 @@ from pathlib import Path
 
 from in_process import print_measured
 
-from partsynth.batch.worker.frames import make_frame
 from partsynth.batch.job import Job
+from partsynth.batch.worker.frames import make_frame
 from partsynth.batch.worker.scene_maker import exposure_gain
 from partsynth.io.datasets.scene_writer import SceneWriter
-from partsynth.procedures.catalogue import plan_scene
 from partsynth.physics.drop import Physics
+from partsynth.procedures.catalogue import plan_scene
 from partsynth.scene.quality import QUALITIES
 from partsynth.scene.renderer import Renderer
 

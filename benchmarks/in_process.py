@@ -11,9 +11,9 @@ from typing import NoReturn
 import bpy
 
 from partsynth.batch.job import Job, prepare_job
+from partsynth.physics.drop import Physics
 from partsynth.recipe.text import load_recipe
 from partsynth.scene.devices import activate_device
-from partsynth.physics.drop import Physics
 from partsynth.scene.renderer import Renderer
 
 

@@ -15,9 +15,9 @@ from in_process import print_measured
 from partsynth.batch.job import Job
 from partsynth.batch.worker.scene_maker import exposure_gain
 from partsynth.core.geometry.transforms import Array
+from partsynth.physics.drop import Physics
 from partsynth.procedures.catalogue import plan_scene
 from partsynth.recipe.realism import SensorSettings
-from partsynth.physics.drop import Physics
 from partsynth.scene.quality import QUALITIES, Pass, Quality
 from partsynth.scene.renderer import Renderer
 from partsynth.sensor.develop import develop, exposed

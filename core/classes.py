@@ -10,8 +10,8 @@ import numpy as np
 
 from ..freecad.partsynth_macros.names import folded
 from .errors import InputError, suggestion
-from .geometry.transforms import Array, pose
 from .geometry.mesh import Mesh, join
+from .geometry.transforms import Array, pose
 from .parts import Library, Part, Placed
 from .source import Component, Product, Source
 
@@ -20,7 +20,7 @@ Chosen = Mapping[str, Sequence[Product]]
 
 
 @dataclass(frozen=True)
-class Twin:
+class Copy:
     """A product's shape is that of `original`, moved."""
 
     original: Component
@@ -28,36 +28,36 @@ class Twin:
 
 
 def build_library(
-    source: Source, chosen: Chosen, stated_ids: Mapping[str, int], twins: Mapping[Product, Twin]
+    source: Source, chosen: Chosen, stated_ids: Mapping[str, int], copies: Mapping[Product, Copy]
 ) -> Library:
     """Every use and every copy of a chosen product is a target, so that none is left as an unlabelled distractor."""
     ids = _number(chosen, stated_ids)
-    category_of = _categories(source, chosen, twins)
+    category_of = _categories(source, chosen, copies)
     model_ids = _ModelIds(ids.values(), [product.bop.model_id for product in category_of if product.bop])
     parts: dict[tuple[Product, float], Part] = {}
     assembly = []
-    for use in _rigid_units(source.roots, category_of.keys() | twins.keys()):
-        twin, placement = twins.get(use.product), use.assembly_from_product
-        shape = twin.original if twin else use
+    for use in _rigid_units(source.roots, category_of.keys() | copies.keys()):
+        copy, placement = copies.get(use.product), use.assembly_from_product
+        shape = copy.original if copy else use
         product = shape.product
         stretch = 1.0 if placement is None else round(float(np.cbrt(np.linalg.det(placement[:3, :3]))), 6)
         baked = pose(np.diag([stretch, abs(stretch), abs(stretch)]))  # a pose cannot hold a mirror or a scale
         if (product, stretch) not in parts:
             category_id = ids[category_of[product]] if product in category_of else 0
             model_id = category_id and model_ids.next_for(category_id, product)
-            mesh = drafted_mesh(shape).transformed(baked)
+            mesh = part_frame_mesh(shape).transformed(baked)
             parts[product, stretch] = Part.centred(product.name, mesh, category_id, model_id, product.bop)
-        if (used := use.product.mesh) and twin and product.mesh and used.vertices_m is product.mesh.vertices_m:
+        if (used := use.product.mesh) and copy and product.mesh and used.vertices_m is product.mesh.vertices_m:
             first, product = parts[product, stretch], use.product  # the same part and BOP model, in other colours
             parts.setdefault((product, stretch), replace(first, mesh=replace(first.mesh, colours=used.colours)))
         if placement is not None:
-            part, placement = parts[product, stretch], placement @ twin.copy_from_original if twin else placement
-            assembly.append(Placed(part, placement @ np.linalg.inv(part.model_from_drafting @ baked), use.path))
+            part, placement = parts[product, stretch], placement @ copy.copy_from_original if copy else placement
+            assembly.append(Placed(part, placement @ np.linalg.inv(part.model_from_part @ baked), use.path))
     names = {ids[name]: name for name in sorted(ids, key=ids.__getitem__)}
-    return Library(names, (*parts.values(),), (*assembly,), _twin_notes(source, chosen, category_of, twins))
+    return Library(names, (*parts.values(),), (*assembly,), _copy_notes(source, chosen, category_of, copies))
 
 
-def drafted_mesh(component: Component) -> Mesh:
+def part_frame_mesh(component: Component) -> Mesh:
     """A part's mesh, or all of a sub-assembly's parts as one mesh in its own frame."""
     return component.product.mesh or join([mesh.transformed(matrix) for mesh, matrix in component.meshes()])
 
@@ -79,17 +79,17 @@ class _ModelIds:
         return self._last
 
 
-def _twin_notes(
-    source: Source, chosen: Chosen, category_of: Mapping[Product, str], twins: Mapping[Product, Twin]
+def _copy_notes(
+    source: Source, chosen: Chosen, category_of: Mapping[Product, str], copies: Mapping[Product, Copy]
 ) -> tuple[str, ...]:
-    named, copies = {product for products in chosen.values() for product in products}, defaultdict(list)
+    named, paths_of = {product for products in chosen.values() for product in products}, defaultdict(list)
     for component in source.walk():
-        if component.product in twins and component.product in category_of and component.product not in named:
-            copies[category_of[component.product]].append(component.path)
+        if component.product in copies and component.product in category_of and component.product not in named:
+            paths_of[category_of[component.product]].append(component.path)
     return tuple(
         f"The same shape as '{name}', and so labelled as it: {', '.join(paths[:3])}"
         + (f" and {len(paths) - 3} more." if len(paths) > 3 else ".")
-        for name, paths in copies.items()
+        for name, paths in paths_of.items()
     )
 
 
@@ -153,7 +153,7 @@ def chosen_products(source: Source, selectors: Selectors | None) -> Chosen:
     raise InputError(f"classes: name the parts to label, such as `classes: [{', '.join(list(names)[:3])}]`.")
 
 
-def _categories(source: Source, chosen: Chosen, twins: Mapping[Product, Twin]) -> dict[Product, str]:
+def _categories(source: Source, chosen: Chosen, copies: Mapping[Product, Copy]) -> dict[Product, str]:
     category_of: dict[Product, str] = {}
     for name, products in chosen.items():
         for product in products:
@@ -162,8 +162,8 @@ def _categories(source: Source, chosen: Chosen, twins: Mapping[Product, Twin]) -
                     f"classes: '{product.name}' is in both '{category_of[product]}' and '{name}'. "
                     "Copies of one part look alike, so they can only have one class."
                 )
-    for product, twin in twins.items():
-        original = twin.original
+    for product, copy in copies.items():
+        original = copy.original
         if (name := category_of.get(original.product, "")) and category_of.setdefault(product, name) != name:
             raise InputError(
                 f"classes: '{category_of[product]}' and '{name}' have the same shape ('{product.name}' and "

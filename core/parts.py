@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import cdist
 
-from .geometry.transforms import Array, even_directions, pose, unit
 from .geometry.mesh import Mesh, area_vectors
+from .geometry.transforms import Array, even_directions, pose, unit
 from .source import BopModel
 
 SURFACE_SAMPLES = 48
@@ -23,17 +23,17 @@ class Part:
 
     name: str
     mesh: Mesh
-    centre_in_drafting_m: Array
+    centre_in_part_m: Array
     category_id: int = 0
     model_id: int = 0
     bop: BopModel | None = None
 
     @classmethod
     def centred(
-        cls, name: str, drafted: Mesh, category_id: int = 0, model_id: int = 0, bop: BopModel | None = None
+        cls, name: str, in_part_frame: Mesh, category_id: int = 0, model_id: int = 0, bop: BopModel | None = None
     ) -> "Part":
-        centre = drafted.bounds_m.mean(axis=0)
-        return cls(name, drafted.transformed(pose(translation=-centre)), centre, category_id, model_id, bop)
+        centre = in_part_frame.bounds_m.mean(axis=0)
+        return cls(name, in_part_frame.transformed(pose(translation=-centre)), centre, category_id, model_id, bop)
 
     def scaled(self, factors: ArrayLike) -> "Part":
         """As a passive part: a target's poses would no longer be true."""
@@ -44,13 +44,13 @@ class Part:
         return self.category_id > 0
 
     @property
-    def model_from_drafting(self) -> Array:
-        return pose(translation=-self.centre_in_drafting_m)
+    def model_from_part(self) -> Array:
+        return pose(translation=-self.centre_in_part_m)
 
     @property
     def bop_from_model(self) -> Array:
         """BOP's model is the centred one, unless it came from a BOP source with a frame of its own."""
-        return pose(translation=self.centre_in_drafting_m) if self.bop else np.eye(4)
+        return pose(translation=self.centre_in_part_m) if self.bop else np.eye(4)
 
     @cached_property
     def hull(self) -> tuple[Array, Array]:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from .colour import Rgb
 from .geometry.box import Box
 from .geometry.camera import Camera
-from .colour import Rgb
-from .geometry.transforms import Array
 from .geometry.mesh import Mesh
+from .geometry.transforms import Array
 from .parts import Placed
 
 LampKind = Literal["sun", "point", "plane", "strip", "ring"]
@@ -27,7 +27,7 @@ class AssetFile:
 
 
 @dataclass(frozen=True)
-class SiteFile:
+class EnvironmentFile:
     """A user's .blend, and the name of its object that marks where parts may lie."""
 
     path: Path
@@ -41,11 +41,11 @@ class Assets:
     textures: tuple[AssetFile, ...] = ()
     hdris: tuple[AssetFile, ...] = ()
     photos: tuple[AssetFile, ...] = ()
-    sites: tuple[SiteFile, ...] = ()
+    environments: tuple[EnvironmentFile, ...] = ()
 
 
 @dataclass(frozen=True)
-class Finish:
+class Material:
     """`grain` weighs three patterns: fine grit, streaks and crystals. They repeat every `tile_m`, from `offset`.
 
     A `printed` finish is a gaudy picture instead, whose hues are turned by the red of `colour`.
@@ -134,15 +134,15 @@ class Ground:
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
+class Environment:
     """A user's scene, moved so that its region's middle is at the origin, at the height of the lowest surface."""
 
-    file: SiteFile
+    file: EnvironmentFile
     mesh: Mesh
     ground: Ground
 
 
-Backdrop = Room | Panorama | Photo | Site
+Backdrop = Room | Panorama | Photo | Environment
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class ScenePlan:
     """An instance's id in the labels is its position in `bodies`, counted from 1."""
 
     bodies: tuple[Placed, ...]
-    finishes: tuple[Finish, ...]
+    materials: tuple[Material, ...]
     lamps: tuple[Lamp, ...]
     backdrop: Backdrop
     catches_shadows: bool = False
@@ -173,5 +173,5 @@ class Shot:
     defocus_px: float = 0.0
     hidden: frozenset[int] = frozenset()
     occluders: tuple[Placed, ...] = ()
-    occluder_finishes: tuple[Finish, ...] = ()
+    occluder_materials: tuple[Material, ...] = ()
     crop: tuple[float, ...] = (0.0, 0.5, 0.5)

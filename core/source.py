@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .geometry.transforms import MM_PER_M, Array, apply
 from .geometry.mesh import Mesh
+from .geometry.transforms import MM_PER_M, Array, apply
 
 
 @dataclass(frozen=True)

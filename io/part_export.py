@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..core.geometry.transforms import MM_PER_M, Array, pose
 from ..core.geometry.mesh import BlendMesh, Mesh
+from ..core.geometry.transforms import MM_PER_M, Array, pose
 from ..core.parts import Library, Part
 from ..freecad.partsynth_macros.errors import RefusalError
 from ..freecad.partsynth_macros.part_folder import PartFolder
@@ -26,10 +26,10 @@ class ExportedPart:
 def parts_of(library: Library) -> Iterator[ExportedPart]:
     instances: dict[Part, list[tuple[str, Array]]] = {part: [] for part in library.parts}
     for placed in library.assembly:
-        instances[placed.part].append((placed.path, placed.world_from_model @ placed.part.model_from_drafting))
+        instances[placed.part].append((placed.path, placed.world_from_model @ placed.part.model_from_part))
     for part, own in instances.items():
-        drafted = part.mesh.transformed(pose(translation=part.centre_in_drafting_m))
-        yield ExportedPart(part.name, library.class_names.get(part.category_id, ""), drafted, own)
+        in_part_frame = part.mesh.transformed(pose(translation=part.centre_in_part_m))
+        yield ExportedPart(part.name, library.class_names.get(part.category_id, ""), in_part_frame, own)
 
 
 def write_part_folder(folder: Path, class_names: Sequence[str], parts: Iterable[ExportedPart]) -> None:
@@ -37,17 +37,21 @@ def write_part_folder(folder: Path, class_names: Sequence[str], parts: Iterable[
         with PartFolder(folder, class_names) as target:
             for part in parts:
                 instances = [(path, (matrix * [1, 1, 1, MM_PER_M])[:3].tolist()) for path, matrix in part.instances]
-                skins = [
+                submeshes = [
                     {
-                        "mesh": skin.content.name,
-                        "materials": skin.content.materials,
-                        "matrix": skin.mesh_from_content.tolist(),
+                        "mesh": submesh.content.name,
+                        "materials": submesh.content.materials,
+                        "matrix": submesh.mesh_from_content.tolist(),
                     }
-                    for skin in part.mesh.skins
-                    if isinstance(skin.content, BlendMesh)
+                    for submesh in part.mesh.submeshes
+                    if isinstance(submesh.content, BlendMesh)
                 ]
                 target.add(
-                    part.name, part.category, encode_ply(part.mesh), instances, {"skins": skins} if skins else {}
+                    part.name,
+                    part.category,
+                    encode_ply(part.mesh),
+                    instances,
+                    {"skins": submeshes} if submeshes else {},
                 )
     except RefusalError as error:
         raise InputError(str(error)) from None

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.geometry.camera import Camera
-from ..core.geometry.transforms import UNIT_BOX_CORNERS, UNIT_BOX_EDGES, Array
 from ..core.geometry.mesh import Mesh
+from ..core.geometry.transforms import UNIT_BOX_CORNERS, UNIT_BOX_EDGES, Array
 from ..core.parts import Placed
 
 _NEAR_M = 1e-9

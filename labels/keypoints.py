@@ -37,5 +37,5 @@ def keypoints_of(
 
 def _model_points(part: Part, given_mm: Mapping[int, Array]) -> Array:
     if part.category_id in given_mm:
-        return apply(part.model_from_drafting, given_mm[part.category_id] / MM_PER_M)
+        return apply(part.model_from_part, given_mm[part.category_id] / MM_PER_M)
     return UNIT_BOX_CORNERS * part.mesh.bounds_m[1]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.geometry.rays import distances, hit_normals
 from ..core.geometry.transforms import Array, apply, even_directions, inverse, unit
 from .bodies import Bodies
-from ..core.geometry.rays import distances, hit_normals
 
 
 def visible_shares(bodies: Bodies, subject: int, eyes_m: Array) -> Array:

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.frame import Labels, Target
 from ..core.geometry.box import Box
 from ..core.geometry.camera import Camera
-from ..core.frame import Labels, Target
-from ..core.geometry.transforms import Array, apply, inverse, unit
 from ..core.geometry.mesh import Mesh
+from ..core.geometry.rays import distances, hit_normals
+from ..core.geometry.transforms import Array, apply, inverse, unit
 from ..core.parts import Part
 from ..recipe.settings import SliverSettings
 from .bodies import Bodies
-from ..core.geometry.rays import distances, hit_normals
 
 _RAYS_AT_ONCE = 1 << 20
 

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import StringProperty
 
 from ..addon import activity, recipes
-from ..addon.preferences import preferred_spread
+from ..addon.preferences import preferred_parallelism
 from ..core.errors import InputError
 from ..recipe.settings import Recipe
 from .base import Reporting
@@ -17,7 +17,7 @@ def _start(settings: Any, recipe: Recipe, out: Path, stated: frozenset[str] = fr
     activity.estimate.close()
     work = activity.dataset.prepare()
     settings.last_output = str(out)
-    work.start("run_job", recipe, out, preferred_spread(), work.folder / activity.PICTURE, stated)
+    work.start("run_job", recipe, out, preferred_parallelism(), work.folder / activity.PICTURE, stated)
     activity.dataset.watch()
 
 
@@ -51,7 +51,7 @@ class PARTSYNTH_OT_generate(Reporting, bpy.types.Operator):
         from ..batch.console import generate_with_console
 
         recipe, out, stated = self._job(settings, fresh_folder=False)
-        generate_with_console(recipe, out, preferred_spread(), stated=stated)
+        generate_with_console(recipe, out, preferred_parallelism(), stated=stated)
         self.report({"INFO"}, f"The dataset is in {out}")
 
     def _job(self, settings: Any, fresh_folder: bool) -> tuple[Recipe, Path, frozenset[str]]:
@@ -93,7 +93,9 @@ class PARTSYNTH_OT_estimate(Reporting, bpy.types.Operator):
     def _start(self, context: Any, settings: Any) -> Any:
         out = _named_folder(settings.output) or recipes.free_path(recipes.default_output(settings))
         work = activity.estimate.prepare()
-        work.start("estimate_job", recipes.runnable_recipe(settings, work.folder / "parts"), out, preferred_spread())
+        work.start(
+            "estimate_job", recipes.runnable_recipe(settings, work.folder / "parts"), out, preferred_parallelism()
+        )
         activity.estimate.watch()
         return work
 

@@ -12,14 +12,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..audit.advice import advice_for
+from ..audit.statistics import SIZE_EDGES_PX
+from ..audit.verdict import Verdict
 from ..core.errors import InputError
 from ..core.privacy import name_of
 from ..io.overlays import AXIS_COLOURS, COLOURS
 from ..recipe.schema import plain
 from ..recipe.text import dump_yaml
-from ..audit.advice import advice_for
-from ..audit.statistics import SIZE_EDGES_PX
-from ..audit.verdict import Verdict
 
 IMAGES_PER_SCRIPT = 100
 _MARKER = ".partsynth-report"

@@ -12,8 +12,8 @@ from ..io.datasets.sets import ImageSet, Sample
 from ..io.images import open_picture
 from ..io.overlays import COLOURS
 from ..validation.metrics.matching import Matches
-from .builder import figure, note, picture_tile, section, table, tag, write_page
 from ..validation.metrics.scoring import MEASURES, Scores
+from .builder import figure, note, picture_tile, section, table, tag, write_page
 
 HEADINGS = ("Objects", "mAP", "mAP50", "mAP75", "Precision", "Recall", "F1")
 TILES, TILE_SIDE = 18, 256

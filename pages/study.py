@@ -7,9 +7,9 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from ..validation.metrics.gap_text import LEGEND, advice, mismatch_rows, ranking_rows
+from ..validation.study.sign_off import FAIL, PASS, TOO_FEW
 from .builder import Content, figure, note, section, table, tag, write_page
 from .scores import columns
-from ..validation.study.sign_off import FAIL, PASS, TOO_FEW
 
 Results = Mapping[str, Any]
 _COLOURS = {PASS: "good", FAIL: "bad", TOO_FEW: "open"}

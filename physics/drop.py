@@ -13,14 +13,14 @@ import numpy as np
 from mathutils import Matrix
 from scipy.spatial import ConvexHull
 
+from ..core.geometry.rays import distances
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, apply, even_directions, inverse, pose
 from ..core.memo import while_alive
 from ..core.parts import Part, Placed
 from ..core.plan import Ground
-from ..core.geometry.rays import distances
+from ..scene.meshes import fill_mesh
 from ..shapes.stable_poses import is_balanced_on_edge
 from .contact import boxes_meet, if_supported, slid_into_contact
-from ..scene.meshes import fill_mesh
 
 # Lengths are in units of the falling part's size.
 _REACH = 2.0

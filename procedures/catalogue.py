@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.parts import Part
-from ..core.plan import Assets, Backdrop, Finish, ScenePlan
+from ..core.plan import Assets, Backdrop, Material, ScenePlan
 from ..core.task import SceneTask
-from .placement.assembly import rebuild_assembly
 from .appearance.backdrops import backdrop_files, random_panorama, random_photo, random_room, room_half_width
-from .clutter.placement import add_clutter
-from .context import Context, Drop, Inputs, Layout, LoadSite, Procedure, reach_of
-from .placement.dropping import drop_parts
-from .appearance.materials import finish_for
-from .placement.floating import float_parts
 from .appearance.lamps import random_lamps
-from .placement.piles import fill_bin, fill_site
+from .appearance.materials import material_for
+from .clutter.placement import add_clutter
+from .context import Context, Drop, Inputs, Layout, LoadEnvironment, Procedure, reach_of
+from .placement.assembly import rebuild_assembly
+from .placement.dropping import drop_parts
+from .placement.floating import float_parts
+from .placement.piles import fill_bin, fill_environment
 from .views import View, choose_views
 
 LOWEST_OVER_A_FLOOR_DEG = 2.0
@@ -25,10 +25,10 @@ BUILT_IN = (
     Procedure("room_float", float_parts, "textures", elevation_deg=(12, 88)),
     Procedure("hdri_drop", drop_parts, "hdris", elevation_deg=(12, 88)),
     Procedure("hdri_float", float_parts, "hdris", elevation_deg=(-30, 70)),
-    Procedure("assembly", rebuild_assembly, "hdris", elevation_deg=(-90, 90), one_finish_per_part=True),
+    Procedure("assembly", rebuild_assembly, "hdris", elevation_deg=(-90, 90), one_material_per_part=True),
     Procedure("bin", fill_bin, "textures", elevation_deg=(58, 90)),
     Procedure("photo", drop_parts, "photos", elevation_deg=(30, 90)),
-    Procedure("environment", fill_site, "sites", elevation_deg=(15, 88)),
+    Procedure("environment", fill_environment, "environments", elevation_deg=(15, 88)),
 )
 
 
@@ -49,24 +49,26 @@ def files_needed(inputs: Inputs, tasks: Iterable[SceneTask]) -> Assets:
     return Assets(**{kind: tuple(files) for kind, files in needed.items()})
 
 
-def plan_scene(inputs: Inputs, task: SceneTask, drop: Drop, load_site: LoadSite | None = None) -> PlannedScene:
+def plan_scene(
+    inputs: Inputs, task: SceneTask, drop: Drop, load_environment: LoadEnvironment | None = None
+) -> PlannedScene:
     procedure = _procedure(inputs, task)
-    context = Context(inputs, task.index, task.procedure, drop, load_site)
+    context = Context(inputs, task.index, task.procedure, drop, load_environment)
     layout = procedure.arrange(context)
     in_room = procedure.backdrop == "textures"
     lamps = random_lamps(context, reach_of(layout.bodies), room_half_width(context, layout) if in_room else None)
     backdrop: Backdrop
-    if procedure.backdrop == "sites":
-        backdrop, lamps = context.site, ()  # it has its own
+    if procedure.backdrop == "environments":
+        backdrop, lamps = context.environment, ()  # it has its own
     elif procedure.backdrop == "photos":
         backdrop = random_photo(context, lamps)
     else:
         backdrop = random_room(context, layout) if in_room else random_panorama(context)
-    finishes = _finishes(context, layout, procedure.one_finish_per_part)
-    clutter = add_clutter(context, layout, finishes, has_floor=in_room or layout.resting)
+    materials = _materials(context, layout, procedure.one_material_per_part)
+    clutter = add_clutter(context, layout, materials, has_floor=in_room or layout.resting)
     plan = ScenePlan(
         (*layout.bodies, *(body for body, _ in clutter)),
-        (*finishes, *(finish for _, finish in clutter)),
+        (*materials, *(material for _, material in clutter)),
         lamps,
         backdrop,
         inputs.recipe.light.catch_shadows and layout.resting and procedure.backdrop in ("hdris", "photos"),
@@ -81,13 +83,13 @@ def _procedure(inputs: Inputs, task: SceneTask) -> Procedure:
     return next(item for item in (*BUILT_IN, *inputs.own_procedures) if item.name == task.procedure)
 
 
-def _finishes(context: Context, layout: Layout, one_per_part: bool) -> tuple[Finish, ...]:
+def _materials(context: Context, layout: Layout, one_per_part: bool) -> tuple[Material, ...]:
     rng, settings, names = context.stream("finishes"), context.recipe.materials, context.inputs.library.class_names
-    first: dict[Part, Finish] = {}
-    finishes = []
+    first: dict[Part, Material] = {}
+    materials = []
     for index, body in enumerate(layout.bodies):
         if body.part not in first or not one_per_part:
             choice = settings.by_class.get(names.get(body.part.category_id, ""))
-            first[body.part] = finish_for(rng, settings, body.part, choice)
-        finishes.append(layout.fixed_finishes.get(index, first[body.part]))
-    return tuple(finishes)
+            first[body.part] = material_for(rng, settings, body.part, choice)
+        materials.append(layout.fixed_materials.get(index, first[body.part]))
+    return tuple(materials)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.geometry.transforms import Array
 from ..core.parts import Library, Part, Placed
-from ..core.plan import Assets, Finish, Ground, Site, SiteFile
+from ..core.plan import Assets, Environment, EnvironmentFile, Ground, Material
 from ..core.seeds import Random, stream
 from ..recipe.kinds import Range
 from ..recipe.settings import Recipe, SliverSettings
@@ -16,7 +16,7 @@ from ..recipe.settings import Recipe, SliverSettings
 # Lets a part fall from above its position onto the parts at rest, and a ground or else the floor at z = 0.
 # None if it finds no rest.
 Drop = Callable[[Placed, Sequence[Placed], Ground | None], Placed | None]
-LoadSite = Callable[[SiteFile], Site]
+LoadEnvironment = Callable[[EnvironmentFile], Environment]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +46,12 @@ class Context:
     scene: int
     procedure: str
     drop: Drop
-    load_site: LoadSite | None = None
+    load_environment: LoadEnvironment | None = None
 
     @property
-    def site(self) -> Site:
-        assert self.load_site
-        return self.load_site(self.inputs.assets.sites[0])
+    def environment(self) -> Environment:
+        assert self.load_environment
+        return self.load_environment(self.inputs.assets.environments[0])
 
     @property
     def recipe(self) -> Recipe:
@@ -91,7 +91,7 @@ class Layout:
     floating: bool = False
     resting: bool = False
     ground: Ground | None = None
-    fixed_finishes: Mapping[int, Finish] = field(default_factory=dict)
+    fixed_materials: Mapping[int, Material] = field(default_factory=dict)
 
     @classmethod
     def around(cls, bodies: Sequence[Placed]) -> "Layout":
@@ -118,7 +118,7 @@ class Procedure:
 
     name: str
     arrange: Callable[[Context], Layout]
-    backdrop: Literal["textures", "hdris", "photos", "sites"]
+    backdrop: Literal["textures", "hdris", "photos", "environments"]
     elevation_deg: Range
-    one_finish_per_part: bool = False
+    one_material_per_part: bool = False
     fingerprint: str = ""

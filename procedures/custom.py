@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from ..core.errors import InputError
 from ..core.geometry.transforms import pose, random_rotation
 from ..core.parts import Part, Placed
-from .placement.clusters import drawn_parts
 from .context import Context, Layout
+from .placement.clusters import drawn_parts
 
 
 class Scene:

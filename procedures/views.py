@@ -9,16 +9,16 @@ import numpy as np
 from ..core.frame import Labels
 from ..core.geometry.transforms import Array, apply
 from ..core.parts import Placed
-from ..core.plan import Finish, Room, ScenePlan, Shot, Site
+from ..core.plan import Environment, Material, Room, ScenePlan, Shot
 from ..core.seeds import leaning_low
 from ..labels.bodies import Bodies
 from ..labels.trace import trace
 from ..recipe.kinds import Range
-from .context import Context, Layout
-from .clutter.materials import dressed, target_looks
 from .camera.framing import rig_poses
+from .camera.viewpoints import ANY_VISIBILITY, Lenses, Search, ViewGoal, Viewpoint
+from .clutter.materials import dressed, target_looks
 from .clutter.occlusion import Staging, drawn_bands
-from .camera.viewpoints import ANY_VISIBILITY, Lenses, Search, Viewpoint, Wish
+from .context import Context, Layout
 
 _GOLDEN = (5**0.5 - 1) / 2
 MOST_STAGED_VIEWS = 32  # each occluder is tried in all of them
@@ -40,17 +40,17 @@ def choose_views(context: Context, layout: Layout, plan: ScenePlan, elevation: R
     """The class that the scene's earlier views showed least is the next subject, which keeps classes balanced."""
     recipe, backdrop = context.recipe, plan.backdrop
     meshes = [surface.mesh for surface in backdrop.surfaces] if isinstance(backdrop, Room) else []
-    meshes += [backdrop.mesh] if isinstance(backdrop, Site) else []
+    meshes += [backdrop.mesh] if isinstance(backdrop, Environment) else []
     search = Search(context, layout, Bodies(layout.bodies, meshes), elevation)
     subjects, cameras = layout.subjects_by_class, 1 + len(recipe.camera.rig)
     order = [category_id for category_id in context.class_order() if category_id in subjects]
-    shown, looks = Counter[int](), target_looks(plan.bodies, plan.finishes)
+    shown, looks = Counter[int](), target_looks(plan.bodies, plan.materials)
     lenses, staged, poses = Lenses(recipe.camera.lens), [], []
     # All of them, also for a last scene that is cut short: what the scene holds depends on every view.
     for number in range(recipe.views_per_scene // cameras):
         category_id = min(order, key=shown.__getitem__)
         candidates = layout.subjects if recipe.camera.mount_m else subjects[category_id]
-        viewpoint = search.best(context.stream("view", number), candidates, _wish(context, layout, number))
+        viewpoint = search.best(context.stream("view", number), candidates, _goal(context, layout, number))
         useful = search.useful_classes(viewpoint.probes)
         shown.update(useful if category_id in useful else [*useful, category_id])
         lenses.add(number, viewpoint, rig := rig_poses(recipe.camera, viewpoint.probes.camera_from_world))
@@ -59,20 +59,20 @@ def choose_views(context: Context, layout: Layout, plan: ScenePlan, elevation: R
     staging, rng = _staged(context, layout, plan, staged, lenses), context.stream("occluder finishes")
     bodies = Bodies([*plan.bodies, *staging.occluders], meshes)
     outfits = ((body, *dressed(rng, body.part, looks)) for body in staging.occluders)
-    occluders = {replace(body, part=part): finish for body, part, finish in outfits}
+    occluders = {replace(body, part=part): material for body, part, material in outfits}
     for image_id, (number, view, focus_m) in zip(ids, poses, strict=False):
         yield _view(context, number, image_id, bodies, view, focus_m, staging.hidden, occluders)
 
 
-def _wish(context: Context, layout: Layout, number: int) -> Wish:
+def _goal(context: Context, layout: Layout, number: int) -> ViewGoal:
     if not (settings := context.recipe.occlusion).enabled:
-        return Wish()
+        return ViewGoal()
     rng, lowest = context.stream("wish", number), min(band[0] for band in settings.visible if band[2])
     ((low, high),) = drawn_bands(rng.random(), settings.visible, 1)
     on_edge = bool(rng.random() < settings.truncated)
     low = lowest if on_edge else low
     # Where parts rest, one hiding another is better than an occluder in the air.
-    return Wish((low, 1.0), on_edge, lowest) if layout.floating else Wish((low, high), on_edge)
+    return ViewGoal((low, 1.0), on_edge, lowest) if layout.floating else ViewGoal((low, high), on_edge)
 
 
 def _staged(
@@ -113,7 +113,7 @@ def _view(
     view: Array,
     focus_m: float,
     hidden: set[int],
-    occluders: Mapping[Placed, Finish],
+    occluders: Mapping[Placed, Material],
 ) -> View:
     recipe, lens = context.recipe, context.recipe.camera.lens
     labels = undistorted = trace(bodies, lens, view, context.slivers, hidden)

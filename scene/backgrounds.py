@@ -13,7 +13,7 @@ _LINEAR = to_linear(np.arange(256) / 255).astype(np.float32)
 _SMALLEST_CROP = 0.55
 
 
-def panorama_plate(pixels: Array, rotation_rad: tuple[float, float, float], shot: Shot) -> Array:
+def panorama_background(pixels: Array, rotation_rad: tuple[float, float, float], shot: Shot) -> Array:
     camera, (height, width, _) = shot.camera, pixels.shape
     turn = (Rotation.from_euler("xyz", rotation_rad).as_matrix() @ shot.camera_from_world[:3, :3].T).astype(np.float32)
     across, down = (own.astype(np.float32) for own in camera.slopes(np.arange(camera.width), np.arange(camera.height)))
@@ -32,7 +32,7 @@ def panorama_plate(pixels: Array, rotation_rad: tuple[float, float, float], shot
     return _defocused(_between(upper, lower, rows - top), shot)
 
 
-def photo_plate(photo: Array, brightness: float, shot: Shot) -> Array:
+def photo_background(photo: Array, brightness: float, shot: Shot) -> Array:
     size, (zoom, across, down) = np.array([shot.camera.width, shot.camera.height]), shot.crop
     whole = np.array(photo.shape[1::-1])
     extent = size * (whole / size).min() * (1 - zoom * (1 - _SMALLEST_CROP))
@@ -62,6 +62,6 @@ def _between(one: Array, other: Array, share: Array) -> Array:
     return other
 
 
-def _defocused(plate: Array, shot: Shot) -> Array:
+def _defocused(background: Array, shot: Shot) -> Array:
     deviation = shot.defocus_px / 4  # of a disc of that width
-    return ndimage.gaussian_filter(plate, deviation, axes=(0, 1), truncate=2.5) if deviation > 0.3 else plate
+    return ndimage.gaussian_filter(background, deviation, axes=(0, 1), truncate=2.5) if deviation > 0.3 else background

@@ -9,11 +9,11 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.errors import InputError, suggestion
-from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, apply, pose, unit
 from ..core.geometry.mesh import Mesh, area_vectors
-from ..core.parts import Part, Placed
-from ..core.plan import Ground, Site, SiteFile
 from ..core.geometry.rays import distances
+from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, apply, pose, unit
+from ..core.parts import Part, Placed
+from ..core.plan import Environment, EnvironmentFile, Ground
 from .meshes import triangles_of
 from .submeshes import appending
 
@@ -21,14 +21,14 @@ _PROBES = 16
 
 
 @dataclass(frozen=True)
-class LoadedSite:
-    site: Site
+class LoadedEnvironment:
+    environment: Environment
     collection: Any
     world: Any
 
 
 @cache
-def loaded_site(file: SiteFile) -> LoadedSite:
+def loaded_environment(file: EnvironmentFile) -> LoadedEnvironment:
     """It stays in the open file for as long as the process lives."""
     scenes: list[Any]
     with appending(file.path) as (available, wanted):
@@ -50,14 +50,16 @@ def loaded_site(file: SiteFile) -> LoadedSite:
 
     mesh = _joined([(data, matrix) for data, matrix in copies if isinstance(data, bpy.types.Mesh)])
     origin, axes, reach = _region(file, mesh, apply(world_from_region, corners), world_from_region[:2, 0])
-    site_from_world, collection = pose(translation=-origin), bpy.data.collections.new("PartSynth site")
+    environment_from_world, collection = pose(translation=-origin), bpy.data.collections.new("PartSynth site")
     for data, matrix in copies:
         instance: Any = bpy.data.objects.new("Site", data)
-        instance.matrix_world = Matrix((site_from_world @ matrix).tolist())
+        instance.matrix_world = Matrix((environment_from_world @ matrix).tolist())
         instance.visible_camera = instance.type == "MESH"  # a lamp is in no label, so it must be in no picture
         collection.objects.link(instance)
-    mesh = mesh.transformed(site_from_world)
-    return LoadedSite(Site(file, mesh, Ground(_within(mesh, reach), reach, axes)), collection, scene.world)
+    mesh = mesh.transformed(environment_from_world)
+    return LoadedEnvironment(
+        Environment(file, mesh, Ground(_within(mesh, reach), reach, axes)), collection, scene.world
+    )
 
 
 def _as_rendered(scene: Any, region: Any) -> Any:
@@ -105,7 +107,7 @@ def _soup(triangles: Array) -> Mesh:
     return Mesh(triangles.reshape(-1, 3), np.arange(3 * len(triangles)).reshape(-1, 3), normals.repeat(3, axis=0))
 
 
-def _region(file: SiteFile, mesh: Mesh, corners: Array, along: Array) -> tuple[Array, Array, Array]:
+def _region(file: EnvironmentFile, mesh: Mesh, corners: Array, along: Array) -> tuple[Array, Array, Array]:
     """Its origin, its two level axes, and its reach from there. It may hover over its surface, or be flat."""
     x, y = unit(along) if along.any() else (1, 0)
     axes = np.array([[x, -y], [y, x]])
@@ -126,8 +128,8 @@ def _within(mesh: Mesh, reach_m: Array) -> Placed:
     triangles, limit = mesh.triangles_m, 2 * np.linalg.norm(reach_m)
     near = ((triangles.min(axis=1) < limit) & (triangles.max(axis=1) > -limit)).all(axis=1)
     part = Part.centred("ground", _soup(triangles[near]))
-    return Placed(part, pose(translation=part.centre_in_drafting_m))
+    return Placed(part, pose(translation=part.centre_in_part_m))
 
 
-def site_of(file: SiteFile) -> Site:
-    return loaded_site(file).site
+def environment_of(file: EnvironmentFile) -> Environment:
+    return loaded_environment(file).environment

@@ -72,11 +72,11 @@ def check_assets(assets: Assets) -> None:
         texture_pixels(texture)
     for hdri in assets.hdris:
         hdri_pixels(hdri)
-    if assets.sites:
-        from .environment import loaded_site  # it needs this module
+    if assets.environments:
+        from .environment import loaded_environment  # it needs this module
 
-        for site in assets.sites:
-            loaded_site(site)
+        for environment in assets.environments:
+            loaded_environment(environment)
 
 
 def _float_asset(asset: AssetFile, widest_px: int) -> Array:

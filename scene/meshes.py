@@ -5,10 +5,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.geometry.transforms import Array
-from ..core.memo import while_alive
 from ..core.geometry.mesh import Mesh
 from ..core.geometry.shading import softened_edges
+from ..core.geometry.transforms import Array
+from ..core.memo import while_alive
 
 COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE = "own_colour", "edge_distances", "rounded_normal"
 

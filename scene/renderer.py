@@ -9,8 +9,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..core.geometry.box import Box
 from ..core.errors import PartSynthError
+from ..core.geometry.box import Box
 from ..core.geometry.transforms import Array
 from ..core.plan import Photo, ScenePlan, Shot
 from ..sensor.exposure import thumbnail_size
@@ -49,8 +49,8 @@ class Renderer:
 
     def picture(self, shot: Shot, quality: Quality) -> Callable[[], Array]:
         """Renders, and returns the step that fills in the backdrop. That needs no bpy, and can overlap a render."""
-        if self.stage.plate and quality.parts:
-            return self._over_plate(shot, quality.parts)
+        if self.stage.background and quality.parts:
+            return self._over_background(shot, quality.parts)
         return self._whole(shot, quality.whole)
 
     def save(self, path: Path, shot: Shot, gain: float) -> None:
@@ -69,19 +69,21 @@ class Renderer:
 
     def _whole(self, shot: Shot, settings: Pass) -> Callable[[], Array]:
         if isinstance(self._plan.backdrop, Photo):
-            return self._over_plate(shot, settings)
+            return self._over_background(shot, settings)
         self.stage.look(shot)
         pixels = self._render(shot, settings)
         return lambda: pixels[..., :3]
 
-    def _over_plate(self, shot: Shot, settings: Pass) -> Callable[[], Array]:
+    def _over_background(self, shot: Shot, settings: Pass) -> Callable[[], Array]:
         self.stage.look(shot)
-        box, plate = self._border(shot), self.stage.plate
-        assert plate
+        box, background = self._border(shot), self.stage.background
+        assert background
         # Where Cycles can draw the backdrop behind the parts it does: the denoiser cannot clean an alpha channel.
         transparent = isinstance(self._plan.backdrop, Photo)
         parts = self._render(shot, settings, box, transparent)
-        return lambda: _over(parts if transparent else _feathered(parts, box, shot.camera.covered), box, plate(shot))
+        return lambda: _over(
+            parts if transparent else _feathered(parts, box, shot.camera.covered), box, background(shot)
+        )
 
     def _border(self, shot: Shot) -> Box:
         picture = shot.camera.covered

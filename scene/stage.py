@@ -8,18 +8,18 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ..core.geometry.mesh import Mesh, Submesh
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, inverse
-from ..core.geometry.mesh import Mesh, Skin
 from ..core.parts import Placed
-from ..core.plan import AssetFile, Finish, Lamp, Panorama, Photo, Room, ScenePlan, Shot
-from .shaders.backdrops import BackdropShader, WorldShader
+from ..core.plan import AssetFile, Lamp, Material, Panorama, Photo, Room, ScenePlan, Shot
+from .backgrounds import panorama_background, photo_background, photo_surroundings
+from .environment import loaded_environment
 from .images import hdri_pixels, new_image, texture_pixels
 from .lamps import LIGHT_TYPES, blender_pose, set_lamp
 from .meshes import fill_mesh, new_mesh
-from .shaders.parts import apply_finish, part_material
-from .backgrounds import panorama_plate, photo_plate, photo_surroundings
-from .environment import loaded_site
-from .submeshes import skin_data
+from .shaders.backdrops import BackdropShader, WorldShader
+from .shaders.parts import apply_material, part_material
+from .submeshes import submesh_data
 
 _SENSOR_WIDTH_MM = 36.0
 _RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission", "visible_shadow")
@@ -30,7 +30,7 @@ class Stage:
 
     def __init__(self, scene: Any) -> None:
         self.scene = scene
-        self.plate: Callable[[Shot], Array] | None = None
+        self.background: Callable[[Shot], Array] | None = None
         self._material = cache(part_material)
         self._backdrop_shaders: list[BackdropShader] = []
         self._world = WorldShader()
@@ -47,8 +47,12 @@ class Stage:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
         outdated, self._transient, self._of_shot = self._transient + self._of_shot, [], []
         self._rings, self._hidden, self._occluders = [], frozenset(), ()
-        dressed = list(zip(plan.bodies, plan.finishes, strict=True))
-        needed = {(skin.content, finish.style) for body, finish in dressed for skin in _skins(body.part.mesh, finish)}
+        dressed = list(zip(plan.bodies, plan.materials, strict=True))
+        needed = {
+            (submesh.content, material.style)
+            for body, material in dressed
+            for submesh in _submeshes(body.part.mesh, material)
+        }
         for unused in self._meshes.keys() - needed:
             outdated += self._meshes.pop(unused)
         self._bodies = [self._add_body(number, *own, self._meshes) for number, own in enumerate(dressed, 1)]
@@ -91,24 +95,24 @@ class Stage:
     def _show_occluders(self, shot: Shot) -> None:
         outdated, self._of_shot, self._occluders = self._of_shot, [], shot.occluders
         meshes: dict[object, list[Any]] = {}
-        for number, own in enumerate(zip(shot.occluders, shot.occluder_finishes, strict=True), len(self._bodies) + 1):
+        for number, own in enumerate(zip(shot.occluders, shot.occluder_materials, strict=True), len(self._bodies) + 1):
             self._of_shot += self._add_body(number, *own, meshes)
         self._of_shot += [block for blocks in meshes.values() for block in blocks]
         bpy.data.batch_remove(outdated)
 
-    def _add_body(self, number: int, body: Placed, finish: Finish, meshes: dict[object, list[Any]]) -> list[Any]:
+    def _add_body(self, number: int, body: Placed, material: Material, meshes: dict[object, list[Any]]) -> list[Any]:
         instances = []
-        for skin in _skins(body.part.mesh, finish):
-            if (key := (skin.content, finish.style)) not in meshes:
-                meshes[key] = skin_data(skin.content, finish.style, self._material(finish.style))
+        for submesh in _submeshes(body.part.mesh, material):
+            if (key := (submesh.content, material.style)) not in meshes:
+                meshes[key] = submesh_data(submesh.content, material.style, self._material(material.style))
             instances.append(instance := self._link(f"{number:04d} {body.part.name}", meshes[key][0]))
-            instance.matrix_world = Matrix((body.world_from_model @ skin.mesh_from_content).tolist())
+            instance.matrix_world = Matrix((body.world_from_model @ submesh.mesh_from_content).tolist())
             instance.pass_index = number
-            apply_finish(instance, finish)
+            apply_material(instance, material)
         return instances
 
     def _show_backdrop(self, plan: ScenePlan) -> None:
-        backdrop, self.plate, self.scene.world = plan.backdrop, None, self._world.world
+        backdrop, self.background, self.scene.world = plan.backdrop, None, self._world.world
         for collection in list(self.scene.collection.children):
             self.scene.collection.children.unlink(collection)
         if isinstance(backdrop, Room):
@@ -116,12 +120,12 @@ class Stage:
         elif isinstance(backdrop, Panorama):
             pixels = hdri_pixels(backdrop.hdri) * np.array(backdrop.tint, np.float32)
             self._show_hdri(pixels, backdrop.rotation_rad)
-            self.plate = partial(panorama_plate, pixels, backdrop.rotation_rad)
+            self.background = partial(panorama_background, pixels, backdrop.rotation_rad)
         elif isinstance(backdrop, Photo):
             self._show_hdri(photo_surroundings(photo := texture_pixels(backdrop.file)), (0, 0, 0))
-            self.plate = partial(photo_plate, photo, backdrop.brightness)
+            self.background = partial(photo_background, photo, backdrop.brightness)
         else:
-            loaded = loaded_site(backdrop.file)
+            loaded = loaded_environment(backdrop.file)
             self._world.show_sky((1, 1, 1))
             self.scene.world = loaded.world or self._world.world
             self.scene.collection.children.link(loaded.collection)
@@ -159,8 +163,8 @@ class Stage:
         return instance
 
 
-def _skins(mesh: Mesh, finish: Finish) -> tuple[Skin, ...]:
-    return mesh.skins if finish.own_colours and mesh.skins else (Skin(mesh, np.eye(4)),)
+def _submeshes(mesh: Mesh, material: Material) -> tuple[Submesh, ...]:
+    return mesh.submeshes if material.own_colours and mesh.submeshes else (Submesh(mesh, np.eye(4)),)
 
 
 def _set(instances: Iterable[Any], names: Iterable[str], value: bool) -> None:

@@ -18,7 +18,7 @@ from .shaders.parts import file_material
 _APPENDED_KINDS = ("meshes", "materials", "images", "node_groups", "objects")
 
 
-def skin_data(content: BlendMesh | MaterialMesh | Mesh, style: Style, material: Any) -> list[Any]:
+def submesh_data(content: BlendMesh | MaterialMesh | Mesh, style: Style, material: Any) -> list[Any]:
     """The mesh, and after it all else that was made for it."""
     if isinstance(content, BlendMesh):
         return _appended(content)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.geometry.camera import Camera
-from ..core.geometry.transforms import Array
 from ..core.geometry.lens import DistortedCamera
+from ..core.geometry.transforms import Array
 from .develop import FULL_WELL
 
 _SHARP_UP_TO = 1.5  # rendered pixels to one of the picture's

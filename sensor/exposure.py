@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..core.geometry.camera import Camera
 from ..core.colour import luminance
 from ..core.frame import Labels
+from ..core.geometry.camera import Camera
 from ..core.geometry.transforms import Array
 
 MID_GREY = 0.18

@@ -7,9 +7,9 @@ from itertools import chain
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..core.classes import Twin, drafted_mesh
-from ..core.geometry.transforms import Array, pose
+from ..core.classes import Copy, part_frame_mesh
 from ..core.geometry.mesh import Mesh, area_vectors
+from ..core.geometry.transforms import Array, pose
 from ..core.source import Component, Product, Source
 from .alignment import alignments, fits
 from .surface import Surface
@@ -19,7 +19,7 @@ _MEASURES_AGREE = 0.02
 _MOST_COMPARISONS = 8
 
 
-def find_twins(source: Source, chosen: Sequence[Product], by_look: bool, among_passive: bool) -> dict[Product, Twin]:
+def find_copies(source: Source, chosen: Sequence[Product], by_look: bool, among_passive: bool) -> dict[Product, Copy]:
     """For each product that copies a chosen one, which that is. Of several chosen copies, the first stands for all.
 
     With `by_look`, parts that differ in texture or material are not copies.
@@ -27,10 +27,10 @@ def find_twins(source: Source, chosen: Sequence[Product], by_look: bool, among_p
     first: dict[Product, Component] = {}
     for component in source.walk():
         first.setdefault(component.product, component)
-    originals, twins, is_chosen = _Originals(by_look), {}, set(chosen)
+    originals, copies, is_chosen = _Originals(by_look), {}, set(chosen)
     for product in dict.fromkeys(chosen):
-        if not product.bop and (twin := originals.match(first[product], keep=True)):  # a BOP model keeps its own id
-            twins[product] = twin
+        if not product.bop and (copy := originals.match(first[product], keep=True)):  # a BOP model keeps its own id
+            copies[product] = copy
 
     def visit(components: Sequence[Component]) -> None:
         for component in components:
@@ -38,13 +38,13 @@ def find_twins(source: Source, chosen: Sequence[Product], by_look: bool, among_p
             if product in is_chosen or first[product] is not component or not component.has_surface:
                 continue
             holds_chosen = any(inner.product in is_chosen for inner in component.walk())
-            if not holds_chosen and (twin := originals.match(component, keep=among_passive and bool(product.mesh))):
-                twins[product] = twin
+            if not holds_chosen and (copy := originals.match(component, keep=among_passive and bool(product.mesh))):
+                copies[product] = copy
             else:
                 visit(component.children)
 
     visit(source.roots)
-    return twins
+    return copies
 
 
 class _Originals:
@@ -56,12 +56,12 @@ class _Originals:
         self._areas: dict[Product, float] = {}
         self._surfaces: dict[Product, Surface] = {}
 
-    def match(self, component: Component, keep: bool) -> Twin | None:
+    def match(self, component: Component, keep: bool) -> Copy | None:
         shelf = round(np.log(self._area(component)) / _MEASURES_AGREE)
         similar = [entry for near in (shelf - 1, shelf, shelf + 1) for entry in self._by_area[near]]
         if not similar and not keep:
             return None
-        mesh = drafted_mesh(component)
+        mesh = part_frame_mesh(component)
         surface = Surface(mesh)
         measures = np.array([*surface.spreads_m, surface.scale_m, np.sqrt(surface.area_m2)])
         gaps = (
@@ -73,7 +73,7 @@ class _Originals:
                 if original.product not in self._surfaces:
                     self._surfaces[original.product] = Surface(original_mesh)
                 if (motion := _motion(self._surfaces[original.product], mesh)) is not None:
-                    return Twin(original, motion)
+                    return Copy(original, motion)
         if keep:
             self._by_area[shelf].append((component, mesh, measures))
         return None

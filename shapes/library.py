@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..core.classes import Selectors, build_library, chosen_products
 from ..core.parts import Library
 from ..core.source import Source
-from .copies import find_twins
+from .copies import find_copies
 
 
 def library_for(
@@ -16,7 +16,7 @@ def library_for(
     merge_passive: bool = False,
 ) -> Library:
     chosen = chosen_products(source, selectors)
-    twins = find_twins(
+    copies = find_copies(
         source, [product for products in chosen.values() for product in products], by_look, merge_passive
     )
-    return build_library(source, chosen, class_ids or {}, twins)
+    return build_library(source, chosen, class_ids or {}, copies)

@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.geometry.transforms import Array, inverse
 from ..core.geometry.mesh import area_vectors, join
+from ..core.geometry.transforms import Array, inverse
 from ..core.parts import Library, Part, Placed
 from .alignment import alignments
 from .surface import Surface

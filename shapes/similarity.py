@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 
+from ..core.geometry.rays import distances
 from ..core.geometry.transforms import Array, apply
 from ..core.memo import while_alive
 from ..core.parts import Part
-from ..core.geometry.rays import distances
 
 _GRID = (np.arange(16) + 0.5) / 8 - 1
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial import ConvexHull
 
+from ..core.geometry.mesh import area_vectors
 from ..core.geometry.transforms import Array, looking_along, unit
 from ..core.memo import while_alive
-from ..core.geometry.mesh import area_vectors
 from ..core.parts import Part
 
 _FIRM_TIPPING_RAD = np.radians(11)

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.geometry.transforms import Array, even_directions, unit
 from ..core.geometry.mesh import Mesh, area_vectors
 from ..core.geometry.rays import distances, first_hits
+from ..core.geometry.transforms import Array, even_directions, unit
 
 _AREA_PROBES, _FEATURE_PROBES = 3000, 6000
 _MOST_FACETING = 0.01

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..core.errors import InputError
-from ..core.geometry.transforms import MM_PER_M, Array, looking_along, pose, unit
 from ..core.geometry.mesh import Mesh
+from ..core.geometry.transforms import MM_PER_M, Array, looking_along, pose, unit
 from ..core.parts import Part
 from ..recipe.settings import SymmetrySettings
 from .alignment import alignments, fits, main_axis, turns_about

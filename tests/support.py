@@ -10,10 +10,10 @@ import numpy as np
 import trimesh
 
 from partsynth.batch.job import prepare_job
+from partsynth.core.geometry.shading import shaded_mesh
 from partsynth.core.geometry.transforms import apply, pose
 from partsynth.core.parts import Part, Placed
 from partsynth.core.plan import Shot
-from partsynth.core.geometry.shading import shaded_mesh
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
 from partsynth.procedures.catalogue import plan_scene
@@ -42,9 +42,9 @@ def shot_of(bodies, camera, camera_from_world):
 
 
 def scenes(job, physics):
-    from partsynth.scene.environment import site_of
+    from partsynth.scene.environment import environment_of
 
-    return (plan_scene(job.inputs, task, physics.drop, site_of) for task in job.tasks)
+    return (plan_scene(job.inputs, task, physics.drop, environment_of) for task in job.tasks)
 
 
 def views(job, physics):

@@ -78,7 +78,7 @@ def _add_instances(
         if "min_x" in model:
             low, size = (np.array([model[f"{name}_{axis}"] for axis in "xyz"]) / MM_PER_M for name in ("min", "size"))
             instance.bounds_m = np.stack([low, low + size])
-            instance.model_in_drafting_m = np.array(model.get("centre_in_drafting_frame", [0, 0, 0])) / MM_PER_M
+            instance.model_in_part_m = np.array(model.get("centre_in_drafting_frame", [0, 0, 0])) / MM_PER_M
         instance.box = _box(instance, info, reading.camera_matrix)
         if dataset.recipe and dataset.models and mask is not None:
             limits = dataset.slivers(item.image_id, item.procedure)

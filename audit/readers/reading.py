@@ -27,7 +27,7 @@ class Instance:
     sliver: bool | None = None
     pose_m: Array | None = None
     bounds_m: Array | None = None
-    model_in_drafting_m: Array = field(default_factory=lambda: np.zeros(3))
+    model_in_part_m: Array = field(default_factory=lambda: np.zeros(3))
 
 
 @dataclass(eq=False)

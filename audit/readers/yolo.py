@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...io.datasets.sets import Skeleton
 from ...io.datasets.formats.yolo import keypoint_count
 from ...io.datasets.formats.yolo_lines import read_line
+from ...io.datasets.sets import Skeleton
 from ..dataset import Dataset
 from ..faults import Faults
 from ..index import Item

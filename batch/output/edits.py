@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 
 from ...io.datasets.damage import EDITED, condition_of, summary_of
-from ...io.files import make_durable, replacing
 from ...io.datasets.scene_records import STATE_FOLDER
+from ...io.files import make_durable, replacing
 
 EDITED_FOLDER = "edited"
 

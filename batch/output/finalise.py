@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ...core.task import SceneTask
-from ...io.datasets.formats.bop_models import NO_EARLIER_MODELS, ModelPlan
 from ...io.datasets.damage import EDITED, WHOLE, Summary, condition_of, is_damage, summary_of
-from ...io.files import make_durable, recording, write_json
+from ...io.datasets.formats.bop_models import NO_EARLIER_MODELS, ModelPlan
 from ...io.datasets.scene_records import SHARED_FILE, STATE_FOLDER, read_record, read_state, record_path
 from ...io.datasets.shared_files import count_contents, write_shared_files
-from .edits import Edits
+from ...io.files import make_durable, recording, write_json
 from ..job import Job
+from .edits import Edits
 from .records import present, tidy
 
 

@@ -15,18 +15,18 @@ from ...core.privacy import without_folders
 from ...core.task import SceneTask
 from ...core.version import DATASET_FORMAT, VERSION
 from ...io.datasets.formats.bop_models import NO_EARLIER_MODELS, ModelPlan
-from ...io.files import HALF_WRITTEN, names_in, write_json, write_text
 from ...io.datasets.scene_records import SETTINGS_FILE, SHARED_FILE, STATE_FOLDER, read_state, records_folder
+from ...io.files import HALF_WRITTEN, names_in, write_json, write_text
 from ...procedures.schedule import dataset_tasks
 from ...recipe.text import dataset_yaml
-from .edits import Edits
-from .history import History
 from ..job import Job
-from .finalise import remember_shared_files
-from .records import present, unfinished
-from .same_dataset import ELSEWHERE, Earlier, check_same_dataset, remember_settings
 from ..scheduling.parallelism import Shard
+from .edits import Edits
+from .finalise import remember_shared_files
+from .history import History
+from .records import present, unfinished
 from .repair import clear_the_way
+from .same_dataset import ELSEWHERE, Earlier, check_same_dataset, remember_settings
 
 # What file managers leave behind, and what a run that was killed at its very start does.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", STATE_FOLDER}
@@ -76,7 +76,7 @@ def write_description(out: Path, description: Mapping[str, Any]) -> None:
     write_json(out / "dataset.json", {**description, **({"failures": failures} if failures else {})}, 2, durable=True)
 
 
-class Claim:
+class FolderLock:
     """A run's hold on its shard of a folder. The system lets go of the locks however the run ends.
 
     Runs pass a gate one at a time, to begin and to end. In between, only the shards of one job may be in the folder.
@@ -206,6 +206,6 @@ def _description(job: Job, versions: Mapping[str, str], device: str) -> dict[str
 def _bounds_m(job: Job) -> dict[int, list[Any]]:
     library = job.inputs.library
     return {
-        number: [(part.mesh.bounds_m + part.centre_in_drafting_m).tolist() for part in library.shapes_of(number)]
+        number: [(part.mesh.bounds_m + part.centre_in_part_m).tolist() for part in library.shapes_of(number)]
         for number in library.class_names
     }

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.task import SceneTask
-from ...io.files import HALF_WRITTEN, names_in
 from ...io.datasets.scene_records import record_path, records_folder
+from ...io.files import HALF_WRITTEN, names_in
 
 _IMAGE_FOLDERS = ("hdf5", "images", "labels", "crops", "bop")
 

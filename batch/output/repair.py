@@ -10,10 +10,10 @@ from ...core.task import SceneTask
 from ...io.datasets.damage import EDITED, condition_of, is_damage
 from ...io.datasets.scene_records import Record, changed_files, read_record, record_path, recorded_scenes
 from ...recipe.settings import Recipe
+from ..scheduling.parallelism import Shard
 from .edits import Edits
 from .history import History
 from .records import present, remove_images
-from ..scheduling.parallelism import Shard
 
 _NEWEST_SCENES = 20  # read in full, for a disk may still have held them in its cache when the power went
 

@@ -13,15 +13,15 @@ from ...core.errors import InputError
 from ...core.privacy import name_of
 from ...core.task import SceneTask
 from ...core.version import VERSION
-from ...io.files import write_json
 from ...io.datasets.scene_records import SETTINGS_FILE, Record, read_record, read_state, record_path, recorded_scenes
+from ...io.files import write_json
 from ...recipe.kinds import UNSET, Location, Place
 from ...recipe.schema import Setting, plain, settings_of
 from ...recipe.settings import PROCEDURES, Recipe
 from ...recipe.text import read_recipe, recipe_as_raw, stated_values
-from .history import FIRST_VERSION, first_version_fact
 from ..inputs import could_have_been
 from ..job import Job
+from .history import FIRST_VERSION, first_version_fact
 
 ELSEWHERE = "Nothing was changed. Choose another output folder"
 _MAY_CHANGE = {"images", "render.device", "files.report"}

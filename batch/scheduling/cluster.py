@@ -15,28 +15,28 @@ from ...core.task import SceneTask
 from ...core.version import VERSION
 from ...io.files import names_in
 from ...process.child import Report
-from .pool import ATTEMPTS, SCHEDULER_LOST, Briefing, RenderPool, outcomes
+from .parallelism import Parallelism
+from .pool import ATTEMPTS, SCHEDULER_LOST, RenderPool, WorkerSetup, outcomes
 from .render_process import OnImage, Order
-from .parallelism import Spread
 
 
-class DaskFarm:
+class DaskScheduler:
     capacity = 5000  # workers come and go, so this is enough for any cluster, and light for a scheduler
 
-    def __init__(self, device: str, spread: Spread) -> None:
-        self._device, self._spread, self._name = device, spread, ""
+    def __init__(self, device: str, parallelism: Parallelism) -> None:
+        self._device, self._parallelism, self._name = device, parallelism, ""
         try:
-            if not 0 < get_address_host_port(str(spread.scheduler))[1] < 2**16:  # or Dask stalls for a minute
+            if not 0 < get_address_host_port(str(parallelism.scheduler))[1] < 2**16:  # or Dask stalls for a minute
                 raise ValueError("there is no such port")
-            self._client = Client(spread.scheduler, set_as_default=False)
+            self._client = Client(parallelism.scheduler, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise InputError(f"No Dask scheduler answers at {spread.scheduler} ({error}).") from None
+            raise InputError(f"No Dask scheduler answers at {parallelism.scheduler} ({error}).") from None
         self._executor = self._client.get_executor(pure=False, retries=ATTEMPTS - 1)
 
-    def brief(self, briefing: Briefing) -> Report:
+    def set_up(self, setup: WorkerSetup) -> Report:
         self._name = f"partsynth-{uuid.uuid4()}"  # other runs may use the same cluster
         try:
-            self._client.register_plugin(_Renderers(self._device, self._spread, briefing), name=self._name)
+            self._client.register_plugin(_Renderers(self._device, self._parallelism, setup), name=self._name)
         except ImportError as error:
             raise PartSynthError(f"The scheduler and its workers need PartSynth {VERSION} too ({error}).") from None
         ((_, outcome),) = outcomes(self, [None])
@@ -60,24 +60,24 @@ class DaskFarm:
 class _Renderers(WorkerPlugin):
     """Blender runs beside each Dask worker, not in it: it is not thread-safe, and may crash."""
 
-    def __init__(self, device: str, spread: Spread, briefing: Briefing) -> None:
-        self._device, self._spread, self._briefing, self._version = device, spread, briefing, VERSION
+    def __init__(self, device: str, parallelism: Parallelism, setup: WorkerSetup) -> None:
+        self._device, self._parallelism, self._setup, self._version = device, parallelism, setup, VERSION
 
     def setup(self, worker: Any) -> None:
-        self._pool, self._starting = RenderPool(self._device, self._spread), threading.Lock()
+        self._pool, self._starting = RenderPool(self._device, self._parallelism), threading.Lock()
         self._machine: Report = {}
 
     def teardown(self, worker: Any) -> None:
         self._pool.close()
 
     def carry_out(self, order: Order, worker: Any) -> Report:
-        out = self._briefing.out
+        out = self._setup.out
         if self._version != VERSION:
             raise InputError(f"The Dask worker {worker.address} has PartSynth {VERSION}, not {self._version}.")
         if isinstance(order, SceneTask) and "dataset.json" not in names_in(out):
             raise InputError(f"The Dask worker {worker.address} does not see {out}. Choose a shared folder.")
         with self._starting:
-            self._machine = self._machine or self._pool.brief(self._briefing, worker.state.nthreads)
+            self._machine = self._machine or self._pool.set_up(self._setup, worker.state.nthreads)
         return self._machine if order is None else self._pool.carry_out(order)
 
 

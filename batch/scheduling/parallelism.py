@@ -32,7 +32,7 @@ class Shard:
 
 
 @dataclass(frozen=True)
-class Spread:
+class Parallelism:
     """`workers` is for this machine or for each Dask worker. What is None is chosen to suit the machine and the job."""
 
     workers: int | None = None

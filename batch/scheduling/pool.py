@@ -15,8 +15,8 @@ from ...core.plan import Assets
 from ...procedures.context import Inputs
 from ...process.child import Report, next_from
 from .machine import suitable_workers, threads_per_worker, usable_cores, usable_memory_bytes
+from .parallelism import MAX_WORKERS, Parallelism
 from .render_process import LEAST_DEFAULT_PATIENCE_S, OnImage, Order, RenderProcess
-from .parallelism import MAX_WORKERS, Spread
 
 ATTEMPTS = 3
 SCHEDULER_LOST = "The scheduler was lost. The same command carries on from here."
@@ -24,7 +24,7 @@ _PATIENCE_PER_PIXEL_S = 60e-6  # the denoiser is silent while it works
 
 
 @dataclass(frozen=True)
-class Briefing:
+class WorkerSetup:
     """What workers are told once. The inputs stay packed, for only a render process needs to open them."""
 
     packed_inputs: bytes
@@ -44,7 +44,7 @@ class Briefing:
         latest_picture: Path | None = None,
         job_digest: str = "",
         model_ids: Mapping[int, int] | None = None,
-    ) -> "Briefing":
+    ) -> "WorkerSetup":
         camera = inputs.recipe.camera.pinhole
         return cls(
             cloudpickle.dumps(inputs),
@@ -57,12 +57,12 @@ class Briefing:
         )
 
 
-class Farm(Protocol):
+class Scheduler(Protocol):
     @property
     def capacity(self) -> int:
         """The number of orders that keeps all workers busy."""
 
-    def brief(self, briefing: Briefing) -> Report:
+    def set_up(self, setup: WorkerSetup) -> Report:
         """Returns what the workers render with: the `device` and a `summary` in words, and `blender`'s version."""
 
     def submit(self, order: Order, on_image: OnImage) -> Future[Report]:
@@ -74,23 +74,23 @@ class Farm(Protocol):
 class RenderPool:
     """The render processes of one machine. All but the first start when they get an order."""
 
-    def __init__(self, device: str, spread: Spread) -> None:
-        self._device, self._spread = device, spread
+    def __init__(self, device: str, parallelism: Parallelism) -> None:
+        self._device, self._parallelism = device, parallelism
         self._idle: queue.LifoQueue[RenderProcess] = queue.LifoQueue()
         self.processes = [RenderProcess(device)]
 
-    def brief(self, briefing: Briefing, most: int) -> Report:
+    def set_up(self, setup: WorkerSetup, most: int) -> Report:
         machine, cores = self.processes[0].carry_out(None), usable_cores()
-        needs = briefing.scenes, briefing.pixels, len(briefing.packed_inputs)
+        needs = setup.scenes, setup.pixels, len(setup.packed_inputs)
         suitable = min(most, suitable_workers(cores, usable_memory_bytes(), machine["gpus"], *needs))
-        count = max(1, min(self._spread.workers or suitable, briefing.scenes))
+        count = max(1, min(self._parallelism.workers or suitable, setup.scenes))
         self.processes += [RenderProcess(self._device) for _ in range(count - 1)]
-        patience_s = self._spread.patience_s or round(
-            LEAST_DEFAULT_PATIENCE_S + briefing.pixels * _PATIENCE_PER_PIXEL_S
+        patience_s = self._parallelism.patience_s or round(
+            LEAST_DEFAULT_PATIENCE_S + setup.pixels * _PATIENCE_PER_PIXEL_S
         )
         for seat, process in reversed(list(enumerate(self.processes))):
-            own = replace(briefing, latest_picture=None) if seat else briefing
-            process.briefing, process.patience_s = (own, seat, count, threads_per_worker(cores, count)), patience_s
+            own = replace(setup, latest_picture=None) if seat else setup
+            process.setup, process.patience_s = (own, seat, count, threads_per_worker(cores, count)), patience_s
             self._idle.put(process)
         return machine | {"summary": f"{machine['device']}; {count} worker{'s' * (count > 1)}"}
 
@@ -106,19 +106,19 @@ class RenderPool:
             process.close()
 
 
-class LocalFarm:
+class LocalScheduler:
     """Its first worker starts at once, and loads Blender while the caller reads the source."""
 
-    def __init__(self, device: str, spread: Spread) -> None:
-        self._pool, self._threads = RenderPool(device, spread), ThreadPoolExecutor(MAX_WORKERS)
+    def __init__(self, device: str, parallelism: Parallelism) -> None:
+        self._pool, self._threads = RenderPool(device, parallelism), ThreadPoolExecutor(MAX_WORKERS)
         self._pool.processes[0].start()
 
     @property
     def capacity(self) -> int:
         return len(self._pool.processes)
 
-    def brief(self, briefing: Briefing) -> Report:
-        return _attempted(self._pool.brief, briefing, MAX_WORKERS)
+    def set_up(self, setup: WorkerSetup) -> Report:
+        return _attempted(self._pool.set_up, setup, MAX_WORKERS)
 
     def submit(self, order: Order, on_image: OnImage) -> Future[Report]:
         return self._threads.submit(_attempted, self._pool.carry_out, order, on_image)
@@ -140,14 +140,14 @@ def _attempted(action: Callable[..., Report], *arguments: object) -> Report:
 
 
 def outcomes[AnyOrder: Order](
-    farm: Farm, orders: Iterable[AnyOrder], on_image: OnImage = lambda _: None
+    scheduler: Scheduler, orders: Iterable[AnyOrder], on_image: OnImage = lambda _: None
 ) -> Iterator[tuple[AnyOrder, Future[Report]]]:
     """Each order as it ends. Only as many are handed out as keep the farm busy, however many there are."""
     waiting, events = iter(orders), queue.Queue[int | Future[Report]]()
     running: dict[Future[Report], AnyOrder] = {}
     while True:
-        for order in islice(waiting, farm.capacity - len(running)):
-            running[future := farm.submit(order, events.put)] = order
+        for order in islice(waiting, scheduler.capacity - len(running)):
+            running[future := scheduler.submit(order, events.put)] = order
             future.add_done_callback(events.put)
         if not running:
             return
@@ -159,9 +159,9 @@ def outcomes[AnyOrder: Order](
             yield running.pop(event), event
 
 
-def check_assets(farm: Farm, assets: Assets) -> None:
+def check_assets(scheduler: Scheduler, assets: Assets) -> None:
     """One file to an order, so that all workers share the decoding."""
     kinds = {kind.name: getattr(assets, kind.name) for kind in fields(assets)}
     singles = (Assets(**{kind: (file,)}) for kind, files in kinds.items() for file in files)
-    for _, outcome in outcomes(farm, singles):
+    for _, outcome in outcomes(scheduler, singles):
         outcome.result()

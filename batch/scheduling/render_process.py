@@ -25,8 +25,8 @@ class RenderProcess:
         self._child: Child | None = None
         self._reports: Reports = queue.Queue()
         self._machine: Report | None = None
-        self._briefed = False
-        self.briefing: tuple[object, ...] = ()
+        self._is_set_up = False
+        self.setup: tuple[object, ...] = ()
         self.patience_s: float = LEAST_DEFAULT_PATIENCE_S
 
     def start(self) -> Child:
@@ -34,7 +34,7 @@ class RenderProcess:
             if self._closed:
                 raise PartSynthError("The run was stopped.")
             if self._child is None:
-                self._reports, self._machine, self._briefed = queue.Queue(), None, False
+                self._reports, self._machine, self._is_set_up = queue.Queue(), None, False
                 self._child = Child(self._reports, "render_scenes", self._device)
             return self._child
 
@@ -46,9 +46,9 @@ class RenderProcess:
             self._machine = self._machine or self._answer(max(self.patience_s, LEAST_DEFAULT_PATIENCE_S))
             if order is None:
                 return self._machine
-            if not self._briefed:
-                child.send(self.briefing)
-                self._briefed = True
+            if not self._is_set_up:
+                child.send(self.setup)
+                self._is_set_up = True
             child.send(order)
             return self._answer(self.patience_s, on_image)
         except BaseException:

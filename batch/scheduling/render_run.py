@@ -9,20 +9,22 @@ from ...core.errors import InputError, PartSynthError
 from ...core.task import SceneTask
 from ...recipe.settings import Recipe
 from ..output.disk_space import check_still_writable
-from .pool import Farm, outcomes
+from .pool import Scheduler, outcomes
 from .render_process import OnImage
 
 _MOST_FAILURES_IN_A_ROW = 10
 _CAUSES_SHOWN = 3
 
 
-class Shift:
+class RenderRun:
     def __init__(self, out: Path, recipe: Recipe) -> None:
         self._out, self._recipe = out, recipe
         self.seconds: Any = Counter()
         self.failures: dict[int, dict[str, Any]] = {}
 
-    def render(self, farm: Farm, tasks: Sequence[SceneTask], failed_before: Collection[int], on_image: OnImage) -> None:
+    def render(
+        self, scheduler: Scheduler, tasks: Sequence[SceneTask], failed_before: Collection[int], on_image: OnImage
+    ) -> None:
         """Scenes that failed before come last, so that they never keep a run from the others."""
         announced, in_a_row = set[int](), 0
 
@@ -31,7 +33,7 @@ class Shift:
                 announced.add(image_id)
                 on_image(image_id)
 
-        for task, outcome in outcomes(farm, sorted(tasks, key=lambda task: task.index in failed_before), announce):
+        for task, outcome in outcomes(scheduler, sorted(tasks, key=lambda task: task.index in failed_before), announce):
             if error := outcome.exception():
                 check_still_writable(self._out, self._recipe)
                 self.failures[task.index], in_a_row = _failure(task, error), in_a_row + 1

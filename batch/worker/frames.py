@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from ...core.frame import Frame, Labels, Target
-from ...core.geometry.transforms import Array, inverse
 from ...core.geometry.lens import DistortedCamera
+from ...core.geometry.transforms import Array, inverse
 from ...core.plan import ScenePlan
 from ...core.seeds import stream
 from ...core.task import SceneTask
@@ -25,8 +25,8 @@ from ...shapes.symmetry import listed_symmetries
 def make_frame(recipe: Recipe, task: SceneTask, plan: ScenePlan, view: View, linear: Array, gain: float) -> Frame:
     number, camera, light = view.image_id - task.image_ids.start, view.labels.camera, exposed(linear, gain)
     viewpoint = number // (1 + len(recipe.camera.rig))  # a rig's cameras share all flaws but their noise
-    finishes = (*plan.finishes, *view.shot.occluder_finishes)
-    shine = np.array([0, *(own.metalness * np.clip(2.5 * (0.7 - own.roughness), 0, 1) for own in finishes)])
+    materials = (*plan.materials, *view.shot.occluder_materials)
+    shine = np.array([0, *(own.metalness * np.clip(2.5 * (0.7 - own.roughness), 0, 1) for own in materials)])
 
     def frame(labels: Labels, picture: Array) -> Frame:
         flaws = stream(recipe.seed, task.index, "sensor", viewpoint)

@@ -12,14 +12,14 @@ from ...core.geometry.transforms import Array
 from ...core.task import SceneTask
 from ...core.version import VERSION
 from ...io.datasets.scene_writer import SceneWriter
+from ...physics.drop import Physics
 from ...procedures.catalogue import plan_scene
 from ...procedures.context import Inputs
 from ...procedures.views import View
 from ...scene.devices import Device
-from ...physics.drop import Physics
+from ...scene.environment import environment_of
 from ...scene.quality import QUALITIES
 from ...scene.renderer import Renderer
-from ...scene.environment import site_of
 from ...sensor.exposure import metered_gain
 from .frames import make_frame
 from .stopwatch import Stopwatch
@@ -49,7 +49,7 @@ class SceneMaker:
         """Returns the seconds spent by stage. Each image is written while the next one renders."""
         recipe, clock = self._inputs.recipe, Stopwatch()
         with clock.stage("layout"):
-            scene = plan_scene(self._inputs, task, self._physics.drop, site_of)
+            scene = plan_scene(self._inputs, task, self._physics.drop, environment_of)
         with clock.stage("build"):
             self._renderer.show(scene.plan)
         writer = SceneWriter(self._out, recipe, self._inputs.library, task, self._origin, self._model_ids)

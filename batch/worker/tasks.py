@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import INSTALL_WITH_BLENDER, importing
-from ...recipe.settings import Recipe
 from ...process.parent import Parent
+from ...recipe.settings import Recipe
 
 if TYPE_CHECKING:
     from ...core.frame import Frame
     from ..job import Job
-    from ..scheduling.parallelism import Spread
+    from ..scheduling.parallelism import Parallelism
 
 _LATEST_PICTURE_EVERY_S = 1.0
 _LONGEST_IDLE_S = 600  # or a cluster would keep the workers of a run that was killed
@@ -30,11 +30,11 @@ def render_scenes(parent: Parent, requested_device: str) -> None:
 
     gpus = 0 if device.kind == "cpu" else len(device.names)
     parent.report("done", device=str(device), gpus=gpus, blender=bpy.app.version_string)
-    briefing, seat, seats, threads = parent.next_order()
-    inputs = pickle.loads(briefing.packed_inputs)
+    setup, seat, seats, threads = parent.next_order()
+    inputs = pickle.loads(setup.packed_inputs)
     bpy.context.scene.render.threads_mode, bpy.context.scene.render.threads = "FIXED", threads
     device = activate_device(device.kind, seat, seats)
-    maker = SceneMaker(inputs, briefing.out, device, parent.scratch, briefing.job_digest, briefing.model_ids)
+    maker = SceneMaker(inputs, setup.out, device, parent.scratch, setup.job_digest, setup.model_ids)
     report_signs_of_life(parent)
     shown_at = 0.0
     image_times: list[float] = []
@@ -42,8 +42,8 @@ def render_scenes(parent: Parent, requested_device: str) -> None:
     def on_image(frame: "Frame") -> None:
         nonlocal shown_at
         image_times.append(time.monotonic())
-        if briefing.latest_picture and time.monotonic() - shown_at > _LATEST_PICTURE_EVERY_S:
-            write_overlay(briefing.latest_picture, frame, inputs.library.class_names)
+        if setup.latest_picture and time.monotonic() - shown_at > _LATEST_PICTURE_EVERY_S:
+            write_overlay(setup.latest_picture, frame, inputs.library.class_names)
             shown_at = time.monotonic()
         parent.report("image", image_id=frame.image_id)
 
@@ -62,7 +62,7 @@ def run_job(
     parent: Parent,
     recipe: Recipe,
     out: Path,
-    spread: "Spread",
+    parallelism: "Parallelism",
     latest_picture: Path,
     stated: frozenset[str] = frozenset(),
 ) -> None:
@@ -82,15 +82,15 @@ def run_job(
         def checked(self, images: int, total: int) -> None:
             parent.report("checked", images=images)
 
-    result = generate(recipe, out, Relay(), spread, latest_picture=latest_picture, stated=stated)
+    result = generate(recipe, out, Relay(), parallelism, latest_picture=latest_picture, stated=stated)
     raise_if_faulty(out, result)
     parent.report("done", counts=result["counts"])
 
 
-def estimate_job(parent: Parent, recipe: Recipe, out: Path, spread: "Spread") -> None:
+def estimate_job(parent: Parent, recipe: Recipe, out: Path, parallelism: "Parallelism") -> None:
     from ..estimate import estimate
 
-    parent.report("done", text=str(estimate(recipe, out, spread)))
+    parent.report("done", text=str(estimate(recipe, out, parallelism)))
 
 
 def show_scene(parent: Parent, recipe: Recipe, procedure: str, turn: int, blend: Path, picture: Path | None) -> None:

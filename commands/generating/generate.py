@@ -24,12 +24,12 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ...batch.scheduling.parallelism import Shard, Spread
+    from ...batch.scheduling.parallelism import Parallelism, Shard
     from ...recipe.text import default_output, parse_recipe, read_recipe, stated_keys
 
     raw = read_recipe(arguments.recipe, arguments.set)
     recipe = parse_recipe(raw, arguments.recipe.absolute().parent)
-    spread = Spread(arguments.workers, Shard.parse(arguments.shard), arguments.scheduler, arguments.patience)
+    parallelism = Parallelism(arguments.workers, Shard.parse(arguments.shard), arguments.scheduler, arguments.patience)
     out = arguments.output or default_output(arguments.recipe)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a queue's time limit ends a run as Ctrl-C does
 
@@ -37,6 +37,6 @@ def run(arguments: argparse.Namespace) -> None:
     from ...batch.estimate import estimate
 
     if arguments.estimate:
-        print(estimate(recipe, out, spread), flush=True)
+        print(estimate(recipe, out, parallelism), flush=True)
     else:
-        generate_with_console(recipe, out, spread, stated=stated_keys(raw))
+        generate_with_console(recipe, out, parallelism, stated=stated_keys(raw))

@@ -26,10 +26,10 @@ def add_to(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ...io.datasets.formats.yolo import read_class_names
+    from ...pages.scores import scores_text, write_score_page
+    from ...validation.data.reading import labelled, open_test
     from ...validation.metrics.matching import match
     from ...validation.metrics.predictions import read_predictions
-    from ...validation.data.reading import labelled, open_test
-    from ...pages.scores import scores_text, write_score_page
     from ...validation.metrics.scoring import score
 
     truth = labelled(open_test(arguments.truth, arguments.split))

@@ -21,9 +21,9 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ...validation.training.models import open_model, predict, remarks
-    from ...validation.metrics.predictions import refuse_other_file, write_predictions
     from ...validation.data.reading import open_test
+    from ...validation.metrics.predictions import refuse_other_file, write_predictions
+    from ...validation.training.models import open_model, predict, remarks
 
     refuse_other_file(arguments.output)
     model, images = open_model(arguments.model), open_test(arguments.pictures, arguments.split)

@@ -21,8 +21,8 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ...validation.study.runner import run_study
     from ...pages.study import study_text
+    from ...validation.study.runner import run_study
     from ...validation.study.settings import load_study
 
     def make_dataset(recipe: Path, out: Path, overrides: Sequence[str]) -> None:

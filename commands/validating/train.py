@@ -31,8 +31,8 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ...validation.training.models import Training, open_model, train
     from ...validation.data.reading import open_splits, training_part
+    from ...validation.training.models import Training, open_model, train
 
     splits, start = open_splits(arguments.dataset), arguments.start and open_model(arguments.start)
     images = training_part(splits, arguments.dataset)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from numpy.typing import ArrayLike
 
+from ..errors import InputError
 from .box import Box
 from .camera import Camera
-from ..errors import InputError
 from .transforms import Array
 
 # Off the axis. The picture is made from a pinhole's, which grows without bound towards 90 degrees.

@@ -51,7 +51,7 @@ class MaterialMesh:
 
 
 @dataclass(frozen=True, eq=False)
-class Skin:
+class Submesh:
     """What is drawn for a piece of a mesh when it keeps its own look. It has that piece's surface exactly."""
 
     content: "BlendMesh | MaterialMesh | Mesh"
@@ -66,18 +66,20 @@ class Mesh:
     faces: Array
     normals: Array
     colours: Array | None = None
-    skins: tuple[Skin, ...] = ()
+    submeshes: tuple[Submesh, ...] = ()
 
     @cached_property
     def has_own_look(self) -> bool:
         """Textures, materials or a scan's colours, as against the few flat colours of a CAD file."""
-        return bool(self.skins) or self.is_patterned
+        return bool(self.submeshes) or self.is_patterned
 
     @cached_property
     def is_patterned(self) -> bool:
         """A texture or a scan's colours, which tell apart poses that the shape does not."""
         sample = np.empty((0, 3)) if self.colours is None else self.colours[:: 1 + len(self.colours) // 5000]
-        is_textured = any(isinstance(skin.content, MaterialMesh) and skin.content.textures for skin in self.skins)
+        is_textured = any(
+            isinstance(submesh.content, MaterialMesh) and submesh.content.textures for submesh in self.submeshes
+        )
         return is_textured or len(np.unique(sample, axis=0)) > _MOST_CAD_COLOURS
 
     @property
@@ -87,9 +89,9 @@ class Mesh:
     @cached_property
     def look(self) -> object:
         """Equal for meshes that wear the same textures, materials or scanned colours, or none."""
-        if not self.skins:
+        if not self.submeshes:
             return self.has_own_look and self.mean_colour
-        contents = (skin.content for skin in self.skins)
+        contents = (submesh.content for submesh in self.submeshes)
         return {content.materials if isinstance(content, BlendMesh) else content.look for content in contents}
 
     @cached_property
@@ -104,9 +106,9 @@ class Mesh:
         """Moved, turned or scaled; a mirror image keeps its faces pointing outwards."""
         linear = matrix[:3, :3]
         faces = self.faces if np.linalg.det(linear) > 0 else self.faces[:, ::-1].copy()
-        skins = tuple(Skin(skin.content, matrix @ skin.mesh_from_content) for skin in self.skins)
+        submeshes = tuple(Submesh(submesh.content, matrix @ submesh.mesh_from_content) for submesh in self.submeshes)
         normals = unit(self.normals @ np.linalg.inv(linear))
-        return Mesh(apply(matrix, self.vertices_m), faces, normals, self.colours, skins)
+        return Mesh(apply(matrix, self.vertices_m), faces, normals, self.colours, submeshes)
 
 
 def area_vectors(triangles: Array) -> Array:
@@ -126,11 +128,11 @@ def join(meshes: Sequence[Mesh]) -> Mesh:
         colours = np.concatenate(
             [np.full(mesh.vertices_m.shape, UNCOLOURED) if mesh.colours is None else mesh.colours for mesh in meshes]
         )
-    skins = [skin for mesh in meshes for skin in mesh.skins or [Skin(mesh, np.eye(4))]]
+    submeshes = [submesh for mesh in meshes for submesh in mesh.submeshes or [Submesh(mesh, np.eye(4))]]
     return Mesh(
         np.concatenate([mesh.vertices_m for mesh in meshes]),
         np.concatenate([mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]),
         np.concatenate([mesh.normals for mesh in meshes]),
         colours,
-        tuple(skins) if any(mesh.skins for mesh in meshes) else (),
+        tuple(submeshes) if any(mesh.submeshes for mesh in meshes) else (),
     )

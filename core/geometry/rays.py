@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from embreex import mesh_construction, rtcore, rtcore_scene
 
-from .transforms import Array
 from ..memo import while_alive
 from .mesh import Mesh
+from .transforms import Array
 
 _MISS = 1e30
 

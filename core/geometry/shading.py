@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from .transforms import Array, unit
 from .mesh import Mesh, area_vectors, is_closed
+from .transforms import Array, unit
 
 CREASE_COSINE = np.cos(np.radians(35))
 _NEXT = [1, 2, 0]

@@ -12,7 +12,7 @@ from PIL import Image, ImageFile
 
 from ...core.errors import InputError
 from ...core.geometry.transforms import Array
-from ...core.plan import AssetFile, Assets, SiteFile
+from ...core.plan import AssetFile, Assets, EnvironmentFile
 from ...recipe.settings import Recipe
 from ..discovery import files_below
 from ..images import SUFFIXES, UNDECODABLE, decoded, opened, pictures_among
@@ -31,17 +31,19 @@ _FLOAT_MAGIC = (b"#?", b"v/1\x01")
 
 
 def find_assets(recipe: Recipe) -> Assets:
-    folders, site, procedures = recipe.assets, recipe.environment, recipe.procedures or ()
+    folders, environment, procedures = recipe.assets, recipe.environment, recipe.procedures or ()
     if "photo" in procedures and not folders.photos:
         raise InputError("procedures: 'photo' needs assets.photos, a folder of photographs of your site.")
-    if "environment" in procedures and not (site.file and site.file.is_file()):
-        given = f", and {site.file} is none" if site.file else ""
+    if "environment" in procedures and not (environment.file and environment.file.is_file()):
+        given = f", and {environment.file} is none" if environment.file else ""
         raise InputError(f"procedures: 'environment' needs environment.file, a .blend file{given}.")
     return Assets(
         _textures(folders.textures) if folders.textures else (),
         _hdris(folders.hdris) if folders.hdris else (),
         _photos(folders.photos) if folders.photos else (),
-        (SiteFile(site.file, site.region),) if site.file and "environment" in procedures else (),
+        (EnvironmentFile(environment.file, environment.region),)
+        if environment.file and "environment" in procedures
+        else (),
     )
 
 

@@ -13,9 +13,9 @@ from urllib.parse import urlencode
 
 from ...core.errors import PartSynthError
 from ...core.plan import AssetFile
-from .library import checked_headers, read_texture
-from .downloads import MAX_BYTES, download, get_json
 from ..files import replacing
+from .downloads import MAX_BYTES, download, get_json
+from .library import checked_headers, read_texture
 
 AMBIENTCG, POLY_HAVEN = "https://ambientcg.com/api/v2", "https://api.polyhaven.com"
 _PAGE = 100  # within ambientCG's limit

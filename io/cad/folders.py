@@ -121,10 +121,10 @@ def _with_cad_files(meshes: Source, paths: Sequence[Path], passive: set[Path]) -
 
 def _distinct_parts(assembly: Source) -> dict[str, tuple[Product, ...]]:
     """As classes. A copy under another name gets none of its own, and is labelled as the first."""
-    from ...shapes.copies import find_twins  # scipy loads slowly
+    from ...shapes.copies import find_copies  # scipy loads slowly
 
     products = list(dict.fromkeys(part.product for part in _parts(assembly)))
-    twins = find_twins(assembly, products, by_look=False, among_passive=False)
+    twins = find_copies(assembly, products, by_look=False, among_passive=False)
     classes: dict[str, list[Product]] = {}
     for product in products:
         if product not in twins or twins[product].original.product.name == product.name:
@@ -140,8 +140,8 @@ def _assemblies_of_the_others(meshes: Source, tops: dict[Path, Source]) -> list[
     singles += [part for part in _parts(meshes) if part.product in stated]
     if not (assemblies and singles):
         return []
-    from ...shapes.copies import find_twins
+    from ...shapes.copies import find_copies
 
     together = Source((*singles, *(part for parts in assemblies.values() for part in parts)), (), {})
-    twins = find_twins(together, [part.product for part in singles], by_look=False, among_passive=False)
+    twins = find_copies(together, [part.product for part in singles], by_look=False, among_passive=False)
     return [path for path, parts in assemblies.items() if any(part.product in twins for part in parts)]

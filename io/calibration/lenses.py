@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.geometry.camera import Camera
-from ...core.geometry.transforms import Array
 from ...core.geometry.lens import WIDEST_ANGLE_DEG, DistortedCamera
+from ...core.geometry.transforms import Array
 from .values import Entry
 
 _ORDER = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6", "s1", "s2", "s3", "s4", "taux", "tauy")

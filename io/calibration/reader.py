@@ -8,14 +8,14 @@ from typing import Any
 from xml.etree import ElementTree
 from zipfile import BadZipFile
 
-from ...core.geometry.camera import Camera
 from ...core.errors import InputError
+from ...core.geometry.camera import Camera
 from ...recipe.camera import CameraSettings
 from ...recipe.kinds import Place
 from ...recipe.schema import parse
 from ...recipe.text import recipe_as_raw
-from .values import Entry, entries_of
 from .lenses import lens_of, stated_model
+from .values import Entry, entries_of
 
 _MATRIX = re.compile(r"(cam(era)?)?(k|m|mtx|mat(rix)?|intrinsics?(mat(rix)?|param(eter)?s)?)|kmat(rix)?")
 _PAIRS = ("focallengths?|fc", "principalpoint|cc")

@@ -9,8 +9,8 @@ from typing import Any
 
 from ...core.task import SceneTask
 from ...recipe.settings import Recipe
-from .damage import WHOLE, Summary, condition_of
 from ..files import names_in, read_json
+from .damage import WHOLE, Summary, condition_of
 
 STATE_FOLDER = ".partsynth"
 SETTINGS_FILE = f"{STATE_FOLDER}/settings.json"

@@ -8,14 +8,13 @@ from ...core.frame import Frame
 from ...core.parts import Library
 from ...core.task import SceneTask
 from ...recipe.settings import Recipe
-from .formats import bop
-from .formats.crops import write_crops
-from .damage import summary_of
-from .formats import coco
-from .formats.yolo import write_yolo_labels
 from ..encoding import encode_picture
 from ..files import link, make_durable, recording, write_bytes, write_json
+from .damage import summary_of
+from .formats import bop, coco
+from .formats.crops import write_crops
 from .formats.hdf5 import write_hdf5
+from .formats.yolo import write_yolo_labels
 from .scene_records import record_path as record_path
 
 

@@ -6,15 +6,15 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from ...core.geometry.camera import Camera
 from ...core.errors import PartSynthError
+from ...core.geometry.camera import Camera
 from ...core.parts import Library
 from ...core.task import SceneTask
 from ...recipe.settings import SPLITS, Recipe
-from .formats.bop_models import ModelPlan, write_bop_models
-from .formats import coco
-from .formats.yolo import keypoint_count, write_data_yaml
 from ..files import write_json, write_json_list
+from .formats import coco
+from .formats.bop_models import ModelPlan, write_bop_models
+from .formats.yolo import keypoint_count, write_data_yaml
 from .scene_records import read_record, record_path
 
 

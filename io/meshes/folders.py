@@ -11,8 +11,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...core.errors import InputError
+from ...core.geometry.mesh import BlendMesh, Submesh
 from ...core.geometry.transforms import MM_PER_M, Array, pose
-from ...core.geometry.mesh import BlendMesh, Skin
 from ...core.source import BopModel, Component, Product, Source
 from ...core.suffixes import MESH_SUFFIXES
 from ...freecad.partsynth_macros.names import numbered
@@ -35,7 +35,7 @@ class _Facts:
     category: str
     rank: float = math.inf
     placements: Sequence[tuple[str, Array]] = ()
-    skins: tuple[Skin, ...] = ()
+    submeshes: tuple[Submesh, ...] = ()
     bop: BopModel | None = None
     file: Path | None = None
 
@@ -112,7 +112,9 @@ def _source(facts: dict[MeshFile, _Facts], origin: Path, first_notes: Sequence[s
     for read, entry in sorted(facts.items(), key=lambda item: item[1].rank):
         path = read.path
         bop = entry.bop and replace(entry.bop, files=(path, *read.companions))
-        product = Product(entry.name, replace(read.mesh, skins=entry.skins) if entry.skins else read.mesh, bop)
+        product = Product(
+            entry.name, replace(read.mesh, submeshes=entry.submeshes) if entry.submeshes else read.mesh, bop
+        )
         components += [Component(where, product, at) for where, at in entry.placements] or [
             Component(entry.name, product, None)
         ]
@@ -174,15 +176,15 @@ def _side_facts(mesh_path: Path, is_class: bool) -> _Facts:
     category = (str(content.get("category") or "").strip() or name) * is_class
     rank = content["category_id"] if is_class and isinstance(content.get("category_id"), int) else math.inf
     placements = [_placement(entry, f"{name}_{number}", path) for number, entry in enumerate(instances, 1)]
-    return _Facts(name, category, rank, placements, _skins(content, path), file=path)
+    return _Facts(name, category, rank, placements, _submeshes(content, path), file=path)
 
 
-def _skins(content: dict[str, Any], file: Path) -> tuple[Skin, ...]:
+def _submeshes(content: dict[str, Any], file: Path) -> tuple[Submesh, ...]:
     """The sidebar adds these when it saves a user's objects with their materials."""
     blend = file.parent.parent / MATERIALS_FILE
     try:
-        skins = tuple(
-            Skin(
+        submeshes = tuple(
+            Submesh(
                 BlendMesh(blend, str(entry["mesh"]), str(entry["materials"])),
                 np.reshape(entry["matrix"], (4, 4)).astype(float),
             )
@@ -190,9 +192,9 @@ def _skins(content: dict[str, Any], file: Path) -> tuple[Skin, ...]:
         )
     except (KeyError, TypeError, ValueError):
         raise InputError(f'{file}: each of its "skins" needs a mesh, materials and a 4x4 matrix.') from None
-    if skins and not blend.is_file():
+    if submeshes and not blend.is_file():
         raise InputError(f"{file} takes its materials from {blend}, which is missing.")
-    return skins
+    return submeshes
 
 
 def _placement(entry: Any, default_path: str, file: Path) -> tuple[str, Array]:

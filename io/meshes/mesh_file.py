@@ -10,19 +10,19 @@ import trimesh
 
 from ...core.colour import to_srgb
 from ...core.errors import InputError, PartSynthError
-from ...core.geometry.transforms import MM_PER_M
 from ...core.geometry.mesh import Mesh
+from ...core.geometry.transforms import MM_PER_M
 from ...core.suffixes import MESH_SUFFIXES
-from .formats.blender_import import Blender, read_with_blender
 from .companions import Companions, check_file
+from .formats.blender_import import Blender, read_with_blender
 from .formats.gltf import read_gltf
-from .model import Model, Node, UnreadableError, scaling
 from .formats.obj import read_obj
 from .formats.ply import read_ply
 from .formats.stl import read_stl
 from .formats.three_mf import read_3mf
-from .tree import part_count, whole_mesh
 from .formats.urdf import read_urdf
+from .model import Model, Node, UnreadableError, scaling
+from .tree import part_count, whole_mesh
 
 METRES_PER_UNIT = {"mm": 0.001, "cm": 0.01, "m": 1.0, "inch": 0.0254}
 PLAIN_SUFFIXES = (".ply", ".stl", ".obj", ".glb", ".gltf")

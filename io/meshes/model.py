@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.geometry.transforms import Array
 from ...core.geometry.mesh import Mesh, join
+from ...core.geometry.transforms import Array
 from ...freecad.partsynth_macros.errors import MAX_NESTING
 
 MAX_BYTES = 2 << 30

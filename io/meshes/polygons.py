@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.geometry.transforms import Array
 from ...core.geometry.mesh import area_vectors
+from ...core.geometry.transforms import Array
 from .model import UnreadableError
 
 

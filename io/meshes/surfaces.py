@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...core.colour import to_linear
-from ...core.geometry.transforms import Array
-from ...core.geometry.mesh import MaterialMesh, Mesh, Quantity, Skin, Texture, Wrap, area_vectors
+from ...core.geometry.mesh import MaterialMesh, Mesh, Quantity, Submesh, Texture, Wrap, area_vectors
 from ...core.geometry.shading import shaded_mesh
+from ...core.geometry.transforms import Array
 from .polygons import check_vertices
 
 
@@ -23,7 +23,7 @@ class Map:
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class FileMaterial:
     """`colour` is linear. It multiplies the vertices' colours, and the map of colours multiplies both."""
 
     colour: Array | None = None
@@ -43,13 +43,13 @@ def uv_matrix(scale: Array, angle_rad: float, offset: Array) -> Array:
 def surface_mesh(
     vertices: Array,
     faces: Array,
-    material: Material | None = None,
+    material: FileMaterial | None = None,
     normals: Array | None = None,
     colours: Array | None = None,
     uv_sets: Mapping[int | str, Array] | None = None,
 ) -> Mesh | None:
     """Normals, linear colours and texture coordinates are by vertex, or by face and corner. None without an area."""
-    material, uv_sets = material or Material(), uv_sets or {}
+    material, uv_sets = material or FileMaterial(), uv_sets or {}
     check_vertices(vertices := np.asarray(vertices, float), faces := np.asarray(faces, np.int64))
     if not len(faces) or not area_vectors(vertices[faces]).any():
         return None
@@ -69,8 +69,10 @@ def surface_mesh(
     textures = {
         name: Texture(maps[name].pixels, places, maps[name].wrap) for name, places in zip(maps, uv, strict=True)
     }
-    skin = Skin(MaterialMesh(replace(mesh, colours=tints), material.values, textures), np.eye(4))
-    return replace(mesh, colours=tints * _sampled(textures["colour"]) if "colour" in maps else tints, skins=(skin,))
+    submesh = Submesh(MaterialMesh(replace(mesh, colours=tints), material.values, textures), np.eye(4))
+    return replace(
+        mesh, colours=tints * _sampled(textures["colour"]) if "colour" in maps else tints, submeshes=(submesh,)
+    )
 
 
 def _by_vertex(vertices: Array, faces: Array, layers: list[Array | None]) -> tuple[Array, Array, list]:

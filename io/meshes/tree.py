@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.geometry.transforms import Array, inverse, pose
 from ...core.geometry.mesh import Mesh
+from ...core.geometry.transforms import Array, inverse, pose
 from ...core.source import Component, Product
 from ...freecad.partsynth_macros.names import numbered
 from .model import Node, joined

@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...core.geometry.transforms import Array, unit
 from ...core.geometry.mesh import Mesh, area_vectors
-from .noise import collage
+from ...core.geometry.transforms import Array, unit
 from ...core.plan import AssetFile, Lamp, Panorama, Photo, Room, Surface
 from ...core.seeds import log_uniform, stream
+from ..camera.framing import distance_range_m
 from ..context import Context, Inputs, Layout, reach_of
 from .materials import random_tint
-from ..camera.framing import distance_range_m
+from .noise import collage
 from .textures import random_texture
 
 # Indoor and built-up ones count more: they are the closest to a factory.

@@ -9,12 +9,12 @@ import numpy as np
 
 from ...core.colour import Rgb, as_rgb, to_linear
 from ...core.parts import Part
-from ...core.plan import Finish
+from ...core.plan import Material
 from ...core.seeds import Random, by_weight, leaning_low, log_uniform
 from ...recipe.kinds import Range
 from ...recipe.realism import MaterialSettings
 
-PLAIN = Finish((0.4, 0.4, 0.4), 0.5, 0.5, 0.0, own_colours=False)
+PLAIN = Material((0.4, 0.4, 0.4), 0.5, 0.5, 0.0, own_colours=False)
 _DARKEST_METAL = 0.3  # as a share of the brightness range: real metals reflect much, and dark ones render black
 _STEEL, _ALUMINIUM, _IRON, _ZINC = (0.58, 0.58, 0.59), (0.84, 0.85, 0.86), (0.3, 0.29, 0.28), (0.66, 0.7, 0.73)
 _BRASS, _YELLOW_ZINC = (0.85, 0.66, 0.3), (0.75, 0.65, 0.36)
@@ -46,10 +46,12 @@ _FAMILIES = {
 }
 
 
-def finish_for(rng: Random, settings: MaterialSettings, part: Part, choice: Mapping[str, Any] | None = None) -> Finish:
+def material_for(
+    rng: Random, settings: MaterialSettings, part: Part, choice: Mapping[str, Any] | None = None
+) -> Material:
     """`choice` is the class's entry in materials.by_class. Takes one number from `rng`, whatever the settings."""
     rng, choice = np.random.default_rng(rng.integers(2**63)), (choice if settings.enabled else None) or {}
-    has_colours = part.mesh.colours is not None or bool(part.mesh.skins)
+    has_colours = part.mesh.colours is not None or bool(part.mesh.submeshes)
     wants_own = choice.get("family") == "own"
     if part.mesh.has_own_look and (wants_own or (settings.keep_own_look and not choice)):
         # A scan's colours are those of a lit surface with its own wear and sheen, and not of a mirror.
@@ -65,7 +67,7 @@ def finish_for(rng: Random, settings: MaterialSettings, part: Part, choice: Mapp
         settings.roughness, _within(settings.metalness, rng.beta(0.25, 0.3)), (0, 0, 0)
     )
     rusted = rng.uniform(*family.rusted_share)
-    return Finish(
+    return Material(
         _colour(rng, settings, family, choice.get("colour")),
         rng.uniform(*family.roughness),
         rng.uniform(*settings.specular),

@@ -5,8 +5,8 @@ import colorsys
 import numpy as np
 
 from ...core.geometry.transforms import Array
-from .noise import noise
 from ...core.seeds import Random, log_uniform
+from .noise import noise
 
 SIDE_PX = 768
 _ACROSS = (np.arange(SIDE_PX, dtype=np.float32) + 0.5) / SIDE_PX

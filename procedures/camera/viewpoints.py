@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.geometry.camera import Camera
 from ...core.errors import InputError
+from ...core.geometry.camera import Camera
 from ...core.geometry.transforms import Array, apply, inverse, random_directions, unit
 from ...core.parts import Part, Placed
 from ...core.seeds import Random
@@ -15,8 +15,8 @@ from ...labels.probes import Probes
 from ...labels.sight import is_inside, visible_shares
 from ...labels.trace import trace
 from ...recipe.kinds import Range
-from ..placement.clusters import SIZE_RATIO_IN_CLUSTER
 from ..context import Context, Layout, Subject
+from ..placement.clusters import SIZE_RATIO_IN_CLUSTER
 from .framing import aim, distance_range_m, mounted, rig_poses
 
 ANY_VISIBILITY = (0.15, 1.0)
@@ -30,7 +30,7 @@ _MOST_PROBED, _MOST_PROBED_IN_AN_ASSEMBLY = 200, 24
 
 
 @dataclass(frozen=True)
-class Wish:
+class ViewGoal:
     """How visible the subject should be, whether the frame should cut it, and the least that others should show."""
 
     visible: Range = ANY_VISIBILITY
@@ -76,22 +76,22 @@ class Search:
         self._target_sizes_m = np.unique([body.part.size_m for body in bodies.placed if body.part.is_target])
         self._most_probed = _MOST_PROBED if layout.floating or layout.resting else _MOST_PROBED_IN_AN_ASSEMBLY
 
-    def best(self, rng: Random, subjects: Sequence[Subject], wish: Wish) -> Viewpoint:
+    def best(self, rng: Random, subjects: Sequence[Subject], goal: ViewGoal) -> Viewpoint:
         best, least_flaw, settings = None, _USELESS, self._recipe.camera
-        tries = _TRIES_FOR_A_GOOD_VIEW * (1 + 4 * wish.others_from)  # few views show every target well
+        tries = _TRIES_FOR_A_GOOD_VIEW * (1 + 4 * goal.others_from)  # few views show every target well
         for attempt in range(1, _TRIES_FOR_ANY_VIEW + 1):
             subject = subjects[int(rng.integers(len(subjects)))]
             if settings.mount_m:
                 view = mounted(rng, settings)
             else:
-                view = self._framed(rng, subject, self._best_eye(rng, subject, attempt, wish), wish.on_edge)
+                view = self._framed(rng, subject, self._best_eye(rng, subject, attempt, goal), goal.on_edge)
             eyes = [inverse(own)[:3, 3] for own in rig_poses(settings, view)]
             if not any(is_inside(self._bodies, eye) for eye in eyes):
                 probes = Probes(self._bodies, self._lens, view, subject.body, self._most_probed)
                 if settings.mount_m and probes.targets:  # a mount cannot turn to a subject
                     subject = Subject(probes.targets[np.argmax(probes.shares * probes.counts * probes.px_each)])
                 focus_m = float(np.linalg.norm(eyes[0] - self._bodies.centres_m[subject.body]))
-                if (flaw := self._flaw(probes, subject, focus_m, wish)) < least_flaw:
+                if (flaw := self._flaw(probes, subject, focus_m, goal)) < least_flaw:
                     best, least_flaw = Viewpoint(subject.body, focus_m, probes), flaw
             if least_flaw == 0 or (least_flaw < _POOR and attempt >= tries):
                 break
@@ -122,7 +122,7 @@ class Search:
         pixels = round(share * probes.counts[position] * probes.px_each[position])
         return not share or self._slivers.is_sliver(pixels, share, self._camera.width * self._camera.height)
 
-    def _best_eye(self, rng: Random, subject: Subject, attempt: int, wish: Wish) -> Array:
+    def _best_eye(self, rng: Random, subject: Subject, attempt: int, goal: ViewGoal) -> Array:
         body = self._bodies.placed[subject.body]
         near, far = distance_range_m(self._recipe.camera, body.part.size_m)
         shares = rng.random((_EYES_PER_TRY, 1))
@@ -131,7 +131,7 @@ class Search:
         else:
             distances = near * (far / near) ** (shares ** self._nearness(body.part))
         eyes = body.centre_m + distances * self._directions(rng, subject, attempt)
-        return eyes[np.argmin(_off_band(visible_shares(self._bodies, subject.body, eyes), subject, wish))]
+        return eyes[np.argmin(_off_band(visible_shares(self._bodies, subject.body, eyes), subject, goal))]
 
     def _nearness(self, part: Part) -> float:
         """Large parts are seen more from near and small ones from afar, so that one view is of use for both.
@@ -168,7 +168,7 @@ class Search:
             offset[axis] = np.copysign(max(middle[axis] - inset * diameter_px, 0), offset[axis])
         return aim(camera, eye, point, middle + offset, roll)
 
-    def _flaw(self, probes: Probes, subject: Subject, distance_m: float, wish: Wish) -> float:
+    def _flaw(self, probes: Probes, subject: Subject, distance_m: float, goal: ViewGoal) -> float:
         """0 for a good view; under _POOR for one to settle for; _USELESS if it does not show its subject."""
         if subject.body not in probes.targets or not probes.shares[position := probes.targets.index(subject.body)]:
             return _USELESS
@@ -179,12 +179,12 @@ class Search:
         blocked = np.mean(others & (coarse.depth_m < 0.3 * distance_m))
         # Pose estimators take a target's centre to lie in front of the camera.
         behind = bool((apply(view, self._bodies.centres_m[probes.targets])[:, 2] <= 0).any())
-        off_band = float(_off_band(probes.shares[position], subject, wish))
-        off_band += float(np.mean(probes.shares < wish.others_from))
+        off_band = float(_off_band(probes.shares[position], subject, goal))
+        off_band += float(np.mean(probes.shares < goal.others_from))
         return off_band + max(float(blocked) - 0.15, 0) + _POOR * (behind + 2 * self._is_sliver(probes, position))
 
 
-def _off_band(shares: Array, subject: Subject, wish: Wish) -> Array:
-    low, high = wish.visible
+def _off_band(shares: Array, subject: Subject, goal: ViewGoal) -> Array:
+    low, high = goal.visible
     low = min(low, 0.6 * subject.best_share) if subject.outlooks is not None else low  # a sunk screw shows no more
     return np.abs(shares - np.clip(shares, low, high))

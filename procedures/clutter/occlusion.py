@@ -8,18 +8,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ...core.geometry.rays import distances
 from ...core.geometry.transforms import Array, inverse, looking_along, pose, unit
 from ...core.memo import while_alive
 from ...core.parts import Part, Placed
 from ...core.seeds import Random
 from ...labels.probes import Probes
-from ...core.geometry.rays import distances
 from ...recipe.realism import OcclusionSettings
 from ...recipe.structured import Band
-from ..placement.floating import Space
 from ...shapes.similarity import is_shaped_like_a_target
-from .shapes import GADGET_SHARE, random_oddment
 from ..camera.viewpoints import Lenses, Viewpoint
+from ..placement.floating import Space
+from .shapes import GADGET_SHARE, random_shape
 
 _MARGIN = 0.02  # for the probes' sampling error
 _TRIES_PER_TARGET = 12
@@ -72,7 +72,7 @@ class Staging:
                     if probes.shares[position] <= high:
                         break
                     gadget_share = GADGET_SHARE * (attempt < _TRIES_WITH_GADGETS)
-                    shape = random_oddment(rng, compact=True, gadget_share=gadget_share)
+                    shape = random_shape(rng, compact=True, gadget_share=gadget_share)
                     turn, halves = _fitted(rng, shape, probes, limits, position, wanted, 0.9 ** (attempt % 6))
                     if not is_shaped_like_a_target(shape.scaled(halves), targets):
                         self._add_first_useful(self._places(view, shape, turn, halves, nearest[position], has_floor))

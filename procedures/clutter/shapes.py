@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
+from ...core.geometry.shading import shaded_mesh
 from ...core.geometry.transforms import even_directions, unit
 from ...core.parts import Part
 from ...core.seeds import Random
-from ...core.geometry.shading import shaded_mesh
 from .gadgets import gadget
 from .solids import ROUND, Solid, around_sphere, circle, tube, wire
 
@@ -16,15 +16,15 @@ GADGET_SHARE = 0.7
 _OF_EACH_KIND, _GADGETS = 48, 400
 
 
-def random_oddment(rng: Random, compact: bool = False, gadget_share: float = GADGET_SHARE) -> Part:
+def random_shape(rng: Random, compact: bool = False, gadget_share: float = GADGET_SHARE) -> Part:
     """It spans -1 to 1 along each axis, to be stretched to any size. A compact one is no cable."""
     if rng.random() < gadget_share:
-        return _oddment(_KINDS.index(gadget), int(rng.integers(_GADGETS)))
-    return _oddment(int(rng.integers(3 if compact else 4)), int(rng.integers(_OF_EACH_KIND)))
+        return _distractor(_KINDS.index(gadget), int(rng.integers(_GADGETS)))
+    return _distractor(int(rng.integers(3 if compact else 4)), int(rng.integers(_OF_EACH_KIND)))
 
 
 @cache
-def _oddment(kind: int, number: int) -> Part:
+def _distractor(kind: int, number: int) -> Part:
     points, faces, *colours = _KINDS[kind](np.random.default_rng([kind, number]))
     return Part.centred(NAME, shaded_mesh(2 * points / np.ptp(points, axis=0), faces, *colours))
 

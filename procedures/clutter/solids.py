@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from ...core.geometry.transforms import Array, unit
 from ...core.geometry.mesh import area_vectors
+from ...core.geometry.transforms import Array, unit
 
 Solid = tuple[Array, Array]
 ROUND = 14

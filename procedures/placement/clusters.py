@@ -12,8 +12,8 @@ import numpy as np
 from ...core.geometry.transforms import Array
 from ...core.parts import Part, Placed
 from ...core.seeds import count_between, log_uniform
-from ..context import Context, Layout, Subject, Zone
 from ...shapes.similarity import is_shaped_like_a_target
+from ..context import Context, Layout, Subject, Zone
 
 SIZE_RATIO_IN_CLUSTER = 8
 LARGEST_DISTRACTOR_RATIO = 4

@@ -11,8 +11,8 @@ from ...core.parts import Part, Placed
 from ...core.seeds import Random
 from ...recipe.settings import AXES, PartSettings
 from ...shapes.stable_poses import stable_poses
-from .clusters import Cluster, arrange_clusters
 from ..context import Context, Layout
+from .clusters import Cluster, arrange_clusters
 from .floating import Space, on_floor
 
 _TRIES, _TRIES_UPRIGHT = 40, 8

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.geometry.transforms import Array, apply, pose, random_directions, random_rotation
 from ...core.parts import Part, Placed
-from .clusters import Cluster, arrange_clusters
 from ..context import Context, Layout
+from .clusters import Cluster, arrange_clusters
 
 _GROWTH_PER_TRY = 1.02  # a crowded cluster widens until the part fits, which ends every search
 

@@ -7,15 +7,15 @@ import numpy as np
 
 from ...core.colour import as_rgb
 from ...core.errors import InputError
+from ...core.geometry.shading import shaded_mesh
 from ...core.geometry.transforms import Array, pose, random_rotation
 from ...core.parts import Part, Placed
 from ...core.plan import Ground
 from ...core.seeds import Random, count_between, log_uniform
-from ...core.geometry.shading import shaded_mesh
-from .clusters import SIZE_RATIO_IN_CLUSTER, drawn_parts
-from ..context import Context, Layout
-from .dropping import has_free_floor, upright_rotation
 from ..appearance.materials import PLAIN
+from ..context import Context, Layout
+from .clusters import SIZE_RATIO_IN_CLUSTER, drawn_parts
+from .dropping import has_free_floor, upright_rotation
 
 _TRIES, _TRIES_UPRIGHT = 8, 12
 _LOOSENESS = 1.7  # the room that parts take in a heap, over that of their boxes
@@ -45,17 +45,17 @@ def fill_bin(context: Context) -> Layout:
     layout = _pile(context, rng, parts, ground, reach[:2], "the bin", tumbling=True)
     colour = as_rgb(_BIN_COLOURS[rng.integers(len(_BIN_COLOURS))] * log_uniform(rng, 0.7, 1.4))
     fixed = {len(layout.bodies): replace(PLAIN, colour=colour, roughness=rng.uniform(0.35, 0.7))}
-    return replace(layout, bodies=(*layout.bodies, container), fixed_finishes=fixed)
+    return replace(layout, bodies=(*layout.bodies, container), fixed_materials=fixed)
 
 
-def fill_site(context: Context) -> Layout:
-    rng, ground = context.stream("site"), context.site.ground
+def fill_environment(context: Context) -> Layout:
+    rng, ground = context.stream("site"), context.environment.ground
     parts = [part for part in drawn_parts(context) if part.is_target or part.size_m < 2 * ground.reach_m[:2].max()]
     # In a large region the parts keep together, somewhere, so that a view shows more than one.
     together = 0.7 * np.sqrt(sum(part.size_m**2 for part in parts)) * log_uniform(rng, *context.recipe.parts.spread)
     spread = np.minimum(ground.reach_m[:2], together)
     middle = rng.uniform(-1, 1, 2) * (ground.reach_m[:2] - spread) * (not context.recipe.camera.mount_m)
-    return _pile(context, rng, parts, ground, spread, f"the region '{context.site.file.region}'", middle)
+    return _pile(context, rng, parts, ground, spread, f"the region '{context.environment.file.region}'", middle)
 
 
 def _pile(
@@ -104,4 +104,4 @@ def _container(rng: Random, reach_m: Array) -> Placed:
     faces = [*np.stack([a, a + 4, b + 4, a, b + 4, b], axis=1).reshape(-1, 3), [0, 1, 2], [0, 2, 3]]
     faces += [[last, last + 2, last + 1], [last, last + 3, last + 2]]
     part = Part.centred("bin", shaded_mesh(points, np.array(faces)))
-    return Placed(part, pose(translation=part.centre_in_drafting_m))
+    return Placed(part, pose(translation=part.centre_in_part_m))

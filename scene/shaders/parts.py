@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...core.geometry.mesh import MaterialMesh
-from ...core.plan import Finish, Style
+from ...core.plan import Material, Style
 from ..images import new_image
 from ..meshes import COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE
 from .nodes import Tree
@@ -25,14 +25,19 @@ _SOCKETS = {
 }
 
 
-def apply_finish(instance: Any, finish: Finish) -> None:
-    instance.color = (*finish.colour, float(not finish.own_colours))
-    instance["finish"] = [finish.roughness, finish.specular, float(finish.metalness), 1 / max(finish.edge_m, 1e-9)]
-    if finish.style != "plain":
-        instance["tile"] = [*map(float, finish.offset), 1 / finish.tile_m]
-    if finish.style == "worked":
-        instance["grain"] = [*map(float, finish.grain), finish.wear]
-        instance["stain"] = [*map(float, finish.stain), finish.stained_share * (1 + 1 / _STAIN_SHARPNESS)]
+def apply_material(instance: Any, material: Material) -> None:
+    instance.color = (*material.colour, float(not material.own_colours))
+    instance["finish"] = [
+        material.roughness,
+        material.specular,
+        float(material.metalness),
+        1 / max(material.edge_m, 1e-9),
+    ]
+    if material.style != "plain":
+        instance["tile"] = [*map(float, material.offset), 1 / material.tile_m]
+    if material.style == "worked":
+        instance["grain"] = [*map(float, material.grain), material.wear]
+        instance["stain"] = [*map(float, material.stain), material.stained_share * (1 + 1 / _STAIN_SHARPNESS)]
 
 
 def part_material(style: Style) -> Any:
@@ -46,14 +51,14 @@ def part_material(style: Style) -> Any:
         surface = tree.node("BsdfDiffuse", {0: colour.outputs[0]})
     else:
         own = tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE)
-        colour, (finish, per_edge) = (
+        colour, (factors, per_edge) = (
             tree.mix(info["Alpha"], own.outputs["Color"], info["Color"]),
             tree.of_object("finish"),
         )
         sockets = {}
         if style == "worked":
-            colour, finish, sockets["Normal"] = _worked(tree, colour, finish, per_edge)
-        sockets |= dict(zip(("Roughness", "Specular IOR Level", "Metallic"), tree.split(finish), strict=True))
+            colour, factors, sockets["Normal"] = _worked(tree, colour, factors, per_edge)
+        sockets |= dict(zip(("Roughness", "Specular IOR Level", "Metallic"), tree.split(factors), strict=True))
         surface = tree.node("BsdfPrincipled", {"Base Color": colour, **sockets})
     tree.node("OutputMaterial", {0: surface.outputs[0]})
     return material
@@ -86,7 +91,7 @@ def _pattern(tree: Tree, image: Any) -> Any:
     return tree.node("TexImage", {0: place}, image=image, projection="BOX").outputs
 
 
-def _worked(tree: Tree, colour: Any, finish: Any, per_edge: Any) -> tuple[Any, Any, Any]:
+def _worked(tree: Tree, colour: Any, factors: Any, per_edge: Any) -> tuple[Any, Any, Any]:
     """The colour, the finish and the normal, with grain, stains, and edges that are rounded and worn."""
     pattern = _pattern(tree, new_image("Surfaces", surface_patterns()))
     (weights, wear), (stain, stained_share) = tree.of_object("grain"), tree.of_object("stain")
@@ -112,6 +117,6 @@ def _worked(tree: Tree, colour: Any, finish: Any, per_edge: Any) -> tuple[Any, A
     colour = tree.mix(stained, tree.mix(worn, colour, _BARE), stain)
     return (
         tree.vector("MULTIPLY_ADD", colour, grain, colour),
-        tree.vector("MULTIPLY_ADD", grain, (0.5, 0, 0), tree.mix(stained, finish, _STAINED)),
+        tree.vector("MULTIPLY_ADD", grain, (0.5, 0, 0), tree.mix(stained, factors, _STAINED)),
         tree.vector("MULTIPLY_ADD", grain, _RELIEF, normal),
     )

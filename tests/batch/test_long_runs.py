@@ -17,9 +17,9 @@ from support import ROOT, contents, differing, generate, nut, read_json, run
 
 import partsynth
 from partsynth import api
-from partsynth.batch.output.disk_space import bytes_per_image
 from partsynth.batch.job import prepare_job
-from partsynth.batch.output.folder import Claim
+from partsynth.batch.output.disk_space import bytes_per_image
+from partsynth.batch.output.folder import FolderLock
 from partsynth.batch.scheduling.parallelism import Shard
 from partsynth.core.errors import InputError
 from partsynth.recipe.text import load_recipe, read_yaml
@@ -38,9 +38,9 @@ def unbroken(recipe):
 
 
 def begun(recipe, out, shard, *overrides):
-    claim = Claim(out, prepare_job(load_recipe(recipe, overrides)), Shard.parse(shard), print)
-    claim.begin("4.5", "CPU")
-    return claim
+    lock = FolderLock(out, prepare_job(load_recipe(recipe, overrides)), Shard.parse(shard), print)
+    lock.begin("4.5", "CPU")
+    return lock
 
 
 def test_three_shards_make_the_same_dataset_and_the_last_one_completes_it(recipe, unbroken, tmp_path):

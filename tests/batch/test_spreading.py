@@ -6,15 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from partsynth.batch.scheduling.machine import suitable_workers, threads_per_worker, usable_cores, usable_memory_bytes
 from partsynth.batch.output.folder import still_to_make
 from partsynth.batch.output.records import tidy, unfinished
-from partsynth.batch.scheduling.parallelism import Shard, Spread
 from partsynth.batch.output.repair import damaged_scenes
+from partsynth.batch.scheduling.machine import suitable_workers, threads_per_worker, usable_cores, usable_memory_bytes
+from partsynth.batch.scheduling.parallelism import Parallelism, Shard
 from partsynth.core.errors import InputError, PartSynthError
-from partsynth.io.files import replacing, write_text
 from partsynth.io.datasets.scene_records import record_path
 from partsynth.io.datasets.shared_files import count_contents
+from partsynth.io.files import replacing, write_text
 from partsynth.procedures.schedule import scene_tasks
 from partsynth.recipe.text import parse_recipe, read_yaml, recipe_as_raw
 
@@ -51,7 +51,7 @@ def test_large_pictures_and_heavy_parts_get_fewer_workers():
 
 @pytest.mark.parametrize("gpus", [1, 2, 3, 8])
 @pytest.mark.parametrize("workers", [1, 2, 3, 8, 12])
-def test_workers_are_spread_evenly_over_all_gpus(gpus, workers):
+def test_workers_are_parallelism_evenly_over_all_gpus(gpus, workers):
     from partsynth.scene.devices import gpus_for_seat
 
     seats = [gpus_for_seat(range(gpus), seat, workers) for seat in range(workers)]
@@ -78,16 +78,16 @@ def test_a_bad_shard_is_refused(text):
 
 
 @pytest.mark.parametrize("bad", [{"workers": 0}, {"workers": 257}, {"patience_s": float("nan")}, {"scheduler": " "}])
-def test_a_bad_spread_is_refused(bad):
+def test_a_bad_parallelism_is_refused(bad):
     with pytest.raises(InputError, match=next(iter(bad)).removesuffix("_s")):
-        Spread(**bad)
+        Parallelism(**bad)
 
 
 @pytest.mark.parametrize("address", ["foo://127.0.0.1:8786", "tcp://127.0.0.1:x", "127.0.0.1", "127.0.0.1:87860"])
 def test_a_malformed_scheduler_address_is_refused(address):
     cluster = pytest.importorskip("partsynth.batch.scheduling.cluster")
     with pytest.raises(InputError, match="No Dask scheduler answers"):
-        cluster.DaskFarm("cpu", Spread(scheduler=address))
+        cluster.DaskScheduler("cpu", Parallelism(scheduler=address))
 
 
 def test_tidying_removes_half_scenes_and_keeps_whole_ones_and_the_user_s_files(tmp_path):

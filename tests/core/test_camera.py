@@ -10,9 +10,9 @@ from support import SMALL_CAMERA, box_at, generate, job_for, shot_of, views
 
 from partsynth.core.colour import luminance
 from partsynth.core.errors import InputError
-from partsynth.core.geometry.transforms import apply, inverse, pose
 from partsynth.core.geometry.lens import DistortedCamera, FisheyeCamera
-from partsynth.core.plan import Finish, Room, ScenePlan
+from partsynth.core.geometry.transforms import apply, inverse, pose
+from partsynth.core.plan import Material, Room, ScenePlan
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
 from partsynth.recipe.settings import SliverSettings
@@ -54,7 +54,7 @@ def test_points_are_rendered_and_labelled_where_opencv_projects_them(renderer, l
     points = np.stack([*camera.slopes(*pixels.T), np.ones(len(pixels))], axis=1) + np.array([0.0012, -0.0007, 0])
     dots = [box_at((0.03, 0.03, 1e-5), point) for point in points]
     shot = shot_of(dots, camera.cropped(camera.covered), np.eye(4))
-    black = (Finish((0, 0, 0), 1, 0, 0, False),) * 12
+    black = (Material((0, 0, 0), 1, 0, 0, False),) * 12
     renderer.show(ScenePlan(tuple(dots), black, (), Room((), (1, 1, 1))))
     light = renderer.picture(shot, QUALITIES["high"])()
     for own, picture in ((camera, through_lens(light, camera)), (camera.pinhole, through_pinhole(light, camera))):

@@ -6,11 +6,11 @@ from scipy.spatial.distance import pdist
 from support import part_from
 
 from partsynth.core.geometry.camera import Camera
-from partsynth.core.geometry.transforms import apply, inverse, pose, random_rotation, unit
 from partsynth.core.geometry.mesh import area_vectors
 from partsynth.core.geometry.shading import shaded_mesh
-from partsynth.procedures.placement.floating import boxes_overlap
+from partsynth.core.geometry.transforms import apply, inverse, pose, random_rotation, unit
 from partsynth.procedures.camera.framing import aim
+from partsynth.procedures.placement.floating import boxes_overlap
 
 SEEDS = range(20)
 
@@ -50,12 +50,12 @@ def test_a_part_s_measures(seed):
     part = part_from(shape)
     assert part.diameter_m == pytest.approx(pdist(shape.vertices).max())
     assert part.size_m == pytest.approx(part.diameter_m, rel=0.02)
-    assert part.centre_of_mass_m + part.centre_in_drafting_m == pytest.approx(shape.center_mass)
+    assert part.centre_of_mass_m + part.centre_in_part_m == pytest.approx(shape.center_mass)
     model_from_box, half_extents = part.tight_box
     assert (np.abs(apply(inverse(model_from_box), part.mesh.vertices_m)) <= half_extents + 1e-9).all()
 
 
-def test_a_plate_is_flat_however_it_was_drafted_and_a_rod_is_not():
+def test_a_plate_is_flat_however_it_was_part_frame_and_a_rod_is_not():
     turn = pose(random_rotation(np.random.default_rng(1)))
     plate = part_from(trimesh.creation.box((0.3, 0.2, 0.005), turn))
     assert plate.is_flat and np.sort(plate.tight_box[1]) == pytest.approx([0.0025, 0.1, 0.15])
@@ -65,7 +65,7 @@ def test_a_plate_is_flat_however_it_was_drafted_and_a_rod_is_not():
 def test_a_sheet_without_thickness_has_a_hull_and_a_centre():
     sheet = part_from(trimesh.Trimesh([[0, 0, 0], [3, 0, 0], [0, 4, 0]], [[0, 1, 2]]))
     assert sheet.diameter_m == pytest.approx(5)
-    assert sheet.centre_of_mass_m + sheet.centre_in_drafting_m == pytest.approx([1, 4 / 3, 0])
+    assert sheet.centre_of_mass_m + sheet.centre_in_part_m == pytest.approx([1, 4 / 3, 0])
 
 
 @pytest.mark.parametrize("flaw", ["none", "soup", "doubled", "inside out", "averaged normals"])

@@ -10,8 +10,8 @@ from support import SHARED, nut, read_json, write_parts
 
 from partsynth.core.colour import to_srgb
 from partsynth.core.errors import InputError
-from partsynth.core.geometry.transforms import apply, pose, unit
 from partsynth.core.geometry.mesh import area_vectors
+from partsynth.core.geometry.transforms import apply, pose, unit
 from partsynth.core.source import Component, Product, Source
 from partsynth.io.sources import read_source
 from partsynth.shapes.library import library_for
@@ -117,10 +117,10 @@ def test_a_part_folder_states_classes_and_places(tmp_path):
         ("rail", 0, 0),
     ]
     (placed,) = library.assembly
-    assembly_from_drafting = placed.world_from_model @ placed.part.model_from_drafting
-    quaternion = Rotation.from_matrix(assembly_from_drafting[:3, :3]).as_quat()
+    assembly_from_part = placed.world_from_model @ placed.part.model_from_part
+    quaternion = Rotation.from_matrix(assembly_from_part[:3, :3]).as_quat()
     assert quaternion == pytest.approx([0.0381346, 0.1893079, 0.2392983, 0.9515485], abs=1e-6)
-    assert assembly_from_drafting[:3, 3] == pytest.approx([0.001, 0.002, 0.003])
+    assert assembly_from_part[:3, 3] == pytest.approx([0.001, 0.002, 0.003])
 
 
 def test_a_folder_s_class_keeps_all_its_shapes_when_one_has_its_name(tmp_path):

@@ -186,8 +186,8 @@ def test_too_many_parts_for_a_scene_are_refused(tmp_path):
 def test_materials_lamps_and_backdrops_vary(physics, demo_step, tmp_path):
     job = job_for(tmp_path, source=demo_step, classes=CLASSES, procedures="hdri_float", images=30, views_per_scene=1)
     plans = [scene.plan for scene in scenes(job, physics)]
-    finishes = np.array([[*f.colour, f.roughness, f.specular, f.metalness] for plan in plans for f in plan.finishes])
-    assert np.ptp(finishes, axis=0).min() > 0.6
+    materials = np.array([[*f.colour, f.roughness, f.specular, f.metalness] for plan in plans for f in plan.materials])
+    assert np.ptp(materials, axis=0).min() > 0.6
     assert {lamp.kind for plan in plans for lamp in plan.lamps} == {"sun", "point", "plane", "strip", "ring"}
     assert len({plan.backdrop.hdri for plan in plans}) >= 5
     assert len({plan.backdrop.rotation_rad for plan in plans}) == len({plan.lamps[0].colour for plan in plans}) == 30
@@ -238,7 +238,7 @@ def test_stable_poses_follow_from_the_shape_and_not_from_its_axes(seed):
         assert (axes[:, 2] if count == 2 else axes.max(axis=1)) == pytest.approx(np.ones(count)), name
 
 
-def test_a_part_that_was_drafted_with_y_up_stands_on_its_base_by_default(physics, tmp_path):
+def test_a_part_that_was_part_frame_with_y_up_stands_on_its_base_by_default(physics, tmp_path):
     bottle = trimesh.creation.revolve([[0, 0], [20, 0], [20, 70], [3, 100], [0, 100]], sections=90)
     source = write_parts(tmp_path / "parts", {"bottle": bottle.apply_transform(pose(np.roll(np.eye(3), 2, axis=0)))})
     settings = {"images": 2, "views_per_scene": 1, "clutter": NO_CLUTTER, "parts": {"instances_per_class": 6}}

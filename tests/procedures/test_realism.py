@@ -11,12 +11,12 @@ from support import SMALL_CAMERA, job_for, nut, part_from, scenes, touch, views,
 
 from partsynth.core.colour import black_body, to_srgb
 from partsynth.core.errors import InputError
+from partsynth.core.geometry.shading import softened_edges
 from partsynth.core.geometry.transforms import pose, random_rotation
 from partsynth.core.parts import Part
-from partsynth.core.geometry.shading import softened_edges
 from partsynth.procedures.clutter.placement import CLEARLY_ANOTHER_SHAPE
+from partsynth.procedures.clutter.shapes import random_shape
 from partsynth.shapes.similarity import is_shaped_like_a_target, shape_likeness
-from partsynth.procedures.clutter.shapes import random_oddment
 
 CLASSES = ["manhole-box", "geometric-plate", "bracket"]
 OFF = {"enabled": False}
@@ -82,7 +82,7 @@ def described(job, physics):
     plan, shown = scene.plan, list(scene.views)
     return {
         "bodies": [body.world_from_model.tolist() for body in plan.bodies],
-        "finishes": plan.finishes,
+        "finishes": plan.materials,
         "lamps": repr([astuple(lamp) for lamp in plan.lamps]),
         "backdrop": repr(plan.backdrop),
         "cameras": [view.labels.camera_from_world.tolist() for view in shown],
@@ -111,8 +111,8 @@ def test_each_class_gets_the_material_that_it_is_given(demo, physics):
     by_class = {"manhole-box": "rubber", "bracket": "#2060c0", "geometric-plate": "own"}
     found = {name: [] for name in by_class}
     for scene in scenes(demo(images=8, views_per_scene=1, materials={"by_class": by_class}), physics):
-        for body, finish in zip(scene.plan.bodies, scene.plan.finishes, strict=True):
-            found.get(body.part.name, []).append(finish)
+        for body, material in zip(scene.plan.bodies, scene.plan.materials, strict=True):
+            found.get(body.part.name, []).append(material)
     assert all(own.roughness >= 0.6 and not own.metalness and not own.own_colours for own in found["manhole-box"])
     assert all(own.own_colours for own in found["geometric-plate"])
     ratios = 255 * to_srgb(np.array([own.colour for own in found["bracket"]])) / [0x20, 0x60, 0xC0]
@@ -166,17 +166,17 @@ def test_likeness_ignores_the_frame_and_tells_shapes_apart(seed):
     turned = Part.centred("", wedge.mesh.transformed(pose(random_rotation(rng), rng.normal(size=3))))
     assert shape_likeness(wedge, turned) > 0.97
     assert shape_likeness(part_from(nut(1)), wedge) < 0.8
-    oddment = random_oddment(rng)
-    assert oddment.mesh.bounds_m == pytest.approx(np.array([[-1] * 3, [1] * 3]))
+    distractor = random_shape(rng)
+    assert distractor.mesh.bounds_m == pytest.approx(np.array([[-1] * 3, [1] * 3]))
 
 
-def colours_of(part, finish):
-    return set(map(tuple, part.mesh.colours)) if finish.own_colours else {finish.colour}
+def colours_of(part, material):
+    return set(map(tuple, part.mesh.colours)) if material.own_colours else {material.colour}
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_a_gadget_is_closed_faces_outwards_and_has_fittings(seed):
-    mesh = random_oddment(np.random.default_rng(seed), gadget_share=1).mesh
+    mesh = random_shape(np.random.default_rng(seed), gadget_share=1).mesh
     pieces = trimesh.Trimesh(mesh.vertices_m, mesh.faces).split(only_watertight=False, repair=False)
     assert len(pieces) >= 4 and all(piece.is_watertight and piece.volume > 0 for piece in pieces)
     assert mesh.colours.sum(axis=1) == pytest.approx(1) and mesh.colours[:, 0].any()
@@ -189,10 +189,12 @@ def test_shapes_and_occluders_often_wear_a_target_s_colour_but_never_its_shape(t
     job = job_for(tmp_path, source=write_parts(tmp_path / "parts", simple), materials=materials, **settings)
     shapes, occluders = [], []
     for scene in scenes(job, physics):
-        shapes += [own for own in zip(scene.plan.bodies, scene.plan.finishes, strict=True) if not own[0].part.is_target]
-        occluders += [own for v in scene.views for own in zip(v.shot.occluders, v.shot.occluder_finishes, strict=True)]
+        shapes += [
+            own for own in zip(scene.plan.bodies, scene.plan.materials, strict=True) if not own[0].part.is_target
+        ]
+        occluders += [own for v in scene.views for own in zip(v.shot.occluders, v.shot.occluder_materials, strict=True)]
     for things in (shapes, occluders):
-        red = [not finish.printed and finish.colour[0] > 20 * max(finish.colour[1:]) for _, finish in things]
+        red = [not material.printed and material.colour[0] > 20 * max(material.colour[1:]) for _, material in things]
         assert len(things) > 10 and 0.2 < np.mean(red) < 0.7
         assert not any(is_shaped_like_a_target(body.part, job.inputs.library.targets) for body, _ in things)
 
@@ -208,8 +210,8 @@ def test_look_alikes_share_a_target_s_material_and_size_but_not_its_shape(nuts, 
     assert len(plans) >= 16
     for plan in plans:
         target, other = (body.part for body in plan.bodies)
-        assert replace(plan.finishes[1], own_colours=False) == plan.finishes[0] and not other.is_target
-        assert plan.finishes[0].colour in colours_of(other, plan.finishes[1])
+        assert replace(plan.materials[1], own_colours=False) == plan.materials[0] and not other.is_target
+        assert plan.materials[0].colour in colours_of(other, plan.materials[1])
         assert 0.7 < other.size_m / target.size_m < 1.4 and shape_likeness(target, other) < CLEARLY_ANOTHER_SHAPE
 
 

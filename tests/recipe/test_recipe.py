@@ -4,8 +4,8 @@ from operator import attrgetter
 import numpy as np
 import pytest
 
-from partsynth.core.geometry.camera import Camera
 from partsynth.core.errors import InputError
+from partsynth.core.geometry.camera import Camera
 from partsynth.io.category_list import read_category_list
 from partsynth.recipe.kinds import Number, Span
 from partsynth.recipe.schema import settings_of

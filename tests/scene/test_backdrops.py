@@ -24,12 +24,12 @@ from support import (
     write_recipe,
 )
 
-from partsynth.core.geometry.camera import Camera
 from partsynth.core.colour import luminance
-from partsynth.core.plan import Finish, Room, ScenePlan
-from partsynth.scene.backgrounds import photo_plate
+from partsynth.core.geometry.camera import Camera
+from partsynth.core.plan import Material, Room, ScenePlan
+from partsynth.scene.backgrounds import photo_background
+from partsynth.scene.environment import loaded_environment
 from partsynth.scene.quality import QUALITIES, Pass, Quality
-from partsynth.scene.environment import loaded_site
 
 OFF = {"enabled": False}
 CLASSES = ["manhole-box", "bracket"]
@@ -47,7 +47,7 @@ def bench(blender, tmp_path):
     blender.ops.wm.save_mainfile()
     blender.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     yield {"file": tmp_path / "bench.blend"}
-    loaded_site.cache_clear()
+    loaded_environment.cache_clear()
 
 
 @pytest.fixture
@@ -140,7 +140,7 @@ def test_depth_of_field_keeps_the_subject_sharp_and_blurs_by_the_stated_width(re
     camera = Camera(64, 16, 300, 300, 31.5, 7.5)
     for distance, width_px in ((0.05, 2), (0.1, 6)):  # the pixel filter alone touches 2
         half = box_at((1, 1, 1e-5), (0.5, 0, distance))
-        renderer.show(ScenePlan((half,), (Finish((0, 0, 0), 1, 0, 0, False),), (), Room((), (1, 1, 1))))
+        renderer.show(ScenePlan((half,), (Material((0, 0, 0), 1, 0, 0, False),), (), Room((), (1, 1, 1))))
         shot = replace(shot_of([half], camera, np.eye(4)), focus_m=0.05, defocus_px=12)
         profile = luminance(renderer.picture(shot, Quality(Pass(64, "")))()).mean(axis=0)
         assert np.sum((profile > 0.03) & (profile < 0.97)) == pytest.approx(width_px, abs=1)
@@ -162,4 +162,4 @@ def test_a_photograph_is_never_mirrored():
     photo = np.broadcast_to(np.arange(200, dtype=np.uint8)[:, None], (150, 200, 3)).copy()
     shot = shot_of([box_at((1, 1, 1), (0, 0, 3))], Camera(40, 30, 30, 30, 19.5, 14.5), np.eye(4))
     for crop in np.random.default_rng(0).random((8, 3)):
-        assert (np.diff(photo_plate(photo, 1, replace(shot, crop=tuple(crop)))[15, :, 0]) > 0).all()
+        assert (np.diff(photo_background(photo, 1, replace(shot, crop=tuple(crop)))[15, :, 0]) > 0).all()

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from support import SMALL_CAMERA, box_at, cycles_passes, job_for, shot_of
 
-from partsynth.core.geometry.camera import Camera
 from partsynth.core.colour import luminance
 from partsynth.core.errors import InputError
+from partsynth.core.geometry.camera import Camera
 from partsynth.core.geometry.transforms import apply
-from partsynth.core.plan import Finish, Lamp, Room, ScenePlan
-from partsynth.procedures.catalogue import plan_scene
+from partsynth.core.plan import Lamp, Material, Room, ScenePlan
 from partsynth.procedures.camera.framing import aim
+from partsynth.procedures.catalogue import plan_scene
 from partsynth.recipe.settings import PUBLISHED
 from partsynth.scene.quality import QUALITIES
 
@@ -21,7 +21,7 @@ CAMERAS = [
     {"width": 200, "height": 150, "fx": 210, "fy": 170, "cx": 120.7, "cy": 60.2},
     {"width": 120, "height": 200, "fx": 170, "fy": 200, "cx": 50.1, "cy": 111.8},
 ]
-WHITE = Finish((1, 1, 1), 1, 0, 0, False)
+WHITE = Material((1, 1, 1), 1, 0, 0, False)
 
 
 @pytest.mark.parametrize(("procedure", "camera"), list(zip((*PUBLISHED, "bin"), CAMERAS * 2, strict=True)))
@@ -41,8 +41,8 @@ def test_labels_match_cycles_own_index_and_depth(blender, renderer, physics, dem
         assert (off & agree).mean() < 0.002
 
 
-def picture_of(renderer, bodies, finish, lamp, sky, camera, camera_from_world, quality="standard"):
-    renderer.show(ScenePlan(tuple(bodies), (finish,) * len(bodies), (lamp,), Room((), (sky,) * 3)))
+def picture_of(renderer, bodies, material, lamp, sky, camera, camera_from_world, quality="standard"):
+    renderer.show(ScenePlan(tuple(bodies), (material,) * len(bodies), (lamp,), Room((), (sky,) * 3)))
     return luminance(renderer.picture(shot_of(bodies, camera, camera_from_world), QUALITIES[quality])())
 
 
@@ -78,7 +78,7 @@ def test_a_metal_corner_is_as_bright_as_in_the_reference(renderer):
     walls = [box_at(1 - 0.98 * axis, 0.5 - 0.5 * axis) for axis in np.eye(3)]
     camera = Camera(48, 48, 200, 200, 23.5, 23.5)
     view = aim(camera, np.array([2, 1.8, 2.2]), np.zeros(3), np.array([23.5, 23.5]), 0)
-    steel = Finish((0.8, 0.8, 0.8), 0.3, 0.5, 1, False)
+    steel = Material((0.8, 0.8, 0.8), 0.3, 0.5, 1, False)
     standard, reference = (
         picture_of(renderer, walls, steel, lamp_above("sun", 0.01), 1, camera, view, quality).mean()
         for quality in ("standard", "reference")
@@ -86,14 +86,14 @@ def test_a_metal_corner_is_as_bright_as_in_the_reference(renderer):
     assert reference > 0.3 and standard == pytest.approx(reference, rel=0.03)
 
 
-def test_a_part_wears_its_finish_or_its_own_colours(renderer):
+def test_a_part_wears_its_material_or_its_own_colours(renderer):
     plain = box_at((9, 9, 1), (0, 0, 0))
     green = replace(plain.part.mesh, colours=np.tile([0, 0.5, 0], (len(plain.part.mesh.vertices_m), 1)))
     body, camera = replace(plain, part=replace(plain.part, mesh=green)), Camera(16, 16, 99, 99, 7.5, 7.5)
     shot = shot_of([body], camera, aim(camera, np.array([0, 1, 5]), np.zeros(3), np.array([8, 8]), 0))
     for own, expected in ((False, [0.8, 0.1, 0.1]), (True, [0, 0.5, 0])):
-        finish = Finish((0.8, 0.1, 0.1), 1, 0, 0, own)
-        renderer.show(ScenePlan((body,), (finish,), (), Room((), (1, 1, 1))))
+        material = Material((0.8, 0.1, 0.1), 1, 0, 0, own)
+        renderer.show(ScenePlan((body,), (material,), (), Room((), (1, 1, 1))))
         assert renderer.picture(shot, QUALITIES["standard"])().mean(axis=(0, 1)) == pytest.approx(expected, abs=0.03)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from support import box_at
 
-from partsynth.core.geometry.camera import Camera
 from partsynth.core.colour import to_linear
+from partsynth.core.geometry.camera import Camera
 from partsynth.core.geometry.transforms import pose
 from partsynth.core.parts import Placed
 from partsynth.labels.bodies import Bodies

@@ -145,7 +145,7 @@ def test_copies_that_were_not_instanced_join_their_class_and_stay_in_place(cad, 
         library_for(source, {"a": ["gear"], "b": ["gear copy"]})
 
 
-def test_near_twins_stay_distinct(cad, tmp_path):
+def test_near_copies_stay_distinct(cad, tmp_path):
     box, cylinder, solid, hexagon = (cad[name] for name in ("box", "cylinder", "solid", "hexagon"))
 
     def bolt(length):

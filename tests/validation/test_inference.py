@@ -12,8 +12,8 @@ from partsynth.validation.metrics.matching import FALSE_ALARM, PARAMETERS, Match
 from partsynth.validation.metrics.power_law import fit_power_law
 from partsynth.validation.metrics.predictions import Detections
 from partsynth.validation.metrics.scoring import score
-from partsynth.validation.study.sign_off import FAIL, PASS, TOO_FEW, class_verdict
 from partsynth.validation.study.settings import SignOffSettings
+from partsynth.validation.study.sign_off import FAIL, PASS, TOO_FEW, class_verdict
 
 SIZES = np.repeat([10, 20, 40, 80], 3)
 

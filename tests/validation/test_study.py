@@ -11,8 +11,8 @@ from photographs import command, dump, output_of, refusal_of, scores_of, with_ml
 from support import ROOT, SMALL_CAMERA, read_json, write_parts, write_recipe
 
 from partsynth.recipe.text import dump_yaml
-from partsynth.validation.study.variants import plan
 from partsynth.validation.study.settings import load_study
+from partsynth.validation.study.variants import plan
 
 TINY = "--size", 112, "--steps", 60
 

@@ -16,9 +16,9 @@ from scipy import ndimage, optimize
 from ...core.errors import InputError
 from ...core.frame import Box
 from ...core.geometry.transforms import Array
+from ...core.progress import ahead
 from ...io.datasets.sets import ImageSet, Sample
 from ...io.images import content_hash, open_picture
-from ...core.progress import ahead
 from .tilts import Originals, Tilt, pattern_of
 
 SIDE, SKETCH_SIDE = 128, 16

@@ -15,8 +15,8 @@ from ...io.datasets.class_names import new_names, same_names
 from ...io.datasets.sets import ImageSet, joined
 from ...io.files import write_json
 from ...io.images import open_picture
-from ...recipe.settings import MAX_IMAGES
 from ...io.output_folders import new_folder, refuse_filled
+from ...recipe.settings import MAX_IMAGES
 from .leaks import without_copies
 from .reading import open_splits, open_test, training_part
 from .writing import LABEL_FORMATS, write_set

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...io.datasets.registry import read_sets
 from ...io.datasets.generated import missing_images
 from ...io.datasets.label_files import image_id
+from ...io.datasets.registry import read_sets
 from ...io.datasets.sets import UNSPLIT, ImageSet, Sample, joined, scene_name, split_of
 from ...io.discovery import files_below
 from ...io.images import SUFFIXES, pictures_below, upright_size

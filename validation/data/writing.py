@@ -13,9 +13,9 @@ from PIL import Image
 from ...core.errors import InputError, suggestion
 from ...core.geometry.transforms import Array
 from ...freecad.partsynth_macros.names import FileNames
-from ...io.datasets.registry import FORMATS
 from ...io.datasets.label_files import entry_of
 from ...io.datasets.outlines import decoded_mask
+from ...io.datasets.registry import FORMATS
 from ...io.datasets.sets import ImageSet, Label, Sample
 from ...io.datasets.skeletons import with_shared_skeletons
 from ...io.encoding import encode_rle

@@ -10,16 +10,16 @@ from PIL import Image
 
 from ...core.errors import InputError
 from ...core.geometry.transforms import Array
+from ...core.progress import ahead, counted
 from ...core.seeds import Random, stream
 from ...freecad.partsynth_macros.names import folded
 from ...io.datasets.sets import ImageSet, Sample, numbered_scenes
 from ...io.images import fitted, open_picture
+from ..data.leaks import sketch
+from ..training.ml_extra import needing_ml
 from .distances import FEWEST, Features, Pairing, by_stratum, kernel_distance, kernel_width, separability
 from .intervals import resampling_weights
-from ..data.leaks import sketch
 from .mismatch import Measures, compared, label_measures, picture_measures, recipe_of, suggestions
-from ..training.ml_extra import needing_ml
-from ...core.progress import ahead, counted
 
 if TYPE_CHECKING:
     from ..training.backbone import Backbone

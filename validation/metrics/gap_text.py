@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ...pages.scores import columns
 from .gap import VIEWS
 from .mismatch import UNITS
-from ...pages.scores import columns
 
 LEGEND = "Distances are squared MMD, where 0 is equal. In brackets, a classifier's accuracy, where 50% is chance."
 

@@ -12,10 +12,10 @@ import numpy as np
 from ...core.errors import InputError, suggestion
 from ...core.geometry.transforms import Array
 from ...io.datasets.class_names import same_ids
-from ...io.datasets.label_files import entry_of, finite, image_id, pixel_box, read_document, whole
-from ...io.datasets.sets import ImageSet
 from ...io.datasets.formats.yolo import NAME_FILES, names_file_in, read_class_names
 from ...io.datasets.formats.yolo_lines import read_scored
+from ...io.datasets.label_files import entry_of, finite, image_id, pixel_box, read_document, whole
+from ...io.datasets.sets import ImageSet
 from ...io.discovery import files_below
 from ...io.files import write_json
 

@@ -8,11 +8,11 @@ from ...freecad.partsynth_macros.names import FileNames
 from ...io.datasets.class_names import new_names, same_ids
 from ...io.datasets.sets import ImageSet
 from ...recipe.text import load_recipe
-from .variants import Arm, Source, plan
 from ..data.leaks import without_copies
 from ..data.mixing import drawn_exactly, repeated
 from ..data.reading import labelled, open_splits, open_test, training_part
 from .settings import BASELINE, Study
+from .variants import Arm, Source, plan
 
 Generate = Callable[[Path, Path, Sequence[str]], None]
 _SEEDS = 2**31

@@ -21,23 +21,23 @@ from ...core.version import VERSION
 from ...freecad.partsynth_macros.names import folded
 from ...io.datasets.sets import ImageSet
 from ...io.files import file_hash, write_json
+from ...io.output_folders import resumed_folder
+from ...pages.scores import write_score_page
+from ...pages.study import write_comparison_page, write_sign_off_page
 from ...recipe.schema import plain
 from .. import defaults
-from .variants import REFERENCE, Arm
-from ...io.output_folders import resumed_folder
 from ..metrics.gap import gap
 from ..metrics.intervals import difference_interval
 from ..metrics.matching import Matches, match
-from ..training.ml_extra import needing_ml
-from ..training.models import Model, Training, predict, train
 from ..metrics.power_law import fit_power_law
 from ..metrics.predictions import read_predictions, write_predictions
-from ...pages.scores import write_score_page
 from ..metrics.scoring import Scores, score
-from .sign_off import not_covered, verdicts
+from ..training.ml_extra import needing_ml
+from ..training.models import Model, Training, predict, train
 from .data import Generate, StudyData
-from ...pages.study import write_comparison_page, write_sign_off_page
 from .settings import BASELINE, Study
+from .sign_off import not_covered, verdicts
+from .variants import REFERENCE, Arm
 
 RECORD = "study.json"
 

@@ -17,15 +17,15 @@ from safetensors.torch import load_file, save
 
 from ...core.errors import InputError, PartSynthError
 from ...core.geometry.transforms import Array
+from ...core.progress import ahead, counted
 from ...core.seeds import stream
 from ...io.datasets.sets import ImageSet, Sample
 from ...io.files import replacing, write_bytes
 from ...io.images import content_hash, fitted, open_picture
+from ..metrics.predictions import Row
 from .backbone import Backbone
 from .head import ABSENT, IGNORED, Head, cell_centres, detections, loss
 from .model_files import CHECKPOINT, WEIGHTS
-from ..metrics.predictions import Row
-from ...core.progress import ahead, counted
 
 BATCH, RATE, FINE_TUNING_RATE, WEIGHT_DECAY, WARM_UP_SHARE = 4, 4e-3, 1e-3, 0.05, 0.05
 CHECKPOINT_EVERY_S = 20

@@ -17,12 +17,12 @@ from ...io.datasets.sets import ImageSet, joined
 from ...io.discovery import files_below
 from ...io.files import file_hash, write_json, write_text
 from ...io.images import content_hash
-from .. import defaults
 from ...io.output_folders import resumed_folder
+from .. import defaults
+from ..metrics.predictions import Detections
 from .ml_extra import needing_ml
 from .model_files import CHECKPOINT, OTHERS_FILES, RECORD, SEEN, WEIGHTS
 from .other_trainers import predict_by_command, train_by_command
-from ..metrics.predictions import Detections
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from ...core.errors import InputError, PartSynthError, suggestion
 from ...io.datasets.sets import ImageSet, Label
-from .model_files import OTHERS_FILES
-from ..metrics.predictions import Detections, read_predictions
 from ..data.writing import write_set
+from ..metrics.predictions import Detections, read_predictions
+from .model_files import OTHERS_FILES
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 

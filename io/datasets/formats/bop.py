@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ....core.geometry.box import Box
 from ....core.frame import Frame, Labels, Target
+from ....core.geometry.box import Box
 from ....core.geometry.transforms import MM_PER_M, Array, inverse
 from ....core.parts import Library
 from ....core.task import SceneTask
-from .coco import Entry, image_entry, write_coco
 from ...encoding import encode_mask, encode_png
 from ...files import write_bytes, write_json
+from .coco import Entry, image_entry, write_coco
 
 IGNORE_BELOW = 0.1
 _DEPTH_SCALES_MM = [float(f"{step}e{power}") for power in range(-3, 5) for step in (1, 2, 5)]

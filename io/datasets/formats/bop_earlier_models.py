@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ....core.geometry.transforms import MM_PER_M
 from ....core.geometry.mesh import Mesh, area_vectors
+from ....core.geometry.transforms import MM_PER_M
 from ....core.parts import Library, Part
-from .bop_models import ModelPlan, box_info
 from ..damage import WHOLE, condition_of, is_damage
 from ..scene_records import SHARED_FILE, read_state
+from .bop_models import ModelPlan, box_info
 
 _TOLERANCE = 1e-4  # of a part's size
 
@@ -66,7 +66,7 @@ def _is_same(part: Part, info: Mapping[str, Any], file: Path | None) -> bool:
 
     mesh, reach_m = part.mesh.transformed(part.bop_from_model), _TOLERANCE * part.size_m
     low, high = mesh.bounds_m
-    now = [*low, *(high - low), *(np.zeros(3) if part.bop else part.centre_in_drafting_m)]
+    now = [*low, *(high - low), *(np.zeros(3) if part.bop else part.centre_in_part_m)]
     before = [info.get(f"{name}_{axis}", np.nan) for name in ("min", "size") for axis in "xyz"]
     before += info.get("centre_in_drafting_frame", [0, 0, 0])
     if info.get("category_id") != part.category_id:

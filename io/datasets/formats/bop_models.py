@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ....core.geometry.transforms import MM_PER_M
 from ....core.geometry.mesh import Mesh
+from ....core.geometry.transforms import MM_PER_M
 from ....core.parts import Library, Part
 from ....recipe.settings import Recipe
 from ....shapes.symmetry import listed_symmetries
@@ -70,7 +70,7 @@ def box_info(part: Part, library: Library, mesh: Mesh | None = None) -> dict[str
         **{f"min_{axis}": float(value) for axis, value in zip("xyz", low, strict=True)},
         **{f"size_{axis}": float(value) for axis, value in zip("xyz", high - low, strict=True)},
         "name": part.name,
-        "centre_in_drafting_frame": [0.0] * 3 if part.bop else (part.centre_in_drafting_m * MM_PER_M).tolist(),
+        "centre_in_drafting_frame": [0.0] * 3 if part.bop else (part.centre_in_part_m * MM_PER_M).tolist(),
         **(part.bop.info if part.bop else {}),
         "category_id": part.category_id,
         "category": library.class_names[part.category_id],

@@ -13,15 +13,15 @@ from ....core.frame import Frame
 from ....core.task import SceneTask
 from ....recipe.settings import Recipe
 from ...files import replacing
-from . import labelme
 from ..class_names import checked_classes
-from .coco_entries import Entry as Entry
-from .coco_entries import annotation, categories_of, keypoint_entry, read_label, skeleton_entry, skeleton_of
 from ..frames import keypoints_of, labels_of, recipe_skeletons
 from ..generated import yolo_shape
 from ..label_files import Guard, entry_of, image_id, picture_size, read_document, whole
 from ..sets import UNSPLIT, ImageSet, Label, Sample, scene_name, shape_of, split_of
 from ..skeletons import skeletons_of
+from . import labelme
+from .coco_entries import Entry as Entry
+from .coco_entries import annotation, categories_of, keypoint_entry, read_label, skeleton_entry, skeleton_of
 
 _PLACES = ("annotations/instances_*.json", "*/_annotations.coco.json", "annotations/person_keypoints_*.json")
 _RENDERED = {"description": "Rendered with PartSynth"}

@@ -37,7 +37,7 @@ def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
         {"idx": number, "category_id": part.category_id, "name": class_names.get(part.category_id, part.name)}
         for number, part in labels.instances.items()
     ]
-    poses = [target.camera_from_model @ target.part.model_from_drafting for target in labels.targets]
+    poses = [target.camera_from_model @ target.part.model_from_part for target in labels.targets]
     arrays = {
         "colors": frame.colours,
         "depth": labels.depth_m,

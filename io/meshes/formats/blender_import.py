@@ -18,14 +18,14 @@ from typing import Any
 import numpy as np
 
 from ....core.errors import INSTALL_WITH_BLENDER, PartSynthError, importing
-from ....core.geometry.transforms import Array
 from ....core.geometry.mesh import Mesh, Quantity
+from ....core.geometry.transforms import Array
 from ...cache import cached_path, store
 from ...files import file_hash
 from ...scripts import NO_WINDOW
 from ..companions import Companions
 from ..model import MAX_BYTES, MAX_INSTANCES, Model, Node, UnreadableError, check_extent, joined
-from ..surfaces import Map, Material, picture_map, surface_mesh, uv_matrix
+from ..surfaces import FileMaterial, Map, picture_map, surface_mesh, uv_matrix
 
 _SCRIPT = Path(__file__).parents[3] / "scene/mesh_import.py"
 _REPLY = b"PartSynth imported "
@@ -148,17 +148,17 @@ def read_with_blender(path: Path, companions: Companions, blender: Blender) -> M
         )
 
     @cache
-    def material(number: int) -> Material:
+    def material(number: int) -> FileMaterial:
         entry = stored.listing["materials"][number]
         maps: dict[Quantity, Map] = {name: found for name, own in entry["maps"].items() if (found := texture(own))}
         values = {name: value for name, value in entry["values"].items() if name in maps or name not in entry["maps"]}
-        return Material(entry["colour"] and np.array(entry["colour"]), values, maps)
+        return FileMaterial(entry["colour"] and np.array(entry["colour"]), values, maps)
 
     return Model(imported_nodes(stored, material, str), stored.listing["metres_per_unit"])
 
 
 def imported_nodes(
-    stored: Imported, material: Callable[[int], Material | None], name_of: Callable[[str], str]
+    stored: Imported, material: Callable[[int], FileMaterial | None], name_of: Callable[[str], str]
 ) -> list[Node]:
     arrays = stored.arrays
 

@@ -13,7 +13,7 @@ from ....core.geometry.mesh import Mesh
 from ..companions import Companions
 from ..model import Model, Node, UnreadableError, check_extent, joined
 from ..polygons import triangulated
-from ..surfaces import Material, picture_map, surface_mesh
+from ..surfaces import FileMaterial, picture_map, surface_mesh
 
 
 class _Document(collada.Collada):
@@ -49,7 +49,7 @@ class _Nodes:
     def __init__(self, document: Any, companions: Companions) -> None:
         self._document, self._companions = document, companions
         self._elements = {e.get("id"): e for e in document.xmlnode.iterfind(".//{*}node") if e.get("id")}
-        self._skins = {e.get("id"): e[:] for e in document.xmlnode.iterfind(".//{*}controller")}
+        self._submeshes = {e.get("id"): e[:] for e in document.xmlnode.iterfind(".//{*}controller")}
         self._nodes: dict[Any, Node] = {}
         self._meshes: dict[object, Mesh | None] = {}
 
@@ -73,8 +73,8 @@ class _Nodes:
 
     def _mesh(self, instance: Any) -> Mesh | None:
         url, matrix = instance.get("url"), np.eye(4)
-        for _ in self._skins:  # a skin or a morph stands as it was bound
-            for source in self._skins.get(url.removeprefix("#"), []):
+        for _ in self._submeshes:  # a skin or a morph stands as it was bound
+            for source in self._submeshes.get(url.removeprefix("#"), []):
                 url = source.get("source", url)
                 if bound := source.findtext("{*}bind_shape_matrix"):
                     matrix = matrix @ np.array(bound.split(), float).reshape(4, 4)
@@ -85,7 +85,7 @@ class _Nodes:
             self._meshes[key] = mesh and mesh.transformed(matrix)
         return self._meshes[key]
 
-    def _piece(self, primitive: Any, material: Material | None) -> Mesh | None:
+    def _piece(self, primitive: Any, material: FileMaterial | None) -> Mesh | None:
         if isinstance(primitive, collada.lineset.LineSet) or primitive.vertex is None:
             return None
         corners = primitive.vertex_index.ravel()
@@ -108,13 +108,13 @@ class _Nodes:
             colours = None
         return surface_mesh(primitive.vertex, corners[triangles], material, by_corner("NORMAL"), colours)
 
-    def _material(self, url: str) -> Material | None:
+    def _material(self, url: str) -> FileMaterial | None:
         material = self._document.materials.get(url.removeprefix("#"))
         diffuse = material and material.effect.diffuse
         if isinstance(diffuse, collada.material.Map):
             picture = self._companions.picture(diffuse.sampler.surface.image.path or "")
-            return None if picture is None else Material(maps={"colour": picture_map(picture)})
-        return Material(to_linear(np.clip(diffuse[:3], 0, 1))) if isinstance(diffuse, tuple) else None
+            return None if picture is None else FileMaterial(maps={"colour": picture_map(picture)})
+        return FileMaterial(to_linear(np.clip(diffuse[:3], 0, 1))) if isinstance(diffuse, tuple) else None
 
 
 def _target(by_id: Any, url: str) -> Any:

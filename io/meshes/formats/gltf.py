@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from ....core.geometry.transforms import Array
 from ....core.geometry.mesh import Quantity, Wrap
-from .blender_import import Blender, imported_nodes
+from ....core.geometry.transforms import Array
 from ..companions import Companions
-from .draco import decompress, view_bytes
 from ..model import MAX_TRIANGLES, Model, UnreadableError, check_extent
-from ..surfaces import Map, Material, picture_map, uv_matrix
+from ..surfaces import FileMaterial, Map, picture_map, uv_matrix
+from .blender_import import Blender, imported_nodes
+from .draco import decompress, view_bytes
 
 _KEPT = ("asset", "accessors", "bufferViews", "buffers", "meshes", "nodes", "skins")
 _GEOMETRY_EXTENSIONS = ("draco", "meshopt", "instancing", "quantization")
@@ -134,7 +134,7 @@ class _Materials:
     def __init__(self, tree: Any, buffers: list[bytes], companions: Companions) -> None:
         self._tree, self._buffers, self._companions = tree, buffers, companions
 
-    def read(self, written_name: str) -> Material | None:
+    def read(self, written_name: str) -> FileMaterial | None:
         kind, _, number = written_name.partition(".")[0].partition(" ")
         if kind != "materials":
             return None
@@ -159,7 +159,7 @@ class _Materials:
         }
         colour = np.array((pbr.get("baseColorFactor") or [1, 1, 1])[:3], float)
         values = {name: float(value) for name, value in values.items()}
-        return Material(colour, values, {name: found for name, found in maps.items() if found})
+        return FileMaterial(colour, values, {name: found for name, found in maps.items() if found})
 
     def _map(self, use: Mapping[str, Any] | None, channel: int | None) -> Map | None:
         if not use:

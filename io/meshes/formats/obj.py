@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from ....core.colour import to_linear
-from ....core.geometry.transforms import Array
 from ....core.geometry.mesh import Mesh, Quantity, area_vectors, is_closed
+from ....core.geometry.transforms import Array
 from ..companions import Companions
 from ..model import Model, Node, UnreadableError, joined
 from ..polygons import triangulated
-from ..surfaces import Material, picture_map, surface_mesh, uv_matrix
+from ..surfaces import FileMaterial, picture_map, surface_mesh, uv_matrix
 
 _KINDS = ("v", "vt", "vn")
 _NUMBER = r"\s+[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?(?=\s)"
@@ -50,7 +50,7 @@ def read_obj(path: Path, companions: Companions) -> Model:
     corners, order = indices[triangles], np.argsort(runs[polygons], kind="stable")
     by_run = np.split(order, np.searchsorted(runs[polygons][order], np.arange(1, len(starts))))
 
-    def piece(chosen: Array, material: Material | None) -> Mesh | None:
+    def piece(chosen: Array, material: FileMaterial | None) -> Mesh | None:
         used, faces = np.unique(corners[chosen, :, 0], return_inverse=True)
         own_uv, own_normals = _looked_up(uv, corners[chosen, :, 1]), _looked_up(normals, corners[chosen, :, 2])
         is_textured = material and material.maps and own_uv is not None
@@ -138,9 +138,9 @@ def _looked_up(rows: Array, indices: Array) -> Array | None:
     return np.where(known[..., None], rows[indices * known], 0) if known.any() else None
 
 
-def _materials(line: str, companions: Companions) -> dict[str, Material]:
+def _materials(line: str, companions: Companions) -> dict[str, FileMaterial]:
     """`line` is one file's name, which may have spaces, or several."""
-    materials: dict[str, Material] = {}
+    materials: dict[str, FileMaterial] = {}
     for name in [line] if companions.locate(line) else re.split(r"(?i)(?<=\.mtl)\s+", line):
         if not (path := companions.optional(_printable(name))):
             continue
@@ -153,10 +153,10 @@ def _materials(line: str, companions: Companions) -> dict[str, Material]:
     return materials
 
 
-def _material(entry: dict[str, str], folder: Path, companions: Companions) -> Material:
+def _material(entry: dict[str, str], folder: Path, companions: Companions) -> FileMaterial:
     stated = {key: _floats(entry.get(key, "")) for key in ("kd", *_VALUES)}
     colour = to_linear(np.clip(np.resize(stated["kd"], 3), 0, 1)) if stated["kd"] else None
-    material = Material(colour, {name: stated[key][0] for key, name in _VALUES.items() if stated[key]})
+    material = FileMaterial(colour, {name: stated[key][0] for key, name in _VALUES.items() if stated[key]})
     name, options = entry.get("map_kd", ""), {}
     while option := _MAP_OPTION.match(name):
         name, options[option[1] or option[3]] = name[option.end() :], option[2] or option[4]

@@ -15,7 +15,7 @@ from ....core.geometry.transforms import Array
 from ..companions import Companions
 from ..model import Model, Node, UnreadableError, joined
 from ..polygons import triangulated
-from ..surfaces import Material, picture_map, surface_mesh
+from ..surfaces import FileMaterial, picture_map, surface_mesh
 
 Columns = Mapping[str, Array]
 _CORNERS = ("vertex_indices", "vertex_index")
@@ -57,7 +57,7 @@ def read_ply(path: Path, companions: Companions) -> Model:
         if picture is None or uv is None:
             pieces.append(surface_mesh(vertices, faces, None, normals, _of_faces(colours, chosen)))
         else:
-            material = Material(maps={"colour": picture_map(picture)})
+            material = FileMaterial(maps={"colour": picture_map(picture)})
             pieces.append(surface_mesh(vertices, faces, material, normals, None, {0: _of_faces(uv, chosen)}))
     return Model([Node(mesh=joined(pieces))])
 

@@ -16,12 +16,12 @@ import numpy as np
 from PIL import ImageColor
 
 from ....core.colour import to_linear
-from ....core.geometry.transforms import Array
 from ....core.geometry.mesh import Mesh, Wrap
+from ....core.geometry.transforms import Array
 from ..companions import Companions
 from ..model import MAX_BYTES, Model, Node, UnreadableError, check_extent, joined
+from ..surfaces import FileMaterial, picture_map, surface_mesh
 from .slicers import SLICER_FILES, SlicerObject, SlicerPart, slicer_objects
-from ..surfaces import Material, picture_map, surface_mesh
 
 _METRES = {"micron": 1e-6, "millimeter": 1e-3, "centimeter": 1e-2, "inch": 0.0254, "foot": 0.3048, "meter": 1.0}
 _WRAPS: dict[str, Wrap] = {"mirror": "MIRROR", "clamp": "EXTEND", "none": "EXTEND"}
@@ -154,14 +154,14 @@ class _Package:
                 material = self._textured(document.resources[group.attrib["texid"]])
                 yield surface_mesh(vertices, faces, material, uv_sets={0: uv[chosen]})
             else:
-                yield surface_mesh(vertices, faces, Material(_colour(colour) if colour else None))
+                yield surface_mesh(vertices, faces, FileMaterial(_colour(colour) if colour else None))
 
-    def _textured(self, texture: Element) -> Material | None:
+    def _textured(self, texture: Element) -> FileMaterial | None:
         name = texture.attrib["path"]
         if (picture := self._companions.pixels(self._archive.read(self._member(name)), name)) is None:
             return None
         wrap = _WRAPS.get(texture.get("tilestyleu", ""), "REPEAT")
-        return Material(maps={"colour": replace(picture_map(picture), wrap=wrap)})
+        return FileMaterial(maps={"colour": replace(picture_map(picture), wrap=wrap)})
 
 
 def _parsed(file: IO[bytes]) -> _Document:

@@ -15,8 +15,8 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from ....core.colour import to_linear
-from ....core.geometry.transforms import Array, pose
 from ....core.geometry.mesh import Mesh
+from ....core.geometry.transforms import Array, pose
 from ..companions import Companions
 from ..model import Model, Node, UnreadableError, check_extent, joined, scaling
 from ..surfaces import surface_mesh

@@ -22,8 +22,8 @@ from partsynth.core.errors import InputError
 from partsynth.core.geometry.transforms import apply, pose
 from partsynth.freecad.partsynth_macros.part_folder import PartFolder
 from partsynth.io import cache
-from partsynth.io.datasets.formats.bop_models import write_bop_models
 from partsynth.io.cad import occ_process
+from partsynth.io.datasets.formats.bop_models import write_bop_models
 from partsynth.io.part_export import parts_of, write_part_folder
 from partsynth.io.sources import read_source
 from partsynth.recipe.settings import MeshSettings

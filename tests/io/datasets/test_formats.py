@@ -90,7 +90,7 @@ def test_the_formats_agree(demo_dataset):
         )
 
 
-def test_hdf5_poses_are_of_the_drafting_frame_and_bop_s_of_the_centred_model(demo_dataset):
+def test_hdf5_poses_are_of_the_part_frame_and_bop_s_of_the_centred_model(demo_dataset):
     models = read_json(demo_dataset / "bop/models/models_info.json")
     assert models["1"]["centre_in_drafting_frame"] == pytest.approx([0, 0, 81])
     assert [models["2"][f"size_{axis}"] for axis in "xyz"] == pytest.approx([280, 190, 6])

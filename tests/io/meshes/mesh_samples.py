@@ -9,8 +9,8 @@ import numpy as np
 import trimesh
 from PIL import Image
 
-from partsynth.core.geometry.transforms import apply
 from partsynth.core.geometry.mesh import area_vectors
+from partsynth.core.geometry.transforms import apply
 
 BOX = trimesh.creation.box(bounds=[[0, 0, 0], [10, 20, 30]])
 CHANNEL = [(0, 0), (60, 0), (60, 50), (50, 50), (50, 10), (10, 10), (10, 50), (0, 50)]

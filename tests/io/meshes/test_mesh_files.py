@@ -122,7 +122,7 @@ def test_an_obj_s_objects_are_parts_and_the_file_is_still_one_class(tmp_path, ke
     assert boxes_mm(source) == {"pair/left": [0, 0, 0, 10, 20, 30], "pair/right": [50, 0, 0, 70, 40, 60]}
     for classes in (None, {"pair": ["pair"]}):
         (whole,) = library_for(source, classes).parts
-        assert whole.name == "pair" and whole.centre_in_drafting_m == pytest.approx([0.035, 0.02, 0.03])
+        assert whole.name == "pair" and whole.centre_in_part_m == pytest.approx([0.035, 0.02, 0.03])
     library = library_for(source, {"r": ["right"]})
     assert [(body.part.name, body.part.is_target) for body in library.assembly] == [("left", False), ("right", True)]
 
@@ -157,15 +157,15 @@ def test_a_map_is_found_however_it_is_named(tmp_path, statement):
 def test_a_map_s_scale_and_offset(tmp_path):
     write(tmp_path / "a.png", png([[[255, 0, 0]]]))
     write(tmp_path / "a.mtl", "newmtl a b\nmap_Kd -o 0.5 -0.25 -s 2 3 1 -clamp on a.png\n")
-    (skin,) = read_mesh(write(tmp_path / "a.obj", "mtllib none.mtl a.mtl\n" + TRIANGLE)).mesh.skins
-    texture = skin.content.textures["colour"]
+    (submesh,) = read_mesh(write(tmp_path / "a.obj", "mtllib none.mtl a.mtl\n" + TRIANGLE)).mesh.submeshes
+    texture = submesh.content.textures["colour"]
     assert sorted(texture.uv.tolist()) == [[0.5, -0.25], [0.5, 2.75], [2.5, -0.25]] and texture.wrap == "EXTEND"
 
 
 def test_a_picture_far_from_the_mesh_is_not_taken(tmp_path):
     write(tmp_path / "a/b/a.mtl", f"newmtl a b\nmap_Kd {write(tmp_path / 'private.png', png([[[255, 0, 0]]]))}\n")
     read = read_mesh(write(tmp_path / "a/b/a.obj", "mtllib a.mtl\n" + TRIANGLE))
-    assert not read.mesh.skins and "private.png, which is missing" in read.notes[0]
+    assert not read.mesh.submeshes and "private.png, which is missing" in read.notes[0]
 
 
 @pytest.mark.parametrize(("unit", "mm"), [("micron", 0.001), ("centimeter", 10), ("inch", 25.4), ("foot", 304.8)])

@@ -11,10 +11,10 @@ import pytest
 from mesh_samples import BOX, SQUARE, SQUARE_UV, area_mm2, boxes_mm, data_uri, gltf, png, write
 
 from partsynth.core.errors import InputError
-from partsynth.core.geometry.transforms import pose
 from partsynth.core.geometry.mesh import MaterialMesh
-from partsynth.io.meshes.formats import blender_import
+from partsynth.core.geometry.transforms import pose
 from partsynth.io.meshes import mesh_file
+from partsynth.io.meshes.formats import blender_import
 from partsynth.io.meshes.mesh_file import read_mesh
 from partsynth.io.sources import read_source
 from partsynth.shapes.library import library_for
@@ -57,7 +57,7 @@ def test_a_gltf_s_tree_instances_and_axes(tmp_path, importer):
     (pin,) = {part.product for part in source.walk() if part.product.name == "pin"}
     assert 1000 * pin.mesh.bounds_m == pytest.approx(BOX.bounds, abs=1e-4)
     (whole,) = library_for(source, None).parts
-    assert whole.name == "a" and 1000 * whole.centre_in_drafting_m == pytest.approx([25, 70, 40], abs=1e-3)
+    assert whole.name == "a" and 1000 * whole.centre_in_part_m == pytest.approx([25, 70, 40], abs=1e-3)
 
 
 @pytest.mark.parametrize(("mode", "order"), [(5, [0, 1, 3, 2]), (6, [0, 1, 2, 3])])
@@ -101,8 +101,8 @@ def rendered(blender, mesh, folder):
     from partsynth.scene.images import read_float_image
     from partsynth.scene.meshes import new_mesh
     from partsynth.scene.shaders.nodes import Tree
-    from partsynth.scene.shaders.parts import apply_finish
-    from partsynth.scene.submeshes import skin_data
+    from partsynth.scene.shaders.parts import apply_material
+    from partsynth.scene.submeshes import submesh_data
 
     blender.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene, data = blender.context.scene, blender.data
@@ -112,7 +112,7 @@ def rendered(blender, mesh, folder):
         item.location.z = z
         return item
 
-    apply_finish(add(skin_data(mesh.skins[0].content, "plain", None)[0], 0), replace(PLAIN, own_colours=True))
+    apply_material(add(submesh_data(mesh.submeshes[0].content, "plain", None)[0], 0), replace(PLAIN, own_colours=True))
     tree = Tree(green := data.materials.new("Floor"))
     tree.node("OutputMaterial", {0: tree.node("Emission", {0: (0, 1, 0, 1)}).outputs[0]})
     add(new_mesh("Floor", mesh.transformed(pose(np.eye(3) * 9, (-4, -4, 0))), green), -0.1)
@@ -155,8 +155,8 @@ def test_a_plain_colour_is_a_cad_colour_and_a_metal_keeps_its_look(tmp_path, imp
     pbr = {"baseColorFactor": [0.8, 0.1, 0, 1]}
     painted = square(tmp_path, {"pbrMetallicRoughness": pbr})
     assert not painted.has_own_look and painted.colours[0] == pytest.approx([0.8, 0.1, 0])
-    (skin,) = square(tmp_path, {"pbrMetallicRoughness": pbr | {"roughnessFactor": 0.3}}).skins
-    assert isinstance(skin.content, MaterialMesh) and skin.content.values["metalness"] == 1
+    (submesh,) = square(tmp_path, {"pbrMetallicRoughness": pbr | {"roughnessFactor": 0.3}}).submeshes
+    assert isinstance(submesh.content, MaterialMesh) and submesh.content.values["metalness"] == 1
 
 
 @pytest.mark.parametrize(
@@ -239,7 +239,7 @@ def test_a_usd_stage_s_unit_instances_and_layers(tmp_path, importer, up):
     ]
     assert source.files == (path, layer, texture)
     mesh = library_for(source, {"pin": ["left"]}).targets[0].mesh
-    assert mesh.colours[0].tolist() == [0, 0, 1] and mesh.skins[0].content.values["metalness"] == 1
+    assert mesh.colours[0].tolist() == [0, 0, 1] and mesh.submeshes[0].content.values["metalness"] == 1
     write(layer, PIN.replace("(10, 0, 0)", "(15, 0, 0)"))
     assert [0, 0, 0, 15, 20, 30] in boxes_mm(read_source(path)).values()
     assert list(read_source(tmp_path).stated_classes) == ["rig"]
