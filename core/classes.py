@@ -8,11 +8,11 @@ from fnmatch import translate
 
 import numpy as np
 
-from ..freecad.partsynth_macros.names import folded
 from .errors import InputError, suggestion
 from .geometry.mesh import Mesh, join
 from .geometry.transforms import Array, pose
 from .parts import Library, Part, Placed
+from .portable.names import folded
 from .source import Component, Product, Source
 
 Selectors = Mapping[str, Sequence[str]]

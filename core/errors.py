@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..freecad.partsynth_macros.names import suggestion as suggestion
+from .portable.names import suggestion as suggestion
 
 DEBIAN_LIBRARIES = "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libxext6 libsm6 libice6 libgl1"
 # Blender and some libraries have no build for the newest Pythons.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import InputError
+from ..core.portable import lists
+from ..core.portable.errors import RefusalError
 from ..core.source import Component, Product, Source
-from ..freecad.partsynth_macros import lists
-from ..freecad.partsynth_macros.errors import RefusalError
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from ..core.errors import InputError
 from ..core.geometry.mesh import BlendMesh, Mesh
 from ..core.geometry.transforms import MM_PER_M, Array, pose
 from ..core.parts import Library, Part
-from ..freecad.partsynth_macros.errors import RefusalError
-from ..freecad.partsynth_macros.part_folder import PartFolder
+from ..core.portable.errors import RefusalError
+from ..core.portable.part_folder import PartFolder
 from .meshes.mesh_file import encode_ply
 
 

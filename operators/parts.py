@@ -172,7 +172,7 @@ class PARTSYNTH_OT_save_categories(_OnRows, bpy.types.Operator, ExportHelper):
     filter_glob: StringProperty(default="*.csv", options=_HIDDEN)
 
     def run(self, context: Any, settings: Any) -> None:
-        from ..freecad.partsynth_macros.lists import part_list_bytes
+        from ..core.portable.lists import part_list_bytes
         from ..io.files import write_bytes
 
         rank = {name: index for index, name in enumerate(part_rows.class_names(settings))}

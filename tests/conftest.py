@@ -1,4 +1,5 @@
 import importlib
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -8,6 +9,9 @@ import pytest
 from partsynth.core.errors import PartSynthError, importing
 
 sys.path.insert(0, str(Path(__file__).parent))  # `python -P` leaves it out
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # PyTorch's threads spin while a neighbour has their core
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 from support import ROOT, SHARED, SMALL_CAMERA, generate, write_recipe
 

@@ -18,6 +18,8 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from partsynth.io.cad.freecad_process import package_macros
+
 ROOT = Path(__file__).resolve().parents[1]
 LIGHT_ABOVE_BYTES = 100_000_000
 STEP_PACKAGES = ("cadquery_ocp",)
@@ -96,6 +98,7 @@ def main() -> None:
     parser.add_argument("--dist", type=Path, default=ROOT / "dist")
     arguments = parser.parse_args()
     version = tomllib.loads((ROOT / "blender_manifest.toml").read_text())["version"]
+    package_macros(arguments.dist / "freecad")
     for platform in arguments.platform:
         for python in (python for python in arguments.python if platform in PYTHONS[python]):
             name = f"partsynth-{version}-{platform}-py{python.replace('.', '')}.zip"

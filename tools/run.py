@@ -75,7 +75,7 @@ def environment(extras: str) -> Path:
     if not (stamp := ENVIRONMENT / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}").exists():
         print(f"Installing PartSynth{extras} and Blender (about 500 MB) into {ENVIRONMENT.name}", flush=True)
         create(ENVIRONMENT)
-        install(ENVIRONMENT, "--compile-bytecode", "-e", f".{extras}")
+        install(ENVIRONMENT, "-e", f".{extras}")
         stamp.touch()
     return program_in(ENVIRONMENT)
 
@@ -132,6 +132,7 @@ def lint(_: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each worker would compile its libraries anew
     actions = {"demo": demo, "test": test, "lint": lint, "zips": zips, "readers": readers, "ml": ml, "plain": plain}
     if len(sys.argv) < 2 or sys.argv[1] not in actions:
         sys.exit(__doc__)

@@ -1,3 +1,1 @@
-"""The macros' logic. `errors`, `names`, `lists` and `part_folder` need only the standard library, so PartSynth
-uses them too; the other modules need FreeCAD.
-"""
+"""The macros' logic. It gets `portable`, a copy of PartSynth's core/portable, when it is packaged."""

@@ -9,10 +9,10 @@ from typing import Any
 import FreeCAD
 
 from .document import Component, Product, Tree, merged, rigid_part, rounded
-from .errors import RefusalError
-from .lists import read_category_list, write_part_list
-from .names import folded, suggestion
-from .part_folder import PartFolder
+from .portable.errors import RefusalError
+from .portable.lists import read_category_list, write_part_list
+from .portable.names import folded, suggestion
+from .portable.part_folder import PartFolder
 from .triangles import ply_bytes
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import FreeCAD
 import Part
 
-from .errors import MAX_NESTING, RefusalError
-from .names import numbered
+from .portable.errors import MAX_NESTING, RefusalError
+from .portable.names import numbered
 from .triangles import Triangles, ply_bytes, triangles_of
 
 _CONTAINERS = ("App::Part", "App::DocumentObjectGroup", "App::LinkGroup")

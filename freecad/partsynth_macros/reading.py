@@ -7,8 +7,8 @@ from typing import Any
 import FreeCAD
 
 from .document import Component, Tree, merged, rigid_part, rounded
-from .errors import RefusalError
 from .looks import Colour, Look, saved_looks
+from .portable.errors import RefusalError
 
 _NO_COLOUR = (-1.0, -1.0, -1.0)
 

@@ -15,9 +15,9 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.geometry.mesh import UNCOLOURED, Mesh, area_vectors
 from ...core.geometry.transforms import MM_PER_M, Array
+from ...core.portable.names import numbered
 from ...core.source import Component, Product, Source
 from ...core.suffixes import FREECAD_SUFFIX, IGES_SUFFIXES, PACKED_SUFFIXES, ZIP_SUFFIX, stem_of, suffix_of
-from ...freecad.partsynth_macros.names import numbered
 from .. import cache
 from ..files import file_hash
 from . import limits

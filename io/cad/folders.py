@@ -9,9 +9,9 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.geometry.mesh import join
+from ...core.portable.names import folded, numbered
 from ...core.source import Component, Product, Source
 from ...core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES, stem_of, suffix_of
-from ...freecad.partsynth_macros.names import folded, numbered
 from ...recipe.settings import MeshSettings
 from ..discovery import files_below
 from .archives import unpack

@@ -12,12 +12,11 @@ import numpy as np
 
 from ...core.colour import to_linear
 from ...core.errors import InputError, PartSynthError
-from ...freecad import partsynth_macros
 from ..files import read_json
 from ..scripts import NO_WINDOW
 from . import limits
 
-MACROS = Path(partsynth_macros.__file__).parent
+MACROS = Path(__file__).parents[2] / "freecad/partsynth_macros"
 _COMMANDS = ("freecadcmd", "FreeCADCmd", "freecad.cmd")
 _MACRO = """\
 import os, sys
@@ -25,6 +24,17 @@ sys.path.insert(0, os.environ["PARTSYNTH_MACROS"])
 from partsynth_macros import reading
 reading.main(os.environ["PARTSYNTH_DOCUMENT"], os.environ["PARTSYNTH_ANSWER"])
 """
+
+
+def package_macros(folder: Path) -> Path:
+    """The macros with the helpers that they share with PartSynth, as FreeCAD's macro folder takes them."""
+    for source, target in (
+        (MACROS.parent, folder),
+        (MACROS.parents[1] / "core/portable", folder / MACROS.name / "portable"),
+    ):
+        shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+    (folder / "__init__.py").unlink()
+    return folder
 
 
 def find_freecad() -> str | None:
@@ -71,7 +81,7 @@ def _answer(path: Path, folder: Path) -> dict[str, Any]:
     macro, answer = folder / "read.FCMacro", folder / "answer.json"
     macro.write_text(_MACRO, encoding="ascii")
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
-    environment |= {"PARTSYNTH_MACROS": str(MACROS.parent), "PARTSYNTH_DOCUMENT": str(path)}
+    environment |= {"PARTSYNTH_MACROS": str(package_macros(scratch / "macros")), "PARTSYNTH_DOCUMENT": str(path)}
     environment |= {"PARTSYNTH_ANSWER": str(answer)}
     result = subprocess.run(
         [program, macro], env=environment, input=b"", capture_output=True, cwd=folder, creationflags=NO_WINDOW

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...freecad.partsynth_macros.errors import MAX_NESTING
+from ...core.portable.errors import MAX_NESTING
 
 MAX_BYTES = 4 << 30
 MAX_INSTANCES = 1_000_000

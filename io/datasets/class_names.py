@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...freecad.partsynth_macros.names import folded
+from ...core.portable.names import folded
 
 
 def tidied(name: str) -> str:

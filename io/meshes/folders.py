@@ -13,10 +13,10 @@ from scipy.spatial.transform import Rotation
 from ...core.errors import InputError
 from ...core.geometry.mesh import BlendMesh, Submesh
 from ...core.geometry.transforms import MM_PER_M, Array, pose
+from ...core.portable.names import numbered
+from ...core.portable.part_folder import POSE_KEYS
 from ...core.source import BopModel, Component, Product, Source
 from ...core.suffixes import MESH_SUFFIXES
-from ...freecad.partsynth_macros.names import numbered
-from ...freecad.partsynth_macros.part_folder import POSE_KEYS
 from ...recipe.settings import MAX_CLASS_ID, MeshSettings
 from ..discovery import files_below
 from ..files import read_json

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.geometry.mesh import Mesh, join
 from ...core.geometry.transforms import Array
-from ...freecad.partsynth_macros.errors import MAX_NESTING
+from ...core.portable.errors import MAX_NESTING
 
 MAX_BYTES = 2 << 30
 MAX_INSTANCES = 100_000

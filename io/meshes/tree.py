@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.geometry.mesh import Mesh
 from ...core.geometry.transforms import Array, inverse, pose
+from ...core.portable.names import numbered
 from ...core.source import Component, Product
-from ...freecad.partsynth_macros.names import numbered
 from .model import Node, joined
 
 _DIGITS = 5  # many formats hold 32-bit floats

@@ -13,7 +13,7 @@ from support import ROOT, read_json, run
 
 from partsynth.core.errors import InputError
 from partsynth.core.geometry.transforms import apply
-from partsynth.io.cad.freecad_process import find_freecad
+from partsynth.io.cad.freecad_process import find_freecad, package_macros
 from partsynth.io.sources import read_source
 
 FREECAD = find_freecad()
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(not FREECAD, reason="FreeCAD is not installed")
 
 def freecad(folder, *files, program=(FREECAD,)):
     """The macros are copied, as a user does, so they can lean on nothing else of ours."""
-    macros = shutil.copytree(ROOT / "freecad", folder / "macros", dirs_exist_ok=True)
+    macros = package_macros(folder / "macros")
     paths = [macros / file if str(file).endswith(".FCMacro") else file for file in files]
     environment = os.environ | {"PARTSYNTH_FOLDER": str(folder), "FREECAD_USER_HOME": str(macros)}
     return subprocess.run(

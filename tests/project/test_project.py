@@ -4,53 +4,81 @@ import ast
 import re
 import runpy
 import tomllib
+from graphlib import TopologicalSorter
 
 from support import ROOT
 
 from partsynth.core.version import VERSION
 
 LAYERS = [
-    "freecad",
     "core",
     "recipe",
-    "labels",
+    "process",
     "shapes",
-    "procedures",
+    "labels",
     "sensor",
+    "procedures",
     "io",
     "audit",
     "validation",
+    "pages",
     "scene",
+    "physics",
     "batch",
     "commands",
     "addon",
     "operators",
     "panels",
 ]
+LEAF = "freecad"
 WITHOUT_BLENDER = LAYERS[: LAYERS.index("scene")]
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for layer in (*LAYERS, LEAF)
+    for path in (ROOT / layer).rglob("*.py")
+}
 
 
 def imports(path):
+    """Our modules and other libraries, also within functions and for type checking."""
+    ours, libraries = set(), set()
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level != 1:
-            yield node.level, (node.module or "").split(".")[0]
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = ".".join(filter(None, [*path.relative_to(ROOT).parts[: -node.level], node.module]))
+            ours |= {name if (name := f"{base}.{alias.name}") in MODULES else base for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            libraries.add(node.module.split(".")[0])
         elif isinstance(node, ast.Import):
-            yield from ((0, alias.name.split(".")[0]) for alias in node.names)
+            libraries |= {alias.name.split(".")[0] for alias in node.names}
+    return ours, libraries
 
 
-def test_imports_point_one_way_and_the_lower_layers_need_no_blender():
-    for rank, layer in enumerate(LAYERS):
-        for path in (ROOT / layer).rglob("*.py"):
-            for level, name in imports(path):
-                assert name != "partsynth", f"{path}: an extension has another package name"
-                assert level == 0 or name in LAYERS[:rank], f"{path} imports {name}"
-                assert layer not in WITHOUT_BLENDER or name not in ("bpy", "mathutils"), path
+def test_imports_follow_the_layers_and_the_lower_ones_need_no_blender():
+    wrong = []
+    for name, path in MODULES.items():
+        layer, (ours, libraries) = name.split(".")[0], imports(path)
+        allowed = [LEAF] if layer == LEAF else LAYERS[: LAYERS.index(layer) + 1]
+        wrong += [f"{name} imports {other}" for other in ours if other.split(".")[0] not in allowed]
+        forbidden = {"partsynth", *(("bpy", "mathutils") if layer in WITHOUT_BLENDER else ())}
+        wrong += [f"{name} imports {other}" for other in libraries & forbidden]  # an extension has another name
+    assert not wrong, "\n".join(sorted(wrong))
+
+
+def test_there_is_no_import_cycle():
+    graph = {name: imports(path)[0] for name, path in MODULES.items()}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_each_package_is_small_and_says_its_job():
+    for path in (path for path in MODULES.values() if path.name == "__init__.py"):
+        assert ast.get_docstring(ast.parse(path.read_text(encoding="utf-8"))), path
+        assert len(list(path.parent.glob("*.py"))) - 1 <= 16, path.parent
 
 
 def test_every_package_is_shipped():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = [path.parent.name for path in ROOT.glob("*/__init__.py")]
-    assert sorted(found) == sorted(LAYERS)
+    assert sorted(found) == sorted([*LAYERS, LEAF])
     nested = (path.parent.relative_to(ROOT).parts for name in found for path in (ROOT / name).rglob("__init__.py"))
     assert sorted(listed) == ["partsynth", *sorted(".".join(["partsynth", *parts]) for parts in nested)]
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError, suggestion
+from ...core.portable.names import folded
 from ...core.seeds import stream
-from ...freecad.partsynth_macros.names import folded
 from ...io.datasets.class_names import new_names, same_names
 from ...io.datasets.sets import ImageSet, joined
 from ...io.files import write_json

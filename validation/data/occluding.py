@@ -9,8 +9,8 @@ from PIL import Image
 
 from ...core.frame import Box
 from ...core.geometry.transforms import Array
+from ...core.portable.names import FileNames
 from ...core.seeds import Random, stream
-from ...freecad.partsynth_macros.names import FileNames
 from ...io.datasets.sets import ImageSet, Label, Sample
 from ...io.encoding import encode_png, encode_rle
 from ...io.files import write_bytes

@@ -12,7 +12,7 @@ from PIL import Image
 
 from ...core.errors import InputError, suggestion
 from ...core.geometry.transforms import Array
-from ...freecad.partsynth_macros.names import FileNames
+from ...core.portable.names import FileNames
 from ...io.datasets.label_files import entry_of
 from ...io.datasets.outlines import decoded_mask
 from ...io.datasets.registry import FORMATS

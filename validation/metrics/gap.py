@@ -10,9 +10,9 @@ from PIL import Image
 
 from ...core.errors import InputError
 from ...core.geometry.transforms import Array
+from ...core.portable.names import folded
 from ...core.progress import ahead, counted
 from ...core.seeds import Random, stream
-from ...freecad.partsynth_macros.names import folded
 from ...io.datasets.sets import ImageSet, Sample, numbered_scenes
 from ...io.images import fitted, open_picture
 from ..data.leaks import sketch

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...freecad.partsynth_macros.names import FileNames
+from ...core.portable.names import FileNames
 from ...io.datasets.class_names import new_names, same_ids
 from ...io.datasets.sets import ImageSet
 from ...recipe.text import load_recipe

@@ -17,8 +17,8 @@ import numpy as np
 from scipy import stats
 
 from ...core.errors import InputError
+from ...core.portable.names import folded
 from ...core.version import VERSION
-from ...freecad.partsynth_macros.names import folded
 from ...io.datasets.sets import ImageSet
 from ...io.files import file_hash, write_json
 from ...io.output_folders import resumed_folder

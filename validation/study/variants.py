@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import InputError, suggestion
-from ...freecad.partsynth_macros.names import folded
+from ...core.portable.names import folded
 from ...recipe.text import load_recipe
 from .settings import BASELINE, Study
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ....core.frame import Frame
-from ....freecad.partsynth_macros.names import FileNames
+from ....core.portable.names import FileNames
 from ....recipe.settings import FileSettings
 from ...encoding import encode_picture
 from ...files import write_bytes

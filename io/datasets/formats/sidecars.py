@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ....core.errors import InputError
-from ....freecad.partsynth_macros.names import folded
+from ....core.portable.names import folded
 from ...discovery import files_below
 from ...files import write_text
 from ...images import SUFFIXES, pictures_below

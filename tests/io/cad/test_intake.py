@@ -20,7 +20,7 @@ from support import SHARED, SMALL_CAMERA, generate, job_for, judge, nut, read_js
 from partsynth.cli import main
 from partsynth.core.errors import InputError
 from partsynth.core.geometry.transforms import apply, pose
-from partsynth.freecad.partsynth_macros.part_folder import PartFolder
+from partsynth.core.portable.part_folder import PartFolder
 from partsynth.io import cache
 from partsynth.io.cad import occ_process
 from partsynth.io.datasets.formats.bop_models import write_bop_models
