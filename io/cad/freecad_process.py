@@ -81,7 +81,7 @@ def _answer(path: Path, folder: Path) -> dict[str, Any]:
     macro, answer = folder / "read.FCMacro", folder / "answer.json"
     macro.write_text(_MACRO, encoding="ascii")
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
-    environment |= {"PARTSYNTH_MACROS": str(package_macros(scratch / "macros")), "PARTSYNTH_DOCUMENT": str(path)}
+    environment |= {"PARTSYNTH_MACROS": str(package_macros(folder / "macros")), "PARTSYNTH_DOCUMENT": str(path)}
     environment |= {"PARTSYNTH_ANSWER": str(answer)}
     result = subprocess.run(
         [program, macro], env=environment, input=b"", capture_output=True, cwd=folder, creationflags=NO_WINDOW
