@@ -2,9 +2,11 @@ import importlib
 import os
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from partsynth.core.errors import PartSynthError, importing
 
@@ -27,7 +29,7 @@ def system_libraries():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
+def scratch_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PARTSYNTH_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
@@ -47,18 +49,35 @@ def cad():
 
 
 @pytest.fixture(scope="session")
-def demo_step(cad, tmp_path_factory):
-    path, document = tmp_path_factory.mktemp("cad") / "demo.step", cad["Document"]()
-    cad["build"](document)
-    document.write(path)
-    return path
+def made_once(tmp_path_factory):
+    """Makes a file or folder once for all of pytest-xdist's workers. Tests must copy it before they change it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "made_once"
+
+    def made(name, make):
+        with FileLock(folder / f"{name}.lock"):
+            if not (done := folder / f"{name}.done").exists():
+                make(folder / name)
+                done.touch()
+        return folder / name
+
+    return made
 
 
 @pytest.fixture(scope="session")
-def demo_recipe(demo_step, tmp_path_factory):
+def demo_step(cad, made_once):
+    def write(path):
+        cad["build"](document := cad["Document"]())
+        document.write(path)
+
+    return made_once("demo.step", write)
+
+
+@pytest.fixture(scope="session")
+def demo_recipe(demo_step, made_once):
     """All five procedures, small, with an off-centre K and unequal focal lengths."""
-    return write_recipe(
-        tmp_path_factory.mktemp("recipe"),
+    write = partial(
+        write_recipe,
         source=demo_step,
         classes=["manhole-box", "geometric-plate", "bracket"],
         images=14,
@@ -67,11 +86,12 @@ def demo_recipe(demo_step, tmp_path_factory):
         camera=SMALL_CAMERA | {"fx": 150, "fy": 161, "cx": 88.3, "cy": 52.6},
         sensor={"enabled": False},
     )
+    return made_once("recipe", write) / "recipe.yaml"
 
 
 @pytest.fixture(scope="session")
-def demo_dataset(demo_recipe, tmp_path_factory):
-    return generate(demo_recipe, tmp_path_factory.mktemp("demo") / "out")
+def demo_dataset(demo_recipe, made_once):
+    return made_once("demo", lambda folder: generate(demo_recipe, folder / "out")) / "out"
 
 
 @pytest.fixture

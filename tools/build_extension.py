@@ -79,11 +79,11 @@ def build_zip(wheels: list[Path], platform: str, archive: Path) -> None:
         (stage / "wheels").mkdir()
         for wheel in wheels:
             shutil.copy(wheel, stage / "wheels")
-        own = {
+        added = {
             "platforms": [platform],
             "wheels": [f"./wheels/{w.name}" for w in wheels],
         }
-        lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in own.items())
+        lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in added.items())
         (stage / "blender_manifest.toml").write_text(lines + (ROOT / "blender_manifest.toml").read_text())
         archive.parent.mkdir(parents=True, exist_ok=True)
         blender_tool("build", "--source-dir", stage, "--output-filepath", archive)

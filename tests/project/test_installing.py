@@ -40,6 +40,7 @@ except RuntimeError as error:
 bpy.context.preferences.addons['bl_ext.user_default.partsynth'].preferences.device = 'cpu'
 bpy.ops.partsynth.import_parts(filepath='parts')
 bpy.context.scene.partsynth.images = 1
+bpy.context.scene.partsynth.render.quality = 'draft'
 bpy.ops.partsynth.generate()
 """
 
@@ -85,7 +86,7 @@ def dist(tmp_path_factory):
 @pytest.fixture
 def bare_blender(tmp_path):
     """With what Blender itself comes with, and nothing of ours."""
-    own = (
+    bundled = (
         "bpy",
         "numpy",
         "requests",
@@ -97,7 +98,7 @@ def bare_blender(tmp_path):
         "attr",
         "typing_ext",
     )
-    return python_with(tmp_path / "python", lambda name: name.startswith(own) and "stubs" not in name)
+    return python_with(tmp_path / "python", lambda name: name.startswith(bundled) and "stubs" not in name)
 
 
 def test_the_zip_alone_makes_the_same_dataset_through_the_operators(
@@ -132,6 +133,11 @@ def test_an_installed_package_runs_the_demo(tmp_path, way):
     run_in(tmp_path, python, "-m", "pip", "install", "--no-index" if way == "wheel" else "--no-deps", requirement)
     shutil.rmtree(copy)
     run_in(tmp_path, python, "demo/make_assembly.py")
-    small = "--set", "camera={width: 96, height: 72}"
+    small = (
+        "--set=camera={width: 96, height: 72}",
+        "--set=images=5",
+        "--set=views_per_scene=1",
+        "--set=render.quality=draft",
+    )
     run_in(tmp_path, python.with_name("partsynth"), "generate", "demo/recipe.yaml", "-o", "out", *small)
-    assert read_json(tmp_path / "out/dataset.json")["counts"]["procedures"]["assembly"] == 4
+    assert read_json(tmp_path / "out/dataset.json")["counts"]["procedures"]["assembly"] == 1

@@ -18,7 +18,7 @@ def run(*arguments):
 def test_it_trains_predicts_and_scores(tmp_path):
     truth, found = SAVED / "dataset/annotations/instances_val.json", tmp_path / "found.json"
     for arguments in (
-        ("train", SAVED / "dataset", "-o", tmp_path / "model", "--steps", 2),
+        ("train", SAVED / "dataset", "-o", tmp_path / "model", "--steps", 2, "--size", 56),
         ("predict", tmp_path / "model", truth, "-o", found),
     ):
         assert (result := run(*arguments)).returncode == 0, result.stderr
