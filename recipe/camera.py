@@ -21,14 +21,16 @@ DEFAULT_FOCAL_PER_SIDE = 0.9
 
 @dataclass(frozen=True)
 class CameraSettings:
-    """The camera, in OpenCV's convention. Each view is framed on one target, its subject."""
+    """The camera, in OpenCV's convention. Each view is aimed at one target, called its subject."""
 
-    calibration: Path | None = setting(None, Location(), "A file of OpenCV, ROS, Kalibr, MATLAB or others.")
-    calibration_entry: str = setting(
-        "", Text(), "Which camera of that file, such as cam1. Unset: the colour one, or the first.", advanced=True
+    calibration: Path | None = setting(
+        None, Location(), "A calibration file from OpenCV, ROS, Kalibr, MATLAB or others."
     )
-    width: int | None = setting(None, SIDE, "Picture width. Unset: the calibration's, or 640.", example=640)
-    height: int | None = setting(None, SIDE, "Picture height. Unset: the calibration's, or 480.", example=480)
+    calibration_entry: str = setting(
+        "", Text(), "Which camera in that file, such as cam1. Unset: the colour one, or the first.", advanced=True
+    )
+    width: int | None = setting(None, SIDE, "Image width. Unset: the calibration's, or 640.", example=640)
+    height: int | None = setting(None, SIDE, "Image height. Unset: the calibration's, or 480.", example=480)
     fx: float | None = setting(
         None, FOCAL_LENGTH, "Focal length along x. Unset: fy, or 0.9 of the longer side.", example=576
     )
@@ -36,9 +38,11 @@ class CameraSettings:
     cx: float | None = setting(None, PRINCIPAL_POINT, "Principal point, x. Unset: (width - 1) / 2.", example=319.5)
     cy: float | None = setting(None, PRINCIPAL_POINT, "Principal point, y. Unset: (height - 1) / 2.", example=239.5)
     projection: str | None = setting(
-        None, Choice(("pinhole", "fisheye")), "The lens's model. Unset: the calibration's, or pinhole."
+        None, Choice(("pinhole", "fisheye")), "Lens model. Unset: the calibration's, or pinhole."
     )
-    distortion: tuple[float, ...] | None = setting(None, Coefficients(), "As OpenCV has it. BOP stays undistorted.")
+    distortion: tuple[float, ...] | None = setting(
+        None, Coefficients(), "OpenCV's distortion coefficients. BOP images stay undistorted."
+    )
     distance_m: Range | None = setting(
         None,
         Span(Number(1e-4, 1e4, "m")),
@@ -46,7 +50,7 @@ class CameraSettings:
         example=(0.5, 1.5),
     )
     subject_size: Range = setting(
-        (0.18, 0.62), Span(Number(0.01, 2)), "The subject's diameter, as a share of the picture's shorter side."
+        (0.18, 0.62), Span(Number(0.01, 2)), "The subject's diameter, as a fraction of the image's shorter side."
     )
     subject_px: Range | None = setting(
         None,
@@ -62,16 +66,22 @@ class CameraSettings:
         advanced=True,
     )
     roll_deg: Range = setting(
-        (-45.0, 45.0), Span(Number(-180, 180, "degrees")), "Turn about the viewing axis.", advanced=True
+        (-45.0, 45.0), Span(Number(-180, 180, "degrees")), "Rotation about the viewing axis.", advanced=True
     )
     mount_m: tuple[float, ...] | None = setting(
-        None, point(1e4, "m"), "A fixed place, from the middle of the parts' floor; z is up.", advanced=True
+        None, point(1e4, "m"), "A fixed camera's position, from the centre of the floor; z is up.", advanced=True
     )
-    look_at_m: tuple[float, ...] = setting((0.0, 0.0, 0.0), point(1e4, "m"), "What the mount points at.", advanced=True)
-    jitter_m: float = setting(0.01, Number(0, 100, "m"), "How far the mount may be off, each way.", advanced=True)
-    jitter_deg: float = setting(2.0, Number(0, 180, "degrees"), "How far it may be turned, each way.", advanced=True)
+    look_at_m: tuple[float, ...] = setting(
+        (0.0, 0.0, 0.0), point(1e4, "m"), "The point that a fixed camera looks at.", advanced=True
+    )
+    jitter_m: float = setting(
+        0.01, Number(0, 100, "m"), "Largest random shift of a fixed camera, along each axis.", advanced=True
+    )
+    jitter_deg: float = setting(
+        2.0, Number(0, 180, "degrees"), "Largest random rotation of a fixed camera, about each axis.", advanced=True
+    )
     rig: tuple[Mapping[str, tuple[float, ...]], ...] = setting(
-        (), Rig(), "Further cameras in the first one's axes, as for stereo. Each gives the next image.", advanced=True
+        (), Rig(), "Further cameras in the first one's frame, as for stereo. Each gives the next image.", advanced=True
     )
 
     @property

@@ -21,14 +21,14 @@ UNSET = ("", "~", "null", "Null", "NULL")
 
 @dataclass(frozen=True)
 class Place:
-    """Where a value stands: its dotted key, the folder of its relative paths, and the user's own procedures."""
+    """Where a value stands: its dotted key, the folder of its relative paths, and the custom procedures' names."""
 
     key: str
     folder: Path
-    own_names: tuple[str, ...] = ()
+    custom_procedures: tuple[str, ...] = ()
 
     def child(self, name: str) -> "Place":
-        return Place(f"{self.key}.{name}" if self.key else name, self.folder, self.own_names)
+        return Place(f"{self.key}.{name}" if self.key else name, self.folder, self.custom_procedures)
 
     def refuse(self, raw: Raw, wanted: str) -> InputError:
         shown = repr(raw)
@@ -129,15 +129,15 @@ class Choices:
 
 @dataclass(frozen=True)
 class Weights:
-    """Shares by name, in any scale. A list weighs its names equally; one word is a name or a preset."""
+    """Weights by name, in any scale. A list weighs its names equally; one word is a name or a preset."""
 
     options: tuple[str, ...]
     presets: Mapping[str, Mapping[str, float] | None] = field(default_factory=dict)
     extensible: bool = False
 
     def parse(self, raw: Raw, place: Place) -> Mapping[str, float] | None:
-        if self.extensible and place.own_names:
-            return Weights((*self.options, *place.own_names), self.presets).parse(raw, place)
+        if self.extensible and place.custom_procedures:
+            return Weights((*self.options, *place.custom_procedures), self.presets).parse(raw, place)
         if isinstance(raw, str) and Choice((*self.options, *self.presets)).parse(raw, place) in self.presets:
             preset = self.presets[raw.lower()]
             return preset and dict(preset)
@@ -222,8 +222,11 @@ class SymmetryByName:
     def parse(self, raw: Raw, place: Place) -> dict[str, tuple[dict[str, Any], ...]]:
         if not isinstance(raw, dict):
             raise place.refuse(raw, self.describe())
-        listed = {name: [] if own == "none" else own if isinstance(own, list) else [own] for name, own in raw.items()}
-        return {name: tuple(self._entry(entry, place.child(name)) for entry in own) for name, own in listed.items()}
+        return {name: self._entries(stated, place.child(name)) for name, stated in raw.items()}
+
+    def _entries(self, raw: Raw, place: Place) -> tuple[dict[str, Any], ...]:
+        listed = [] if raw == "none" else raw if isinstance(raw, list) else [raw]
+        return tuple(self._entry(entry, place) for entry in listed)
 
     def _entry(self, raw: Raw, place: Place) -> dict[str, Any]:
         if not isinstance(raw, dict) or raw.keys() != {"axis", "order"} or not isinstance(raw["axis"], list):

@@ -54,39 +54,45 @@ GPU_KINDS = ("optix", "cuda", "hip", "metal", "oneapi")
 
 @dataclass(frozen=True)
 class MeshSettings:
-    """How mesh files are read. STEP files, Classes/Structure folders and BOP models state their own units."""
+    """How mesh files are read. STEP files, Classes/Structure folders and BOP models state their units."""
 
-    unit: str = setting("auto", Choice(MESH_UNITS), "Unit of mesh files. auto: as the file states, or else mm.")
+    unit: str = setting(
+        "auto", Choice(MESH_UNITS), "Unit of mesh files. auto: the format's or the file's unit, or else mm."
+    )
     files: tuple[str, ...] = setting((), Names(), "Use only these files of a folder of parts.", advanced=True)
 
 
 @dataclass(frozen=True)
 class PartSettings:
-    """What a scene holds. An `assembly` scene holds what the CAD file does, less what is left out."""
+    """The parts in a scene. An `assembly` scene holds those of the CAD file, minus any that are left out."""
 
     instances_per_class: Counts = setting(
         (1, 3), Span(Number(0, 500, whole=True)), "Instances of each class in a scene. A scene has at least one target."
     )
     distractors: Counts = setting(
-        (4, 8), Span(Number(0, 1000, whole=True)), "Passive parts in a scene, mostly of the targets' size."
+        (4, 8), Span(Number(0, 1000, whole=True)), "Passive parts in a scene, mostly of about the targets' size."
     )
-    in_bin: Counts = setting((12, 24), Span(Number(1, 1000, whole=True)), "Parts in a bin, targets and others.")
-    upright: float = setting(0.5, SHARE, "The share of resting parts that are set down on a base. In a bin all tumble.")
+    in_bin: Counts = setting(
+        (12, 24), Span(Number(1, 1000, whole=True)), "Parts in a bin, targets and distractors together."
+    )
+    upright: float = setting(0.5, SHARE, "Fraction of resting parts that stand on a base. Not used in a bin.")
     up: str = setting(
         "auto",
         Choice((*AXES, "auto")),
-        "The axis that then points up. auto: any firm pose.",
+        "The part's axis that points up when it stands. auto: any stable pose.",
         advanced=True,
     )
     passive_left_out: Range = setting(
-        (0.0, 0.0), Span(SHARE), "The share of an assembly's passive parts that is missing."
+        (0.0, 0.0), Span(SHARE), "Fraction of an assembly's passive parts that are left out."
     )
-    targets_left_out: Range = setting((0.0, 0.0), Span(SHARE), "The share of its targets that is; one always stays.")
+    targets_left_out: Range = setting(
+        (0.0, 0.0), Span(SHARE), "Fraction of an assembly's targets that are left out. One always stays."
+    )
     distractor_scale: Range = setting(
         (1.0, 1.0), Span(Number(0.1, 10)), "Scale of loose distractors, unless shaped like a target.", advanced=True
     )
     classes_per_scene: int = setting(
-        12, Number(1, 1000, whole=True), "With more classes than this, they take turns.", advanced=True
+        12, Number(1, 1000, whole=True), "Most classes in a scene. Any more take turns.", advanced=True
     )
     spread: Range = setting(
         (0.8, 1.25), Span(Number(0.1, 20)), "How far apart the parts lie; 1 is a loose heap.", advanced=True
@@ -95,28 +101,30 @@ class PartSettings:
 
 @dataclass(frozen=True)
 class AssetSettings:
-    """Backdrops: folders from ambientCG and Poly Haven as they were downloaded, and your photographs."""
+    """Backgrounds: folders downloaded from ambientCG and Poly Haven, and your photographs."""
 
     textures: Path | None = setting(None, Location(folder=True), "Floor and wall textures. Unset: generated ones.")
-    hdris: Path | None = setting(None, Location(folder=True), "Panoramas (.hdr, .exr). Unset: those Blender ships.")
+    hdris: Path | None = setting(
+        None, Location(folder=True), "Panoramas (.hdr, .exr). Unset: those that come with Blender."
+    )
     photos: Path | None = setting(
-        None, Location(folder=True), "Photographs of your site without any target, for photo."
+        None, Location(folder=True), "Backgrounds for the procedure photo. They must show no target."
     )
 
 
 @dataclass(frozen=True)
 class EnvironmentSettings:
-    """Your own Blender scene, for the procedure `environment`."""
+    """Your Blender scene, for the procedure `environment`."""
 
     file: Path | None = setting(None, Location(), "A .blend file, with its lights and world.")
-    region: str = setting("Region", Text(), "Its object whose box the parts are dropped into. It is not rendered.")
+    region: str = setting("Region", Text(), "The object whose bounding box parts are dropped into. It is not rendered.")
 
 
 @dataclass(frozen=True)
 class RenderSettings:
-    """Cycles. Nothing here changes the scenes, the views, the labels or the exposure."""
+    """Blender's renderer, Cycles. These do not change the scenes, views, labels or exposure."""
 
-    quality: str = setting("standard", Choice(QUALITIES), "Samples and denoising.")
+    quality: str = setting("standard", Choice(QUALITIES), "Sets the number of samples and the denoising.")
     device: str = setting(
         "auto", Choice(("auto", "cpu", *GPU_KINDS)), "auto takes the first kind of GPU found, else the CPU."
     )
@@ -126,44 +134,44 @@ class RenderSettings:
 class FileSettings:
     """Details of the output formats."""
 
-    picture: str = setting("jpg", Choice(("jpg", "png")), "Picture format. bop_toolkit expects jpg.")
-    jpeg_quality: int = setting(95, Number(1, 100, whole=True), "Quality of jpg pictures.", advanced=True)
+    picture: str = setting("jpg", Choice(("jpg", "png")), "Image format. bop_toolkit expects jpg.")
+    jpeg_quality: int = setting(95, Number(1, 100, whole=True), "Quality of jpg images.", advanced=True)
     yolo: str = setting("boxes", Choice(("boxes", "polygons", "oriented")), "What the YOLO labels hold.")
-    crops: bool = setting(False, Flag(), "Cut each target out, into one folder a class, for classifiers.")
+    crops: bool = setting(False, Flag(), "Save a crop of each target, in a folder for each class, for classifiers.")
     normals: bool = setting(False, Flag(), "Add surface normals to the HDF5 files.")
     report: bool = setting(True, Flag(), "Audit the dataset at the end, and write its report.")
 
 
 @dataclass(frozen=True)
 class KeypointSettings:
-    """Points on each target, with their visibility: in COCO, and in YOLO beside boxes."""
+    """Points on each target, with their visibility. They are written to COCO, and to YOLO boxes."""
 
     enabled: bool = setting(False, Flag(), "Write keypoints.")
     points: Mapping[str, tuple[tuple[float, ...], ...]] = setting(
-        {}, PointsByName(), "A class's points in its drafting frame. Other classes get their box's eight corners."
+        {}, PointsByName(), "A class's points in its part frame. Other classes get their 3D box's eight corners."
     )
 
 
 @dataclass(frozen=True)
 class SymmetrySettings:
-    """The turns that leave a class looking the same, for BOP's models_info.json."""
+    """The rotations that leave a part looking the same, for BOP's models_info.json and for keypoints."""
 
     tolerance: float = setting(
-        0.002, Number(0.0002, 0.03), "Features below this share of the part's size are overlooked."
+        0.002, Number(0.0002, 0.03), "Features smaller than this fraction of the part's size are ignored."
     )
     overrides: Mapping[str, tuple[Mapping[str, Any], ...]] = setting(
-        {}, SymmetryByName(), "Symmetries to state for a class, with axes in its drafting frame.", advanced=True
+        {}, SymmetryByName(), "Symmetries that you state for a class, with axes in its part frame.", advanced=True
     )
 
 
 @dataclass(frozen=True)
 class SliverSettings:
-    """Instances too slight to learn from: `iscrowd` in COCO, and left out of YOLO."""
+    """Ignore regions: instances that show too little to learn from. COCO marks them `iscrowd`; YOLO omits them."""
 
-    pixels: int = setting(25, Number(0, 1e6, "px", whole=True), "Fewer visible pixels make a sliver.")
-    visible: float = setting(0.1, SHARE, "A smaller visible fraction makes a sliver too, except in `assembly`.")
+    pixels: int = setting(25, Number(0, 1e6, "px", whole=True), "An instance with fewer visible pixels is ignored.")
+    visible: float = setting(0.1, SHARE, "An instance with a smaller visible fraction is ignored, except in assembly.")
     unless_covering: float = setting(
-        0.01, SHARE, "From this share of the picture, the visible fraction does not matter."
+        0.01, SHARE, "An instance that covers this fraction of the image is kept, whatever its visible fraction."
     )
 
     def for_procedure(self, procedure: str) -> "SliverSettings":
@@ -188,13 +196,18 @@ class Recipe:
     procedures: Mapping[str, float] | None = setting(
         None,
         Weights(PROCEDURES, PRESETS, extensible=True),
-        "The mix of scene kinds. Unset: a broad mix that suits the parts.",
+        "The kinds of scene, with their weights. Unset: a broad mix that suits the parts.",
     )
-    split: Mapping[str, float] = setting({"train": 0.8, "val": 0.2}, Weights(SPLITS), "Shares of the scenes.")
+    split: Mapping[str, float] = setting(
+        {"train": 0.8, "val": 0.2}, Weights(SPLITS), "Fraction of the scenes in each split."
+    )
     views_per_scene: int = setting(5, Number(1, 1000, whole=True), "Images of each scene.")
     outputs: tuple[str, ...] = setting(OUTPUTS, Choices(OUTPUTS), "The formats to write.")
     class_ids: Mapping[str, int] = setting(
-        {}, NumberByName(Number(1, MAX_CLASS_ID, whole=True)), "Fixed ids. Other classes count from 1.", advanced=True
+        {},
+        NumberByName(Number(1, MAX_CLASS_ID, whole=True)),
+        "Fixed ids. Other classes count from 1.",
+        advanced=True,
     )
     format: int = setting(
         RECIPE_FORMAT, Number(1, RECIPE_FORMAT, whole=True), "Version of the recipe format.", advanced=True

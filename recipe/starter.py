@@ -15,7 +15,7 @@ _OPTIONS = """\
 images: 1000
 format: 1
 
-# All else has a default that suits the parts' sizes. To change one, remove its "# ".
+# Every other setting has a default that suits the parts' sizes. To change one, remove its "# ".
 # procedures: {hdri_float: 60, room_drop: 20, room_float: 20}
 # split: {train: 0.8, val: 0.2}
 # camera: {width: 640, height: 480, fx: 572.4, fy: 573.6, cx: 325.3, cy: 242.0}

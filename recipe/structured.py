@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .kinds import Choice, Number, Place, Raw, Span
+from .kinds import SHARE, Choice, Number, Place, Raw, Span
 
 Band = tuple[float, float, float]
-_SHARE = Number(0, 1)
+
 _MOST_ENTRIES = 256
 
 
@@ -75,7 +75,7 @@ class Bands:
     def _band(self, raw: Raw, place: Place) -> Band:
         if not isinstance(raw, list) or len(raw) not in (2, 3):
             raise place.refuse(raw, self.describe())
-        low, high = Span(_SHARE).parse(raw[:2], place)
+        low, high = Span(SHARE).parse(raw[:2], place)
         if not high:
             raise place.refuse(raw, "a band that reaches above 0")
         return low, high, Number(0, 1e9).parse(raw[2], place) if raw[2:] else 1.0
@@ -91,10 +91,10 @@ class PointsByName:
             raise place.refuse(raw, self.describe())
         found = {}
         for name, points in raw.items():
-            own, wanted = place.child(name), f"a list of 1 to {_MOST_ENTRIES} points, like [[0, 0, 12.5]]"
-            if not points or not all(isinstance(item, list) for item in _listed(points, own, wanted)):
-                raise own.refuse(points, wanted)
-            found[name] = tuple(point(1e7, "mm").parse(item, own) for item in points)
+            in_class, wanted = place.child(name), f"a list of 1 to {_MOST_ENTRIES} points, like [[0, 0, 12.5]]"
+            if not points or not all(isinstance(item, list) for item in _listed(points, in_class, wanted)):
+                raise in_class.refuse(points, wanted)
+            found[name] = tuple(point(1e7, "mm").parse(item, in_class) for item in points)
         return found
 
     def describe(self) -> str:
@@ -140,14 +140,14 @@ class MaterialByName:
             choice["family"] = Choice((*self.families, "own")).parse(raw["family"], place)
         if "colour" in raw:
             if choice.get("family") == "own":
-                raise place.refuse(raw, "either own or a colour")
+                raise place.refuse(raw, "either `own` (the part's original material) or a colour")
             choice["colour"] = self._colour(raw["colour"], place)
         return choice
 
     def _colour(self, raw: Raw, place: Place) -> str:
         if isinstance(raw, str) and re.fullmatch("#?[0-9a-fA-F]{6}", raw):
             return f"#{raw.removeprefix('#').lower()}"
-        raise place.refuse(raw, "a family, own, or a colour like '#1f4e9c' (in quotes, for # starts a comment)")
+        raise place.refuse(raw, "a material family, `own`, or a colour like '#1f4e9c' (in quotes: # starts a comment)")
 
     def describe(self) -> str:
         return f"{{class: one of {', '.join(self.families)}, own, a colour like '#1f4e9c', or {{family, colour}}}}"

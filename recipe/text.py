@@ -92,7 +92,7 @@ def portable_yaml(recipe: Recipe, folder: Path) -> str:
 
 
 def dataset_yaml(recipe: Recipe, out: Path) -> str:
-    """For a dataset's own recipe.yaml, which moves with its project and names none of the folders above that."""
+    """For the recipe.yaml inside a dataset, which moves with its project and names none of the folders above that."""
     text = dump_yaml(plain(recipe, lambda path: discreet_path(path, out.resolve()) or stand_in(path)))
     hint = f"# Only the machine that made this dataset knows the {PREFIX} paths. On another, put in your own.\n"
     return hint * (PREFIX in text) + text

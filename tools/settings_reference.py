@@ -11,7 +11,10 @@ PAGE = Path(__file__).resolve().parents[1] / "docs/settings.md"
 INTRODUCTION = """\
 # Settings
 
-Every key of a [recipe](recipes.md). `tools/settings_reference.py` writes this page from `recipe/settings.py`.
+Every key of a [recipe](recipes.md). Targets are the parts to label, and passive parts are all others. Values are drawn
+at random from a range `[low, high]`; one number fixes the value. Keys that end in `_share` are fractions.
+
+`tools/settings_reference.py` writes this page from the declarations in `recipe/`.
 """
 
 
