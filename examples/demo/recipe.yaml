@@ -1,8 +1,8 @@
-# make_assembly.py writes demo.step.
+# `python tools/run.py demo` writes demo.step, with make_assembly.py.
 source: demo.step
 classes: [manhole-box, geometric-plate, bracket]
 images: 20
 
-# So that so few images show all five procedures.
+# Equal weights and few views, so that 20 images show five procedures.
 procedures: all
 views_per_scene: 2

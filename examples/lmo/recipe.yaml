@@ -1,4 +1,4 @@
-# Eight scanned objects from LM-O, with every setting at its default but the camera. See docs/sim-to-real.md.
+# Eight scanned objects from LM-O, with every setting at its default but the camera and the up axis. See docs/sim-to-real.md.
 source: data/models
 parts: {up: z}  # these models stand on their base
 images: 2000

@@ -1,4 +1,4 @@
-# Procedures, picture quality and randomisation, at equal numbers of pictures and steps. See docs/sim-to-real.md.
+# Procedures, render quality and randomisation, at equal numbers of images and steps. See docs/sim-to-real.md.
 recipe: recipe.yaml
 settings: {images: 150, render.quality: draft}   # what two CPU cores can do in an hour
 test: data/coco.json

@@ -1,8 +1,8 @@
 # Which training set works best? See docs/validation.md. Paths are relative to this file.
 recipe: ../demo/recipe.yaml
-settings: {images: 500, render.quality: standard}   # for every arm
-test: photographs/test         # COCO or YOLO; frozen once the study has begun
-real: photographs/train        # other photographs, for the reference and the real_images arms
+settings: {images: 500, render.quality: standard}   # for every variant
+test: photographs/test         # any label set; it must not change once the study has begun
+real: photographs/train        # other photographs, for the reference and real_images
 seeds: 3
 goal: 0.9                      # mAP50
 
@@ -17,7 +17,7 @@ compare:
   matrix: 50
 
 sign_off:
-  arm: 20 real fine-tuned
-  precision: 0.9               # of the real-only reference's
+  arm: 20 real fine-tuned      # the variant to judge
+  precision: 0.9               # as a fraction of that of the variant `real only`
   recall: 0.95
   not_covered: [Oily parts, The night shift's light]
