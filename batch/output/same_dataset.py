@@ -66,7 +66,9 @@ class Earlier:
         """As today's recipes hold it. Raises InputError if they no longer can."""
         raw, stored = recipe_as_raw(self.settings[item.key]), self.settings.get("procedures")
         names = tuple(name for name in stored if name not in PROCEDURES) if isinstance(stored, dict) else ()
-        return None if raw in UNSET else item.kind.parse(raw, Place(item.key, Path(), names))
+        if raw in UNSET:
+            return "" if item.default == "" else None  # an unset text is empty, never None
+        return item.kind.parse(raw, Place(item.key, Path(), names))
 
 
 def with_earlier_defaults(recipe: Recipe, stated: Collection[str], earlier: Earlier) -> tuple[Recipe, list[str]]:
