@@ -1,11 +1,11 @@
-"""PartSynth from Python: make a dataset, with procedures of your own if you like. See docs/python.md."""
+"""PartSynth from Python: make a dataset, with custom procedures if you like. See docs/python.md."""
 
-import inspect
 import os
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -48,14 +48,9 @@ def procedure(
         if module := sys.modules.get(function.__module__):  # the workers cannot import the user's module
             cloudpickle.register_pickle_by_value(module)
         code = function.__code__
-        constants = [
-            value for value in code.co_consts if not inspect.iscode(value) and not isinstance(value, frozenset)
-        ]
-        enclosed = [
-            cell.cell_contents
-            for cell in function.__closure__ or ()
-            if isinstance(cell.cell_contents, int | float | str)
-        ]
+        constants = [value for value in code.co_consts if not isinstance(value, CodeType | frozenset)]
+        cells = (cell.cell_contents for cell in function.__closure__ or ())
+        enclosed = [value for value in cells if isinstance(value, int | float | str)]
         fingerprint = repr((code.co_code, code.co_names, constants, enclosed, room, elevation_deg))
         return Procedure(
             name, OwnArrangement(function), "textures" if room else "hdris", elevation_deg, fingerprint=fingerprint

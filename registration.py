@@ -9,14 +9,16 @@ import bpy
 from .addon import activity, preferences, settings
 from .cli import main
 from .operators import generate, parts, recipes, samples
-from .panels import generate as generate_panels
-from .panels import parts as parts_panels
-from .panels import procedures as procedures_panels
-from .panels import settings as settings_panels
+from .panels import generate as generate_panel
+from .panels import parts as parts_panel
+from .panels import procedures as procedures_panel
+from .panels import settings as settings_panel
 
-_MODULES: tuple[Any, ...] = (settings, generate, parts, recipes, samples)
-_MODULES += (parts_panels, procedures_panels, generate_panels, settings_panels)
-_CLASSES = (preferences.Preferences, *(item for module in _MODULES for item in module.CLASSES))
+# Each module's Blender classes are registered in the order of their definitions, which is that of the sidebar too.
+_MODULES: tuple[Any, ...] = (preferences, settings, generate, parts, recipes, samples)
+_MODULES += (parts_panel, procedures_panel, generate_panel, settings_panel)
+_DEFINED = [item for module in _MODULES for item in vars(module).values() if isinstance(item, type)]
+CLASSES = (*(item for item in _DEFINED if issubclass(item, bpy.types.bpy_struct)), *settings_panel.GROUP_PANELS)
 _types: Any = bpy.types
 _undo = ExitStack()
 
@@ -24,7 +26,7 @@ _undo = ExitStack()
 def register_all() -> None:
     """A failure midway takes back what was done so far."""
     with ExitStack() as undo:
-        for item in _CLASSES:
+        for item in CLASSES:
             bpy.utils.register_class(item)
             undo.callback(bpy.utils.unregister_class, item)
         _types.Scene.partsynth = bpy.props.PointerProperty(type=settings.Settings)

@@ -1,4 +1,4 @@
-"""One scene of the dataset, shown in the user's Blender in a scene of its own, and taken away again."""
+"""One scene of the dataset, shown in the user's Blender as a separate scene, and taken away again."""
 
 from pathlib import Path
 from typing import Any

@@ -13,9 +13,8 @@ from ..recipe import kinds, structured
 from ..recipe.schema import Setting, settings_of
 from ..recipe.settings import Recipe
 from .exact_numbers import exact, remember
-from .widgets import enum_items, labelled_row, path_property, title
+from .widgets import enum_items, labelled_row, path_property, props, title
 
-props: Any = bpy.props
 CUSTOM = "custom"
 _UNSET = "unset"
 _UNIT_SUFFIXES = ("_m", "_deg", "_ev", "_px", "_k")
@@ -162,7 +161,7 @@ class LocationField(Field):
 
 
 class TextField(Field):
-    """Lists and mappings, typed as in YAML."""
+    """Lists, mappings and any other kind without a widget, typed as in YAML."""
 
     def _property(self, **texts: Any) -> Any:
         texts["description"] += f". Type {self.kind.describe()}"
@@ -256,20 +255,11 @@ _FIELD_TYPES: dict[type, type[Field]] = {
     kinds.Choices: ChoicesField,
     kinds.Location: LocationField,
     kinds.Weights: WeightsField,
-    kinds.NumberByName: TextField,
-    kinds.Names: TextField,
-    kinds.SymmetryByName: TextField,
     structured.Text: Field,
-    structured.Numbers: TextField,
-    structured.Coefficients: TextField,
-    structured.Bands: TextField,
-    structured.PointsByName: TextField,
-    structured.Rig: TextField,
-    structured.MaterialByName: TextField,
 }
 # The part list stands for the classes, and the format is not the user's to choose.
 FIELDS: dict[str, Any] = {
-    item.key: _FIELD_TYPES[type(item.kind)](item)
+    item.key: _FIELD_TYPES.get(type(item.kind), TextField)(item)
     for item in settings_of(Recipe)
     if item.key not in ("classes", "format")
 }

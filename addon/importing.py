@@ -23,7 +23,7 @@ from .fields import FIELDS, by_code
 from .objects import evaluated_shapes
 
 
-def import_source(settings: Any, path: Path, meshes: MeshSettings) -> Source:
+def import_source(settings: Any, path: Path, meshes: MeshSettings) -> None:
     """An earlier import is hidden, not deleted: the user may have worked on it."""
     source, scene = read_source(path, meshes), settings.id_data
     if settings.imported:
@@ -34,19 +34,14 @@ def import_source(settings: Any, path: Path, meshes: MeshSettings) -> Source:
 
     part_rows.clear(settings)
     for product, listed in listed_products(source).items():
-        texts = {
-            "name": product.name,
-            "path": listed.first.path,
-            "selector": listed.selector,
-            "kind": listed.first.kind,
-        }
-        part_rows.add(settings, objects[product], listed.first.extents_m, instances=listed.instances, **texts)
+        first = listed.first
+        texts = {"name": product.name, "path": first.path, "selector": listed.selector, "kind": first.kind}
+        part_rows.add(settings, objects[product], first.extents_m, instances=listed.instances, **texts)
     FIELDS["source"].write(settings, path)
     FIELDS["meshes.files"].write(settings, meshes.files)
     settings.from_objects, settings.notes = False, "\n".join(source.notes)
     settings.has_assembly = sum(c.assembly_from_product is not None and bool(c.product.mesh) for c in source.walk()) > 1
     show_classes(settings, source, None)
-    return source
 
 
 def show_classes(settings: Any, source: Source, selectors: Mapping[str, Sequence[str]] | None) -> None:

@@ -1,4 +1,4 @@
-"""The user's own objects as parts: their evaluated geometry, and a snapshot of it for the workers."""
+"""Objects of the open file as parts: their evaluated geometry, and a snapshot of it for the workers."""
 
 import hashlib
 from collections import defaultdict
@@ -87,7 +87,7 @@ class _Evaluated:
 def evaluated_shapes(
     scene: Any, objects: Sequence[Any], blend: Path = Path()
 ) -> Iterator[tuple[list[Shape], list[Any]]]:
-    """The objects' shapes in metres, with modifiers and instances, and the meshes that their skins name."""
+    """The objects' shapes in metres, with modifiers and instances, and the meshes that their submeshes name."""
     layer = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
     with bpy.context.temp_override(scene=scene, view_layer=layer):
         depsgraph: Any = bpy.context.evaluated_depsgraph_get()
@@ -113,9 +113,9 @@ def _shapes(pieces: Mapping[Any, Sequence[tuple[_Piece, Array]]], placed: Mappin
         rotation = polar(matrix[:3, :3])[0]
         rigid = pose(rotation @ np.diag([np.sign(np.linalg.det(rotation)), 1, 1]), matrix[:3, 3])
         # Scale and mirror stay in the shape.
-        local = [(piece, np.linalg.inv(rigid) @ own) for piece, own in pieces[item]]
-        key = tuple((piece.digest, _rough(own[:3])) for piece, own in local)
+        local = [(piece, np.linalg.inv(rigid) @ placement) for piece, placement in pieces[item]]
+        key = tuple((piece.digest, _rough(placement[:3])) for piece, placement in local)
         if key not in shapes:
-            shapes[key] = Shape(join([piece.mesh.transformed(own) for piece, own in local]), [])
+            shapes[key] = Shape(join([piece.mesh.transformed(placement) for piece, placement in local]), [])
         shapes[key].placements.append((item, rigid))
     return list(shapes.values())

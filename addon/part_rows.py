@@ -27,9 +27,9 @@ def clear(settings: Any) -> None:
 
 
 def add(settings: Any, objects: Iterable[Any], extents_m: Any, **values: Any) -> None:
-    row = settings.rows.add()
     from ..core.source import size_text
 
+    row = settings.rows.add()
     row.size = size_text(extents_m).replace("x", "\N{MULTIPLICATION SIGN}")
     for name, value in values.items():
         setattr(row, name, value)
@@ -72,11 +72,8 @@ def classes_edited(settings: Any) -> None:
                 row.flat = any(is_flat(member.object) for member in row.members[:1] if member.object)
             if not row.flat:
                 bulky.add(name)
-    settings.class_names, settings.flat_classes, settings.stated_classes = (
-        json.dumps(names),
-        len(names) - len(bulky),
-        "",
-    )
+    settings.class_names, settings.stated_classes = json.dumps(names), ""
+    settings.flat_classes = len(names) - len(bulky)
     FIELDS["procedures"].show_preset(settings)
 
 

@@ -23,7 +23,7 @@ from .preferences import preferences
 
 
 def recipe_of(settings: Any, source: Path | None = None) -> Recipe:
-    """The panel's settings, checked as a typed recipe is. `source` stands in for the panel's own."""
+    """The panel's settings, checked as a typed recipe is. `source` stands in for the panel's source."""
     from ..recipe.text import parse_recipe, recipe_as_raw, with_value
 
     raw: Raw = {}
@@ -46,10 +46,9 @@ def with_preferences(recipe: Recipe, device: bool = True) -> Recipe:
         return recipe
     folders = {name: getattr(chosen, name) for name in ("textures", "hdris") if not getattr(recipe.assets, name)}
     assets = replace(recipe.assets, **{n: Path(bpy.path.abspath(f)).resolve() for n, f in folders.items() if f})
-    render = (
-        replace(recipe.render, device=chosen.device) if device and recipe.render.device == "auto" else recipe.render
-    )
-    return replace(recipe, assets=assets, render=render)
+    if device and recipe.render.device == "auto":
+        recipe = replace(recipe, render=replace(recipe.render, device=chosen.device))
+    return replace(recipe, assets=assets)
 
 
 def runnable_recipe(settings: Any, snapshot_folder: Path, device: bool = True) -> Recipe:
@@ -68,6 +67,7 @@ def runnable_recipe(settings: Any, snapshot_folder: Path, device: bool = True) -
 def recipe_for_dataset(settings: Any, out: Path) -> Recipe:
     """A dataset that is carried on keeps the snapshot that it began with, so its materials never change midway."""
     from ..batch.output.folder import earlier_description
+    from ..io.output_folders import refusal
     from ..recipe.text import load_recipe
     from .snapshot import same_parts
 
@@ -77,9 +77,7 @@ def recipe_for_dataset(settings: Any, out: Path) -> Recipe:
     with tempfile.TemporaryDirectory() as folder:
         recipe = runnable_recipe(settings, Path(folder))
         if not same_parts(Path(folder), earlier):
-            raise InputError(
-                f"{out} holds a dataset of other parts. Nothing was changed. Choose another output folder."
-            )
+            raise refusal(out, "holds a dataset of other parts")
     return replace(recipe, source=earlier)
 
 

@@ -52,7 +52,7 @@ class Settings(bpy.types.PropertyGroup):
     active_row: IntProperty(name="Part", get=part_rows.active_index, set=part_rows.activate)
     last_row: IntProperty()
     search: StringProperty(name="Search", description="Show parts with this in their name", options={"TEXTEDIT_UPDATE"})
-    class_name: StringProperty(name="Class", description="The class to assign. Empty: each part's own name")
+    class_name: StringProperty(name="Class", description="The class to assign. Empty: each part's name")
     from_objects: BoolProperty(description="The parts are objects of this file, not a source file")
     has_assembly: BoolProperty()
     stated_classes: StringProperty(description="A loaded recipe's classes as JSON; they hold until a row is edited")
@@ -74,8 +74,6 @@ class Settings(bpy.types.PropertyGroup):
 
 for _field in FIELDS.values():
     Settings.__annotations__.update(_field.properties())
-
-CLASSES = (Member, PartRow, Settings)
 
 
 def settings_in(context: Any) -> Any:

@@ -21,13 +21,13 @@ def write_snapshot(settings: Any, folder: Path) -> None:
             raise InputError(f"'{gone[0]}' was deleted, emptied or disabled. Select the parts and use them again.")
         parts = []
         for shape in shapes:
-            own = [rows[item] for item, _ in shape.placements]
-            if len(classes := {row.category.strip() for row in own}) > 1:
+            members = [rows[item] for item, _ in shape.placements]
+            if len(classes := {row.category.strip() for row in members}) > 1:
                 raise InputError(
-                    f"'{own[0].name}' and another part are now alike. Select the parts and use them again."
+                    f"'{members[0].name}' and another part are now alike. Select the parts and use them again."
                 )
             instances = [(item.name, matrix) for item, matrix in shape.placements]
-            parts.append(ExportedPart(own[0].selector, classes.pop(), shape.mesh, instances))
+            parts.append(ExportedPart(members[0].selector, classes.pop(), shape.mesh, instances))
         write_part_folder(folder, part_rows.class_names(settings), parts)
         if meshes:
             bpy.data.libraries.write(str(folder / MATERIALS_FILE), set(meshes), path_remap="ABSOLUTE")

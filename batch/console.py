@@ -1,16 +1,14 @@
 """What a job tells a terminal: what it is about to do, a progress bar, and a summary."""
 
-import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from ..core.parts import Library
+from ..core.progress import ImageProgress, duration_text
 from ..core.source import size_text
 from ..procedures.context import Procedure
 from ..recipe.settings import Recipe
@@ -25,14 +23,12 @@ def generate_with_console(
     recipe: Recipe,
     out: Path,
     parallelism: Parallelism,
-    own_procedures: Sequence[Procedure] = (),
+    custom_procedures: Sequence[Procedure] = (),
     stated: Collection[str] = (),
 ) -> dict[str, Any]:
-    start, progress = time.perf_counter(), _Bar()
-    try:
-        description = generate(recipe, out, progress, parallelism, own_procedures, stated=stated)
-    finally:
-        progress.close()
+    start = time.perf_counter()
+    with closing(_Console()) as progress:
+        description = generate(recipe, out, progress, parallelism, custom_procedures, stated=stated)
     if not description["complete"]:
         print(f"Shard {parallelism.shard.index} is done. The last shard to end puts the dataset together.", flush=True)
         return description
@@ -51,33 +47,13 @@ def verdict_text(verdict: Mapping[str, Any], brief: bool = False) -> str:
         if shown[fault["kind"]] <= (1 if brief else _FAULTS_OF_A_KIND):
             lines.append(f"FAULT {fault['where']}: {fault['kind']}: {fault['detail']}")
     kinds = ", ".join(f"{kind} {count}" for kind, count in verdict["fault_counts"].items())
-    summary = f"{verdict['images']} images, {verdict['instances']} instances, {total} faults" + f" ({kinds})" * bool(
-        total
-    )
+    summary = f"{verdict['images']} images, {verdict['instances']} instances, {total} faults"
+    summary += f" ({kinds})" * bool(total)
     return "\n".join([summary, *lines] if brief else [*lines, *verdict["unchecked"], summary])
 
 
-def _progress_bar(what: str, total: int, done: int = 0, **options: Any) -> Any:
-    every_s = 0.2 if sys.stderr.isatty() else 10  # a log file needs few lines
-    text = f"{{percentage:3.0f}}% |{{bar:30}}| {{n_fmt}}/{{total_fmt}} {what}, {{remaining}} left, {{rate_inv_fmt}}"
-    return tqdm(
-        total=total, initial=done, unit="image", smoothing=0.02, mininterval=every_s, bar_format=text, **options
-    )
-
-
-@contextmanager
-def audit_bar() -> Iterator[Callable[[int, int], None]]:
-    progress = _Bar()
-    try:
-        yield progress.checked
-    finally:
-        progress.close()
-
-
-class _Bar:
-    def __init__(self) -> None:
-        self._bar: Any = None
-        self.made = 0
+class _Console(ImageProgress):
+    made = 0
 
     def note(self, text: str) -> None:
         print(f"Note: {text}", flush=True)
@@ -87,21 +63,11 @@ class _Bar:
         if images_done:
             lines.append(f"Carrying on: {images_done} images are already there.")
         print("\n".join(lines), flush=True)
-        self._bar = _progress_bar("images", images, images_done)
+        self.begin(images_done, images)
 
     def image_done(self, image_id: int) -> None:
         self.made += 1
-        self._bar.update()
-
-    def checked(self, images: int, total: int) -> None:
-        if self._bar is None or self._bar.leave or images < self._bar.n:
-            self.close()
-            self._bar = _progress_bar("checked", total, leave=False, delay=2)
-        self._bar.update(images - self._bar.n)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        self.advance()
 
 
 def _class_lines(library: Library) -> list[str]:
@@ -124,7 +90,7 @@ def _summary(out: Path, recipe: Recipe, counts: Mapping[str, Any], made: int, se
         f"  Procedures: {listed('procedures')}",
         f"  Instances:  {listed('instances')}",
         f"  Formats:    {', '.join(recipe.outputs)}",
-        f"  Time:       {tqdm.format_interval(seconds)}" + (f", {seconds / made:.2f} s an image" if made else ""),
+        f"  Time:       {duration_text(seconds)}" + (f", {seconds / made:.2f} s an image" if made else ""),
     ]
     if empty := [
         name

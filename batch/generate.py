@@ -52,13 +52,13 @@ def generate(
     out: Path,
     progress: Progress,
     parallelism: Parallelism,
-    own_procedures: Sequence[Procedure] = (),
+    custom_procedures: Sequence[Procedure] = (),
     latest_picture: Path | None = None,
     stated: Collection[str] = (),
 ) -> dict[str, Any]:
     """Makes the shard's scenes that `out` lacks, and returns what dataset.json then says, with any audit.
 
-    `stated` are the keys that the user's recipe gives. An older dataset keeps its own values for the others.
+    `stated` are the keys that the user's recipe gives. An older dataset keeps its earlier values for the others.
     """
     start, out = time.perf_counter(), out.absolute()
     before = earlier_description(out)  # refuses a foreign folder before the slow steps
@@ -66,7 +66,7 @@ def generate(
     recipe, notes = with_earlier_defaults(recipe, stated, earlier) if earlier else (recipe, [])
     with ExitStack() as stack:
         scheduler = stack.enter_context(closing(_open_scheduler(recipe.render.device, parallelism)))
-        job = prepare_job(recipe, own_procedures)
+        job = prepare_job(recipe, custom_procedures)
         recipe = job.inputs.recipe
         models = plan_models(out, job.inputs.library) if earlier and "bop" in recipe.outputs else NO_EARLIER_MODELS
         damaged = damaged_scenes(out, recipe, parallelism.shard) | scenes_with(out, models.lost) if earlier else set()
@@ -84,8 +84,8 @@ def generate(
         lock = stack.enter_context(closing(FolderLock(out, job, parallelism.shard, progress.note)))
         lock.begin(machine["blender"], machine["device"], damaged, models)
         job = lock.job
-        share, run = parallelism.shard.share_of(job.tasks), RenderRun(out, recipe)
-        missing, images = unfinished(out, share), image_count(share)
+        shard_tasks, run = parallelism.shard.share_of(job.tasks), RenderRun(out, recipe)
+        missing, images = unfinished(out, shard_tasks), image_count(shard_tasks)
         progress.started(job, machine["summary"], images - image_count(missing), images)
         run.seconds["start_up_s"] = time.perf_counter() - start
         try:
@@ -94,10 +94,10 @@ def generate(
                 run.render(scheduler, missing, failed_before, progress.image_done)
         except BaseException:
             with suppress(PartSynthError, OSError), lock.ending() as description:
-                _add_account(out, description, run, job.tasks, start)
+                _record_run(out, description, run, job.tasks, start)
             raise
         with lock.ending() as description:
-            missing = _add_account(out, description, run, job.tasks, start)
+            missing = _record_run(out, description, run, job.tasks, start)
             failures = [run.failures.get(failure["scene"], failure) for failure in description.get("failures", ())]
             is_last = len(missing) == len(failures) and not lock.others_are_running()
             if is_last:
@@ -131,7 +131,7 @@ def _open_scheduler(device: str, parallelism: Parallelism) -> Scheduler:
     return DaskScheduler(device, parallelism)
 
 
-def _add_account(
+def _record_run(
     out: Path, description: dict[str, Any], run: RenderRun, tasks: Sequence[SceneTask], start: float
 ) -> list[SceneTask]:
     """Adds this run's times and failures to those of the others, and returns the scenes that are still missing."""

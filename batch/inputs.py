@@ -42,23 +42,17 @@ def clutter_parts(recipe: Recipe, library: Library) -> tuple[tuple[Part, ...], l
 
 def input_hashes(source_files: Sequence[Path], clutter_files: Sequence[Path], assets: Assets) -> dict[str, str]:
     """By the key of the setting that names them."""
-    hashes: dict[str, str] = {
-        "source": _Hash.of((path, file_hash(path)) for path in source_files),
-        "clutter.folder": _Hash.of((path, file_hash(path)) for path in clutter_files),
-        "environment.file": _Hash.of(
-            (environment.path, file_hash(environment.path)) for environment in assets.environments
-        ),
-    }
+    environments = [environment.path for environment in assets.environments]
+    whole = {"source": source_files, "clutter.folder": clutter_files, "environment.file": environments}
+    hashes: dict[str, str] = {key: _Hash.of((path, file_hash(path)) for path in paths) for key, paths in whole.items()}
     for kind in ("textures", "hdris", "photos"):
-        files = getattr(assets, kind)
-        hashes[f"assets.{kind}"] = _Hash.of(
-            (file.path, _sampled(file.path) + (file.member or "").encode()) for file in files
-        )
+        samples = ((file.path, _sampled(file.path) + (file.member or "").encode()) for file in getattr(assets, kind))
+        hashes[f"assets.{kind}"] = _Hash.of(samples)
     return hashes
 
 
 class _Hash(str):
-    """Of several files, whose own hashes it remembers."""
+    """Of several files, whose single hashes it remembers."""
 
     __slots__ = ("pieces",)
     pieces: list[tuple[Path, bytes]]

@@ -41,7 +41,7 @@ class Job:
     notes: tuple[str, ...]
 
 
-def prepare_job(recipe: Recipe, own_procedures: Sequence[Procedure] = ()) -> Job:
+def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> Job:
     recipe, camera_notes = _with_camera(recipe)
     assets = find_assets(recipe)
     selectors = read_category_list(recipe.classes) if isinstance(recipe.classes, Path) else recipe.classes
@@ -61,10 +61,10 @@ def prepare_job(recipe: Recipe, own_procedures: Sequence[Procedure] = ()) -> Job
     recipe = replace(recipe, classes=selectors, class_ids=class_ids, procedures=procedures)
     clutter, clutter_files = clutter_parts(recipe, library)
     hashes = input_hashes(source.files, clutter_files, assets)
-    for own in own_procedures:
-        hashes[f"procedure {own.name}"] = hashlib.sha256(own.fingerprint.encode()).hexdigest()
+    for procedure in custom_procedures:
+        hashes[f"procedure {procedure.name}"] = hashlib.sha256(procedure.fingerprint.encode()).hexdigest()
     tasks = tuple(scene_tasks(procedures, recipe.split, recipe.images, recipe.views_per_scene))
-    return Job(Inputs(recipe, library, assets, exposed, tuple(own_procedures), clutter), tasks, hashes, tuple(notes))
+    return Job(Inputs(recipe, library, assets, exposed, tuple(custom_procedures), clutter), tasks, hashes, tuple(notes))
 
 
 def _with_camera(recipe: Recipe) -> tuple[Recipe, list[str]]:
@@ -100,7 +100,7 @@ def _check_class_settings(recipe: Recipe, library: Library) -> None:
     for name, choice in recipe.materials.by_class.items():
         meshes = [part.mesh for part in library.shapes_of(ids[name])]
         if choice.get("family") == "own" and not any(mesh.submeshes or mesh.colours is not None for mesh in meshes):
-            raise InputError(f"materials.by_class: '{name}' has no colours or textures of its own. Give it a colour.")
+            raise InputError(f"materials.by_class: '{name}' has no colours or textures in its file. Give it a colour.")
     for name, points in recipe.keypoints.points.items():
         for part in library.shapes_of(ids[name]):
             if np.abs(np.divide(points, MM_PER_M) - part.centre_in_part_m).max() > 3 * part.size_m:

@@ -1,15 +1,48 @@
-"""Long loops over pictures: their progress on standard error, and reading ahead."""
+"""Long loops: the progress bar on standard error, times and sizes as text, and reading ahead."""
 
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any
 
 from tqdm import tqdm
 
+_FORMAT = "{percentage:3.0f}% |{bar:30}| {n_fmt}/{total_fmt} {desc}, {remaining} left, {rate_inv_fmt}"
+duration_text = tqdm.format_interval
+bytes_text = partial(tqdm.format_sizeof, suffix="B")
+
+
+def _bar(what: str, **options: Any) -> Any:
+    every_s = 0.2 if sys.stderr.isatty() else 10  # a log file needs few lines
+    return tqdm(desc=what, smoothing=0.02, mininterval=every_s, bar_format=_FORMAT, **options)
+
 
 def counted[Item](items: Sequence[Item], what: str) -> Iterable[Item]:
-    return tqdm(items, what, delay=2, mininterval=0.2 if sys.stderr.isatty() else 30)  # a log file needs few lines
+    return _bar(what, iterable=items, delay=2)
+
+
+class ImageProgress:
+    """For images that other processes make or check. It shows one bar at a time, until `close`."""
+
+    _shown: Any = None
+
+    def begin(self, done: int, total: int) -> None:
+        self._shown = _bar("images", unit="image", total=total, initial=done)
+
+    def advance(self) -> None:
+        self._shown.update()
+
+    def checked(self, images: int, total: int) -> None:
+        if self._shown is None or self._shown.leave or images < self._shown.n:
+            self.close()
+            self._shown = _bar("checked", unit="image", total=total, leave=False, delay=2)
+        self._shown.update(images - self._shown.n)
+
+    def close(self) -> None:
+        if self._shown is not None:
+            self._shown.close()
 
 
 def ahead[Item, Result](

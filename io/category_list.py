@@ -24,11 +24,9 @@ def listed_products(source: Source) -> dict[Product, ListedProduct]:
     for component in source.walk():
         first.setdefault(component.product, component)
     uses, names = Counter(c.product for c in source.walk()), Counter(product.name for product in first)
-    names.update(name for name, own in source.stated_classes.items() if any(other.name != name for other in own))
-    return {
-        product: ListedProduct(component, uses[product], product.name if names[product.name] == 1 else component.path)
-        for product, component in first.items()
-    }
+    names.update(name for name, parts in source.stated_classes.items() if any(part.name != name for part in parts))
+    selectors = {product: product.name if names[product.name] == 1 else use.path for product, use in first.items()}
+    return {product: ListedProduct(use, uses[product], selectors[product]) for product, use in first.items()}
 
 
 def read_category_list(path: Path) -> dict[str, tuple[str, ...]]:
@@ -39,10 +37,9 @@ def read_category_list(path: Path) -> dict[str, tuple[str, ...]]:
 
 
 def write_part_list(path: Path, source: Source) -> None:
-    listed = listed_products(source).values()
+    listed = listed_products(source).items()
+    rows = [(entry.first.path, product.name, entry.first.kind, entry.instances, "") for product, entry in listed]
     try:
-        lists.write_part_list(
-            path, [(e.first.path, e.first.product.name, e.first.kind, e.instances, "") for e in listed]
-        )
+        lists.write_part_list(path, rows)
     except RefusalError as error:
         raise InputError(str(error)) from None

@@ -45,7 +45,7 @@ def _is_other_output(folder: Path, names: set[str], named: Path) -> bool:
     if not _is_output(folder, names):
         return False
     above = named.resolve()
-    return not any(_is_output(own, _names_in(own)) for own in (above, *above.parents))
+    return not any(_is_output(path, _names_in(path)) for path in (above, *above.parents))
 
 
 def _is_output(folder: Path, names: set[str]) -> bool:

@@ -1,7 +1,7 @@
-"""Output folders, which never take the place of something else."""
+"""The guard of every output folder: refusing a foreign one, locking, staging, and marking it as PartSynth's."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,53 +11,115 @@ from filelock import FileLock, Timeout
 from ..core.errors import InputError
 from .datasets.label_files import read_document
 from .discovery import OUTPUT_MARKER
+from .files import HALF_WRITTEN, names_in
 
-_LOCK = ".lock"
+STAGE_PREFIX = ".partsynth-"
+_SYSTEM_FILES = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+_SILENT_WAIT_S = 5
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
-    """A folder to fill, which appears under its name only when it is whole."""
-    refuse_filled(folder)
-    with _writing(folder):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        inside = folder.is_dir()  # it may be a mount point, or the current folder
-        scratch = tempfile.TemporaryDirectory(prefix=".partsynth-", dir=folder if inside else folder.parent)
-    with scratch:
-        (new := Path(scratch.name, "new")).mkdir()
-        (new / OUTPUT_MARKER).touch()
-        yield new
-        for entry in sorted(new.iterdir()) if inside else [new]:
-            entry.replace(folder / entry.name if inside else folder)
+def new_folder(folder: Path, replaces: str = "") -> Iterator[Path]:
+    """A folder to fill, which appears under its name only when it is whole.
+
+    An earlier output of the kind that it `replaces` gives way entry by entry, so the user's files beside it stay.
+    """
+    marker = f".partsynth-{replaces}" if replaces else OUTPUT_MARKER
+    if not (replaces and (folder / marker).exists()):
+        refuse_filled(folder, replaces)
+    inside = folder.is_dir()  # it may be a mount point, or the current folder
+    with staging(folder if inside else folder.parent) as stage:
+        (stage / marker).touch()
+        yield stage
+        if folder.is_dir() and (inside or replaces):
+            swap_in(stage, folder, sorted(names_in(stage)))
+        else:
+            stage.replace(folder)
 
 
 @contextmanager
 def resumed_folder(folder: Path, record: str) -> Iterator[dict[str, Any] | None]:
     """Holds a folder that is new, or that has this JSON `record` from an earlier run, and gives the record."""
-    if not (folder / record).is_file():
+    if not (path := folder / record).is_file():
         refuse_filled(folder)
-    elif not isinstance(earlier := read_document(folder / record), dict) or earlier.get("generator") != "partsynth":
-        raise InputError(f"{folder / record} is not PartSynth's and was left as it is. Name another folder with -o.")
-    lock = FileLock(folder / _LOCK, blocking=False)
-    with _writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
+    elif not is_ours(read_document(path)):
+        raise refusal(path, "is not PartSynth's")
+    with locked(folder):
+        yield read_document(path) if path.is_file() else None
+
+
+def refuse_filled(folder: Path, kind: str = "") -> None:
+    with writing_to(folder):
+        if folder.is_file() or any(name[0] != "." for name in entries_in(folder)):
+            raise refusal(folder, "is not empty" + f", and is not a PartSynth {kind}" * bool(kind))
+
+
+def refusal(path: Path, why: str) -> InputError:
+    return InputError(f"{path} {why}. It was left as it is. Choose another output folder.")
+
+
+def is_ours(record: object) -> bool:
+    return isinstance(record, dict) and record.get("generator") == "partsynth"
+
+
+def entries_in(folder: Path) -> set[str]:
+    """Without what file managers and killed runs leave behind."""
+    names = names_in(folder) - _SYSTEM_FILES
+    return {name for name in names if not (name.startswith(STAGE_PREFIX) or HALF_WRITTEN.fullmatch(name))}
+
+
+@contextmanager
+def staging(parent: Path) -> Iterator[Path]:
+    """A hidden, temporary folder in `parent`, so that its files take their places without being copied."""
+    with writing_to(parent):
+        parent.mkdir(parents=True, exist_ok=True)
+        scratch = tempfile.TemporaryDirectory(prefix=STAGE_PREFIX, dir=parent, ignore_cleanup_errors=True)
+    with scratch:
+        (stage := Path(scratch.name, "new")).mkdir()  # the temporary folder itself is closed to other users
+        yield stage
+
+
+def swap_in(stage: Path, folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if target.is_dir() and (stage / name).is_dir():
+            target.rename(stage.with_name(f"old {target.name}"))
+        (stage / name).replace(target)
+
+
+@contextmanager
+def locked(folder: Path, name: str = ".lock", on_wait: Callable[[], None] | None = None) -> Iterator[None]:
+    """Refuses a folder that another run holds, or with `on_wait` waits. The system lets go however a run ends."""
+    lock = FileLock(folder / name)
+    with writing_to(folder):
+        try:
+            lock.acquire(timeout=_SILENT_WAIT_S if on_wait else 0)
+        except Timeout:
+            if not on_wait:
+                raise in_use(folder) from None
+            on_wait()
+            lock.acquire()
     try:
-        yield read_document(folder / record) if (folder / record).is_file() else None
+        yield
     finally:
         lock.release()
 
 
-def refuse_filled(folder: Path) -> None:
-    if folder.exists() and (folder.is_file() or any(entry.name[0] != "." for entry in folder.iterdir())):
-        raise InputError(f"{folder} is not empty and was left as it is. Name another folder with -o.")
+def is_locked(path: Path) -> bool:
+    try:
+        with FileLock(path, blocking=False):
+            return False
+    except (Timeout, FileExistsError, NotADirectoryError) as error:  # a stray file may stand in a lock folder's place
+        return isinstance(error, Timeout)
+
+
+def in_use(folder: Path) -> InputError:
+    return InputError(f"Another PartSynth run is writing to {folder}. Wait for it, or choose another output folder.")
 
 
 @contextmanager
-def _writing(folder: Path) -> Iterator[None]:
+def writing_to(folder: Path) -> Iterator[None]:
     try:
         yield
-    except Timeout:
-        raise InputError(f"Another PartSynth run is writing to {folder}. Wait for it, or name another.") from None
     except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror}. Name another folder with -o.") from None
+        raise InputError(f"Cannot use {folder} for output: {error.strerror}. Choose another output folder.") from None

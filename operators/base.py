@@ -48,7 +48,7 @@ class Reporting:
         return {"FINISHED"}
 
 
-def needs_own_scene(context: Any, settings: Any) -> str:
+def needs_home_scene(context: Any, settings: Any) -> str:
     if context.scene != settings.id_data:
         return "Go back from the built scene first"
     return "" if context.mode == "OBJECT" else "Switch to Object Mode first"

@@ -93,9 +93,8 @@ class PARTSYNTH_OT_estimate(Reporting, bpy.types.Operator):
     def _start(self, context: Any, settings: Any) -> Any:
         out = _named_folder(settings.output) or recipes.free_path(recipes.default_output(settings))
         work = activity.estimate.prepare()
-        work.start(
-            "estimate_job", recipes.runnable_recipe(settings, work.folder / "parts"), out, preferred_parallelism()
-        )
+        recipe = recipes.runnable_recipe(settings, work.folder / "parts")
+        work.start("estimate_job", recipe, out, preferred_parallelism())
         activity.estimate.watch()
         return work
 
@@ -108,9 +107,7 @@ class PARTSYNTH_OT_resume(Reporting, bpy.types.Operator):
 
     @staticmethod
     def missing(context: Any, settings: Any) -> str:
-        return PARTSYNTH_OT_generate.missing(context, settings) or (
-            "" if settings.last_output else "No dataset was begun"
-        )
+        return PARTSYNTH_OT_generate.missing(context, settings) if settings.last_output else "No dataset was begun"
 
     def run(self, context: Any, settings: Any) -> None:
         from ..recipe.text import load_recipe
@@ -148,6 +145,3 @@ class PARTSYNTH_OT_dismiss(Reporting, bpy.types.Operator):
 
     def run(self, context: Any, settings: Any) -> None:
         activity.errors.clear()
-
-
-CLASSES = (PARTSYNTH_OT_generate, PARTSYNTH_OT_estimate, PARTSYNTH_OT_resume, PARTSYNTH_OT_cancel, PARTSYNTH_OT_dismiss)

@@ -13,7 +13,7 @@ from ..addon.fields import FIELDS
 from ..addon.recipes import mesh_settings
 from ..core.errors import InputError, suggestion
 from ..core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES, ZIP_SUFFIX
-from .base import Reporting, needs_own_scene
+from .base import Reporting, needs_home_scene
 
 _HIDDEN: Any = {"HIDDEN", "SKIP_SAVE"}
 _SOURCES = ";".join(f"*{suffix}" for suffix in (*CAD_SUFFIXES, ZIP_SUFFIX, *MESH_SUFFIXES))
@@ -30,7 +30,7 @@ class PARTSYNTH_OT_import_parts(Reporting, bpy.types.Operator):
     directory: StringProperty(subtype="DIR_PATH", options=_HIDDEN)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=_HIDDEN)
     filter_glob: StringProperty(default=_SOURCES, options=_HIDDEN)
-    missing = staticmethod(needs_own_scene)
+    missing = staticmethod(needs_home_scene)
 
     def invoke(self, context: Any, event: Any) -> Any:
         if self.filepath or self.directory:  # dropped on the viewport
@@ -39,7 +39,7 @@ class PARTSYNTH_OT_import_parts(Reporting, bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def run(self, context: Any, settings: Any) -> None:
-        from ..addon.importing import import_source
+        from ..addon.importing import import_source, look_at
 
         names = tuple(item.name for item in self.files if item.name)
         if len(names) > 1 and any(name.lower().endswith(ZIP_SUFFIX) for name in names):
@@ -49,22 +49,15 @@ class PARTSYNTH_OT_import_parts(Reporting, bpy.types.Operator):
         path = Path(bpy.path.abspath(self.directory if names else self.filepath or self.directory)).resolve()
         path, names = (path / names[0], ()) if len(names) == 1 else (path, names)
         import_source(settings, path, replace(mesh_settings(settings), files=names))
-        _frame_import(context, settings)
-
-
-def _frame_import(context: Any, settings: Any) -> None:
-    area = context.area if context.area and context.area.type == "VIEW_3D" else None
-    if area and not bpy.app.background:
-        from ..addon.importing import look_at
-
-        look_at(area.spaces.active, settings.imported)
+        if context.area and context.area.type == "VIEW_3D" and not bpy.app.background:
+            look_at(context.area.spaces.active, settings.imported)
 
 
 class PARTSYNTH_FH_parts(bpy.types.FileHandler):
     bl_idname = "PARTSYNTH_FH_parts"
     bl_label = "PartSynth Parts"
     bl_import_operator = PARTSYNTH_OT_import_parts.bl_idname
-    # Blender goes by a name's last dot. Meshes are left to its own importers, and zip archives to its installer.
+    # Blender goes by a name's last dot. Meshes are left to its importers, and zip archives to its installer.
     bl_file_extensions = ";".join(dict.fromkeys(suffix[suffix.rindex(".") :] for suffix in CAD_SUFFIXES))
 
     @classmethod
@@ -86,7 +79,7 @@ class PARTSYNTH_OT_use_selected(Reporting, bpy.types.Operator):
     @staticmethod
     def missing(context: Any, settings: Any) -> str:
         selected = next(iter(context.view_layer.objects.selected), None)
-        return needs_own_scene(context, settings) or ("" if selected else "Select the objects to use")
+        return needs_home_scene(context, settings) or ("" if selected else "Select the objects to use")
 
     def run(self, context: Any, settings: Any) -> None:
         from ..addon.importing import use_objects
@@ -126,12 +119,9 @@ class PARTSYNTH_OT_assign_class(_OnRows, bpy.types.Operator):
             outermost = (i for i in known if self.clear or settings.from_objects or i.parent not in known)
             chosen = sorted({by_object[item.session_uid] for item in outermost})
         if not chosen:
-            raise InputError(
-                "No part of the list is selected." if self.rows == "SELECTED" else "The search shows no part."
-            )
-        part_rows.assign(
-            settings, {i: "" if self.clear else settings.class_name.strip() or rows[i].name for i in chosen}
-        )
+            raise InputError("The search shows no part." if self.rows == "LISTED" else "No listed part is selected.")
+        name = settings.class_name.strip()
+        part_rows.assign(settings, {i: "" if self.clear else name or rows[i].name for i in chosen})
 
 
 class PARTSYNTH_OT_load_categories(_OnRows, bpy.types.Operator, ImportHelper):
@@ -179,13 +169,3 @@ class PARTSYNTH_OT_save_categories(_OnRows, bpy.types.Operator, ExportHelper):
         rows = sorted(settings.rows, key=lambda row: rank.get(row.category.strip(), len(rank)))  # order gives the ids
         table = [(row.path, row.name, row.kind, row.instances, row.category) for row in rows]
         write_bytes(Path(bpy.path.abspath(self.filepath)), part_list_bytes(table))
-
-
-CLASSES = (
-    PARTSYNTH_OT_import_parts,
-    PARTSYNTH_FH_parts,
-    PARTSYNTH_OT_use_selected,
-    PARTSYNTH_OT_assign_class,
-    PARTSYNTH_OT_load_categories,
-    PARTSYNTH_OT_save_categories,
-)

@@ -8,7 +8,7 @@ from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..addon import recipes
-from .base import Reporting, needs_own_scene
+from .base import Reporting, needs_home_scene
 
 
 class PARTSYNTH_OT_load_recipe(Reporting, bpy.types.Operator, ImportHelper):
@@ -20,7 +20,7 @@ class PARTSYNTH_OT_load_recipe(Reporting, bpy.types.Operator, ImportHelper):
 
     filepath: StringProperty(subtype="FILE_PATH")
     filter_glob: StringProperty(default="*.yaml;*.yml", options={"HIDDEN"})
-    missing = staticmethod(needs_own_scene)
+    missing = staticmethod(needs_home_scene)
 
     def run(self, context: Any, settings: Any) -> None:
         from ..recipe.text import load_recipe
@@ -52,6 +52,3 @@ class PARTSYNTH_OT_save_recipe(Reporting, bpy.types.Operator, ExportHelper):
             settings, recipes.free_path(path.with_name(f"{path.stem}_parts")), device=False
         )
         write_text(path, portable_yaml(recipe, path.parent))
-
-
-CLASSES = (PARTSYNTH_OT_load_recipe, PARTSYNTH_OT_save_recipe)

@@ -20,7 +20,11 @@ class PARTSYNTH_OT_build_scene(Reporting, bpy.types.Operator):
 
     procedure: EnumProperty(name="Procedure", items=enum_items(PROCEDURES))
     turn: IntProperty(
-        name="Turn", description="Which of the procedure's scenes, from 0", min=0, max=MAX_IMAGES, options={"SKIP_SAVE"}
+        name="Scene",
+        description="Among this procedure's, from 0",
+        min=0,
+        max=MAX_IMAGES,
+        options={"SKIP_SAVE"},
     )
     preview: BoolProperty(name="Preview", description="Also render it, with its labels", options={"SKIP_SAVE"})
 
@@ -28,7 +32,7 @@ class PARTSYNTH_OT_build_scene(Reporting, bpy.types.Operator):
     def description(cls, context: Any, properties: Any) -> str:
         if properties.preview:
             return "Render this scene's first picture as the dataset will have it, with its labels drawn on"
-        return "Build a scene of the real dataset, with its camera, in a Blender scene of its own"
+        return "Build a scene of the real dataset, with its camera, as a separate Blender scene"
 
     @staticmethod
     def missing(context: Any, settings: Any) -> str:
@@ -67,7 +71,7 @@ class PARTSYNTH_OT_build_scene(Reporting, bpy.types.Operator):
 
 
 class PARTSYNTH_OT_close_scene(Reporting, bpy.types.Operator):
-    """Remove the built scene and go back to your own"""
+    """Remove the built scene and go back to your scene"""
 
     bl_idname = "partsynth.close_scene"
     bl_label = "Back"
@@ -79,7 +83,7 @@ class PARTSYNTH_OT_close_scene(Reporting, bpy.types.Operator):
 
 
 class PARTSYNTH_OT_show_picture(Reporting, bpy.types.Operator):
-    """Open the picture at full size, in a window of its own"""
+    """Open the picture at full size, in a new window"""
 
     bl_idname = "partsynth.show_picture"
     bl_label = "Enlarge"
@@ -95,6 +99,3 @@ class PARTSYNTH_OT_show_picture(Reporting, bpy.types.Operator):
             area = context.window_manager.windows[-1].screen.areas[0]
             area.ui_type = "IMAGE_EDITOR"
             area.spaces.active.image = image
-
-
-CLASSES = (PARTSYNTH_OT_build_scene, PARTSYNTH_OT_close_scene, PARTSYNTH_OT_show_picture)

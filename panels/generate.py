@@ -74,6 +74,3 @@ class PARTSYNTH_PT_generate(SidebarPanel, bpy.types.Panel):
         picture(layout, context, activity.dataset, "dataset")
         if work and work.device:
             paragraph(layout, context, "\n".join([work.device, *work.notes]), "INFO", 6)
-
-
-CLASSES = (PARTSYNTH_PT_generate,)

@@ -10,11 +10,8 @@ from .base import SidebarPanel, paragraph
 
 
 def _brief(size: str) -> str:
-    return (
-        re.sub(r"\d[\d.e+-]*", lambda side: f"{float(f'{float(side[0]):.3g}'):g}", size)
-        .replace(" ", "")
-        .removesuffix("mm")
-    )
+    rounded = re.sub(r"\d[\d.e+-]*", lambda side: f"{float(f'{float(side[0]):.3g}'):g}", size)
+    return rounded.replace(" ", "").removesuffix("mm")
 
 
 class PARTSYNTH_UL_parts(bpy.types.UIList):
@@ -23,9 +20,8 @@ class PARTSYNTH_UL_parts(bpy.types.UIList):
         left = split.row(align=True)
         left.prop(item, "is_target", text="")
         count = f" ({item.instances})" if item.instances > 1 else ""
-        left.label(
-            text=item.name + count, icon="OUTLINER_COLLECTION" if item.kind == "assembly" else "NONE", translate=False
-        )
+        icon = "OUTLINER_COLLECTION" if item.kind == "assembly" else "NONE"
+        left.label(text=item.name + count, icon=icon, translate=False)
         right = split.row()
         right.alignment, right.active = "RIGHT", item.is_target
         right.label(text=_brief(item.size), translate=False)
@@ -61,9 +57,8 @@ class PARTSYNTH_PT_parts(SidebarPanel, bpy.types.Panel):
         self._many_at_once(layout, settings)
         names = part_rows.class_names(settings)
         summary = f"{len(names)} class{'es' * (len(names) > 1)}: {', '.join(names[:20])}"
-        paragraph(
-            layout, context, summary if names else "Tick the parts to label.", "CHECKMARK" if names else "INFO", 3
-        )
+        text, icon = (summary, "CHECKMARK") if names else ("Tick the parts to label.", "INFO")
+        paragraph(layout, context, text, icon, 3)
         if settings.notes:
             paragraph(layout.box(), context, settings.notes, "INFO", 6)
 
@@ -77,6 +72,3 @@ class PARTSYNTH_PT_parts(SidebarPanel, bpy.types.Panel):
                 row.operator("partsynth.assign_class", text=f"Assign {label}").rows = rows
                 clear = row.operator("partsynth.assign_class", text="", icon="X")
                 clear.rows, clear.clear = rows, True
-
-
-CLASSES = (PARTSYNTH_UL_parts, PARTSYNTH_PT_parts)

@@ -12,13 +12,13 @@ from ..addon.widgets import title
 from ..procedures.schedule import scene_tasks
 from .base import SidebarPanel, paragraph, picture
 
-_MOST_SCENES_TO_DEAL = 2000
+_MOST_SCENES_COUNTED = 2000
 
 
 @lru_cache(maxsize=4)
 def image_counts(weights: tuple[tuple[str, float], ...], images: int, views: int) -> dict[str, str]:
-    """Exact while dealing the scenes is quick enough for a slider; beyond that, right to within a scene."""
-    if images > _MOST_SCENES_TO_DEAL * views:
+    """Exact while scheduling the scenes is quick enough for a slider; beyond that, right to within a scene."""
+    if images > _MOST_SCENES_COUNTED * views:
         return {name: f"~{round(images * weight / sum(dict(weights).values()))}" for name, weight in weights}
     counts: Counter[str] = Counter()
     for task in scene_tasks(dict(weights), {"train": 1}, images, views) if weights else ():
@@ -58,6 +58,3 @@ class PARTSYNTH_PT_procedures(SidebarPanel, bpy.types.Panel):
             button = row.operator("partsynth.build_scene", text=label)
             button.procedure, button.turn, button.preview = built.built_procedure, built.built_turn + step, not step
         picture(layout, context, activity.sample, "sample")
-
-
-CLASSES = (PARTSYNTH_PT_procedures,)

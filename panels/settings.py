@@ -64,4 +64,4 @@ def _group_panels() -> list[type]:
     ]
 
 
-CLASSES = (PARTSYNTH_PT_settings, *_group_panels())
+GROUP_PANELS = _group_panels()

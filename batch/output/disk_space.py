@@ -5,9 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tqdm import tqdm
-
 from ...core.errors import InputError, PartSynthError
+from ...core.progress import bytes_text as bytes_text
 from ...io.datasets.scene_records import STATE_FOLDER
 from ...recipe.settings import Recipe
 
@@ -21,10 +20,6 @@ _BYTES_PER_PIXEL = {
 }
 BLOCK_BYTES = 4096
 _FILES = {"hdf5": (0, 1), "yolo": (1, 1), "coco": (0, 2), "bop": (3, 40)}
-
-
-def bytes_text(size_bytes: float) -> str:
-    return tqdm.format_sizeof(size_bytes, "B")
 
 
 def free_bytes(folder: Path) -> int:

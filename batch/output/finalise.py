@@ -1,7 +1,5 @@
 """The last step of a run: the files that span the dataset take their places, unless the user has edited them."""
 
-import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,9 +8,10 @@ from typing import Any
 from ...core.task import SceneTask
 from ...io.datasets.damage import EDITED, WHOLE, Summary, condition_of, is_damage, summary_of
 from ...io.datasets.formats.bop_models import NO_EARLIER_MODELS, ModelPlan
-from ...io.datasets.scene_records import SHARED_FILE, STATE_FOLDER, read_record, read_state, record_path
+from ...io.datasets.scene_records import SHARED_FILE, read_record, read_state, record_path
 from ...io.datasets.shared_files import count_contents, write_shared_files
 from ...io.files import make_durable, recording, write_json
+from ...io.output_folders import staging, swap_in
 from ..job import Job
 from .edits import Edits
 from .records import present, tidy
@@ -43,14 +42,12 @@ def put_together(
         ]
         edited = (name for name in outdated if conditions[name] == EDITED)
         edits.set_aside(edited, "The dataset has changed, so files that you edited had to be written again.")
-        make_durable([stage / name for name in outdated if name in files], out)
-        for name in outdated:
-            if name in files:
-                (out / name).parent.mkdir(parents=True, exist_ok=True)
-                os.replace(stage / name, out / name)
-            else:  # of a split that has lost its last scene
-                (out / name).unlink(missing_ok=True)
-        make_durable([out / name for name in outdated if name in files], out)
+        renewed = [name for name in outdated if name in files]
+        make_durable([stage / name for name in renewed], out)
+        swap_in(stage, out, renewed)
+        for name in outdated - files.keys():  # of a split that has lost its last scene
+            (out / name).unlink(missing_ok=True)
+        make_durable([out / name for name in renewed], out)
     _remember(out, files, listed)
     counts = count_contents(out, job.inputs.library, tasks)
     description |= {"complete": counts["images"] == job.inputs.recipe.images, "counts": counts}
@@ -82,10 +79,7 @@ def _remember(out: Path, files: dict[str, Summary], models: Mapping[Any, Any]) -
 def _staged(
     out: Path, job: Job, tasks: Sequence[SceneTask], models: ModelPlan
 ) -> Iterator[tuple[Path, dict[str, Summary]]]:
-    stage = out / STATE_FOLDER / "stage"
-    try:
+    with staging(out) as stage:
         with recording() as written:
             write_shared_files(out, job.inputs.recipe, job.inputs.library, tasks, stage, models)
         yield stage, {path.relative_to(stage).as_posix(): summary_of(path) for path in written}
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)

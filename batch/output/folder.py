@@ -1,22 +1,21 @@
-"""Who may write into an output folder: a new dataset into an empty one, and the same dataset into its own."""
+"""Who may write a dataset: a new one into an empty folder, and the shards and later runs of one into its folder."""
 
 import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
-from ...core.errors import InputError
 from ...core.privacy import without_folders
 from ...core.task import SceneTask
 from ...core.version import DATASET_FORMAT, VERSION
 from ...io.datasets.formats.bop_models import NO_EARLIER_MODELS, ModelPlan
 from ...io.datasets.scene_records import SETTINGS_FILE, SHARED_FILE, STATE_FOLDER, read_state, records_folder
-from ...io.files import HALF_WRITTEN, names_in, write_json, write_text
+from ...io.files import names_in, write_json, write_text
+from ...io.output_folders import entries_in, in_use, is_locked, is_ours, locked, refusal, writing_to
 from ...procedures.schedule import dataset_tasks
 from ...recipe.text import dataset_yaml
 from ..job import Job
@@ -26,38 +25,29 @@ from .finalise import remember_shared_files
 from .history import History
 from .records import present, unfinished
 from .repair import clear_the_way
-from .same_dataset import ELSEWHERE, Earlier, check_same_dataset, remember_settings
-
-# What file managers leave behind, and what a run that was killed at its very start does.
-_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "lost+found", STATE_FOLDER}
-_SILENT_WAIT_S = 5
+from .same_dataset import Earlier, check_same_dataset, remember_settings
 
 
 def earlier_description(out: Path) -> dict[str, Any] | None:
     """The folder's dataset.json: empty if that is damaged, and None if the folder is free. Refuses any other folder."""
-    try:
-        if all(name in _LITTER or HALF_WRITTEN.fullmatch(name) for name in names_in(out)):
+    with writing_to(out):
+        if not (names := entries_in(out) - {STATE_FOLDER}):
             return None
         description = read_state(out / "dataset.json")
-        if not description and ((out / SETTINGS_FILE).exists() or records_folder(out).exists() or _was_begun(out)):
+        only_begun = names == {"dataset.json"} and (out / STATE_FOLDER).is_dir()
+        if not description and ((out / SETTINGS_FILE).exists() or records_folder(out).exists() or only_begun):
             return {}
-    except OSError as error:
-        raise InputError(f"Cannot use {out} as the output folder: {error.strerror}.") from None
-    if description.get("generator") != "partsynth":
-        raise InputError(f"{out} is not empty, and is not a PartSynth dataset. {ELSEWHERE}.")
+    if not is_ours(description):
+        raise refusal(out, "is not empty, and is not a PartSynth dataset")
     if description.get("format") != DATASET_FORMAT:
-        raise InputError(f"{out} was made by a newer PartSynth. {ELSEWHERE}, or upgrade.")
+        raise refusal(out, "was made by a newer PartSynth: upgrade to carry it on")
     if "failures" not in description:  # 0.1.0 had the causes in the list of scenes
         description["failures"] = [entry for entry in description.get("failed_scenes", ()) if isinstance(entry, dict)]
     return description
 
 
-def _was_begun(out: Path) -> bool:
-    return (out / STATE_FOLDER).is_dir() and names_in(out) - _LITTER == {"dataset.json"}
-
-
 def holds_images(out: Path) -> bool:
-    return any((out / name).is_dir() for name in names_in(out) - _LITTER)
+    return any((out / name).is_dir() for name in entries_in(out) - {STATE_FOLDER})
 
 
 def still_to_make(
@@ -77,28 +67,30 @@ def write_description(out: Path, description: Mapping[str, Any]) -> None:
 
 
 class FolderLock:
-    """A run's hold on its shard of a folder. The system lets go of the locks however the run ends.
+    """A run's hold on its shard of a folder.
 
-    Runs pass a gate one at a time, to begin and to end. In between, only the shards of one job may be in the folder.
+    Runs begin and end one at a time. In between, only the shards of one job may be in the folder.
     """
 
     def __init__(self, out: Path, job: Job, shard: Shard, note: Callable[[str], None]) -> None:
         self._out, self.job, self._shard, self._note = out, job, shard, note
         self._description: dict[str, Any] = {}
-        self._runs, self._team = out / STATE_FOLDER / "runs", f"_of_{shard.count}_for_{job.inputs.recipe.images}"
-        self._name = f"{shard.index}{self._team}"
-        self._own, self._gate = self._lock_of(self._name), FileLock(out / STATE_FOLDER / "lock")
+        self._runs, self._job_suffix = out / STATE_FOLDER / "runs", f"_of_{shard.count}_for_{job.inputs.recipe.images}"
+        self._name = f"{shard.index}{self._job_suffix}"
+        self._shard_lock = ExitStack()
 
     def begin(
         self, blender: str, device: str, damaged: Collection[int] = (), models: ModelPlan = NO_EARLIER_MODELS
     ) -> None:
-        """Afterwards `job` has the dataset's own scenes, and the `damaged` ones are to be made again."""
+        """Afterwards `job` has the scenes as the dataset has them, and the `damaged` ones are to be made again."""
         out, versions = self._out, {"partsynth": VERSION, "blender": blender}
         self.edits = Edits(out, versions, self._note)
-        with self._at_the_gate():
-            rivals = (name for name in names_in(self._runs) if name == self._name or not name.endswith(self._team))
-            if any(map(self._is_running, rivals)):
-                raise InputError(f"Another PartSynth run is writing to {out}. Wait for it, or choose another folder.")
+        with self._alone():
+            others = (
+                name for name in names_in(self._runs) if name == self._name or not name.endswith(self._job_suffix)
+            )
+            if any(map(self._is_running, others)):
+                raise in_use(out)
             before, description = earlier_description(out), _description(self.job, versions, device)
             if before is not None and (holds_images(out) or self.others_are_running()):
                 description |= self._carry_on(before, History(out, before, versions), damaged, models)
@@ -115,7 +107,7 @@ class FolderLock:
             remember_settings(out, self.job, description)
             write_text(out / "recipe.yaml", dataset_yaml(self.job.inputs.recipe, out), durable=True)
             self._description = description
-            self._own.acquire()
+            self._shard_lock.enter_context(locked(out, f"{STATE_FOLDER}/runs/{self._name}/lock"))
 
     def _carry_on(
         self, before: Mapping[str, Any], history: History, damaged: Collection[int], models: ModelPlan
@@ -145,9 +137,9 @@ class FolderLock:
     @contextmanager
     def ending(self) -> Iterator[dict[str, Any]]:
         """The description as all runs have left it. No other run begins or ends meanwhile."""
-        with self._at_the_gate():
+        with self._alone():
             self.close()
-            if not self.others_are_running():  # so that a dataset shows no trace of how it was spread
+            if not self.others_are_running():  # so that a dataset shows no trace of its shards
                 shutil.rmtree(self._runs, ignore_errors=True)
             yield read_state(self._out / "dataset.json") or dict(self._description)
 
@@ -155,35 +147,14 @@ class FolderLock:
         return any(map(self._is_running, names_in(self._runs)))
 
     def close(self) -> None:
-        self._own.release()
+        self._shard_lock.close()
 
-    @contextmanager
-    def _at_the_gate(self) -> Iterator[None]:
-        try:
-            self._runs.mkdir(parents=True, exist_ok=True)
-            try:
-                self._gate.acquire(timeout=_SILENT_WAIT_S)
-            except Timeout:
-                self._note(f"Waiting for another run, which is beginning or ending in {self._out}.")
-                self._gate.acquire()
-        except OSError as error:
-            raise InputError(f"Cannot write to {self._out}: {error.strerror}.") from None
-        try:
-            yield
-        finally:
-            self._gate.release()
-
-    def _lock_of(self, name: str) -> Any:
-        return FileLock(self._runs / name / "lock", blocking=False)
+    def _alone(self) -> AbstractContextManager[None]:
+        text = f"Waiting for another run, which is beginning or ending in {self._out}."
+        return locked(self._out, f"{STATE_FOLDER}/lock", lambda: self._note(text))
 
     def _is_running(self, name: str) -> bool:
-        try:
-            with self._lock_of(name):
-                return False
-        except (FileExistsError, NotADirectoryError):  # a file manager's litter
-            return False
-        except Timeout:
-            return True
+        return is_locked(self._runs / name / "lock")
 
 
 def _description(job: Job, versions: Mapping[str, str], device: str) -> dict[str, Any]:

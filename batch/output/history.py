@@ -17,11 +17,8 @@ class History:
     """`earlier` is dataset.json as it was. The records are read only for the images that it does not account for."""
 
     def __init__(self, out: Path, earlier: Mapping[str, Any], now: Versions) -> None:
-        self._out, self._now, self._entries = (
-            out,
-            _key(now),
-            {_key(entry): entry for entry in earlier.get("made_by", ())},
-        )
+        self._out, self._now = out, _key(now)
+        self._entries = {_key(entry): entry for entry in earlier.get("made_by", ())}
         self._ranges = sorted(
             (first, last, key) for key, entry in self._entries.items() for first, last in entry["images"]
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 from ...core.task import SceneTask
 from ...io.datasets.scene_records import record_path, records_folder
 from ...io.files import HALF_WRITTEN, names_in
+from ...io.output_folders import STAGE_PREFIX
 
 _IMAGE_FOLDERS = ("hdf5", "images", "labels", "crops", "bop")
 
@@ -43,7 +44,7 @@ def tidy(out: Path, tasks: Sequence[SceneTask]) -> list[SceneTask]:
     kept = {task.index: task for task in present(out, tasks)}
     for name in names_in(records_folder(out)) - {record_path(out, task).name for task in kept.values()}:
         (records_folder(out) / name).unlink(missing_ok=True)
-    for folder in out.glob(".report-*/"):
+    for folder in [*out.glob(f"{STAGE_PREFIX}*/"), *out.glob(f"report/{STAGE_PREFIX}*/")]:
         shutil.rmtree(folder)
     lost = [
         ids for task in tasks for ids in task.image_ids[len(kept[task.index].image_ids) if task.index in kept else 0 :]

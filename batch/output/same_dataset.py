@@ -15,6 +15,7 @@ from ...core.task import SceneTask
 from ...core.version import VERSION
 from ...io.datasets.scene_records import SETTINGS_FILE, Record, read_record, read_state, record_path, recorded_scenes
 from ...io.files import write_json
+from ...io.output_folders import refusal
 from ...recipe.kinds import UNSET, Location, Place
 from ...recipe.schema import Setting, plain, settings_of
 from ...recipe.settings import PROCEDURES, Recipe
@@ -23,7 +24,6 @@ from ..inputs import could_have_been
 from ..job import Job
 from .history import FIRST_VERSION, first_version_fact
 
-ELSEWHERE = "Nothing was changed. Choose another output folder"
 _MAY_CHANGE = {"images", "render.device", "files.report"}
 _IMAGE_FILES = ("hdf5/??????.*", "images/*/??????.*", "bop/*/*/rgb/??????.*")
 _LENS = {f"camera.{name}" for name in ("width", "height", "fx", "fy", "cx", "cy", "distortion", "projection")}
@@ -95,9 +95,8 @@ def remember_settings(out: Path, job: Job, description: Mapping[str, Any]) -> No
 
 def job_digest(job: Job) -> str:
     """In every record, for when all else that describes the dataset is lost."""
-    return hashlib.sha256(json.dumps([_fixed_settings(job), job.input_hashes], sort_keys=True).encode()).hexdigest()[
-        :16
-    ]
+    text = json.dumps([_fixed_settings(job), job.input_hashes], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def check_same_dataset(out: Path, job: Job, earlier: Earlier) -> None:
@@ -106,11 +105,11 @@ def check_same_dataset(out: Path, job: Job, earlier: Earlier) -> None:
     if not changes and not (earlier.settings and earlier.input_hashes) and not _fits_the_records(out, job):
         changes = ["its scenes were made with other settings or inputs"]
     if changes:
-        raise InputError(f"{out} holds another dataset: {'; '.join(sorted(changes))}. {ELSEWHERE}.")
+        raise refusal(out, f"holds another dataset: {'; '.join(sorted(changes))}")
     if not isinstance(before := earlier.settings.get("images"), int) or recipe.images < before:
         stems = (path.name[:6] for pattern in _IMAGE_FILES for path in out.glob(pattern))
         if (started := 1 + max(map(int, filter(str.isdecimal, stems)), default=-1)) > recipe.images:
-            raise InputError(f"{out} already reaches {started} images, more than {recipe.images}. {ELSEWHERE}.")
+            raise refusal(out, f"already reaches {started} images, more than {recipe.images}")
 
 
 def _changes(job: Job, earlier: Earlier) -> Iterator[str]:

@@ -23,10 +23,9 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from filelock import FileLock, Timeout
-
-    from ...io.assets import websites as sites
+    from ...io.assets import websites
     from ...io.cache import cache_folder
+    from ...io.output_folders import locked
     from ...recipe.text import dump_yaml
 
     if "bpy" in sys.modules and not sys.modules["bpy"].app.online_access:
@@ -35,25 +34,20 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--textures and --hdris must be from 0 to {_MOST}.")
     root = (arguments.output or cache_folder().with_name("assets")).absolute()
     offers = {
-        "textures": sites.textures_on_offer(arguments.ambientcg_api or sites.AMBIENTCG, arguments.resolution),
-        "hdris": sites.hdris_on_offer(arguments.polyhaven_api or sites.POLY_HAVEN, arguments.resolution),
+        "textures": websites.textures_on_offer(arguments.ambientcg_api or websites.AMBIENTCG, arguments.resolution),
+        "hdris": websites.hdris_on_offer(arguments.polyhaven_api or websites.POLY_HAVEN, arguments.resolution),
     }
     print("Textures from ambientCG. HDRIs powered by Poly Haven. All are CC0.")
     folders, failures = dict[str, Path](), 0
-    root.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(root / ".lock", blocking=False):
-            for kind, own in offers.items():
-                for name, problem in sites.fetch(own, getattr(arguments, kind), root / kind):
-                    print(
-                        f"{name}: {problem}" if problem else name,
-                        file=sys.stderr if problem else sys.stdout,
-                        flush=True,
-                    )
-                    failures += bool(problem)
-                    folders |= {} if problem else {kind: root / kind}
-    except Timeout:
-        raise InputError(f"Another `partsynth assets` is writing to {root}.") from None
+    with locked(root):
+        for kind, offered in offers.items():
+            for name, problem in websites.fetch(offered, getattr(arguments, kind), root / kind):
+                if problem:
+                    print(f"{name}: {problem}", file=sys.stderr, flush=True)
+                    failures += 1
+                else:
+                    print(name, flush=True)
+                    folders[kind] = root / kind
     if folders:
         print(f"\nAdd this to a recipe:\nassets: {dump_yaml(folders, one_line=True)}")
     if failures:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,10 @@ def add_to(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from ...audit.dataset import open_dataset
     from ...batch.auditing import audit
-    from ...batch.console import audit_bar, verdict_text
+    from ...batch.console import verdict_text
+    from ...core.progress import ImageProgress
 
-    with audit_bar() as on_progress:
-        verdict = audit(open_dataset(arguments.dataset, arguments.pictures), on_progress).as_data()
+    with closing(ImageProgress()) as progress:
+        verdict = audit(open_dataset(arguments.dataset, arguments.pictures), progress.checked).as_data()
     print(json.dumps(verdict) if arguments.json else verdict_text(verdict))
     return int(bool(verdict["faults"]))

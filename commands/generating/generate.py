@@ -13,7 +13,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="default: <recipe>_dataset, beside the recipe")
     parser.add_argument("--set", action="append", default=[], metavar="key.path=value", help="override a setting")
     parser.add_argument("--workers", type=int, metavar="N", help="render processes (default: what suits the machine)")
-    parser.add_argument("--shard", default="0/1", metavar="I/N", help="make share I of N, from 0, in a shared folder")
+    parser.add_argument("--shard", default="0/1", metavar="I/N", help="make shard I of N, from 0, in a shared folder")
     parser.add_argument(
         "--patience", type=float, metavar="SECONDS", help="replace a worker after this long without progress"
     )

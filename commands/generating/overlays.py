@@ -27,14 +27,14 @@ def run(arguments: argparse.Namespace) -> None:
     from ...audit.dataset import open_dataset
     from ...audit.sheets import Selection
     from ...batch.auditing import draw_overlays
+    from ...io.output_folders import new_folder
 
-    folder: Path = arguments.output
     if min(arguments.count, arguments.step) < 1:
         raise InputError("--count and --step must be 1 or more.")
-    if folder.exists() and (folder.is_file() or any(entry.name[0] != "." for entry in folder.iterdir())):
-        raise InputError(f"{folder} is not empty and was left as it is. Name another folder.")
     filters = arguments.procedure_name, arguments.split_name, arguments.class_name
     selection = Selection(tuple(arguments.show), arguments.count, arguments.step, *filters)
-    if not (count := draw_overlays(open_dataset(arguments.dataset, arguments.pictures), selection, folder)):
-        raise InputError("No readable image matches. Check the names, or run `partsynth check` on the dataset.")
-    print(f"Wrote {count} overlays and their contact sheets to {folder}")
+    dataset = open_dataset(arguments.dataset, arguments.pictures)
+    with new_folder(arguments.output) as folder:
+        if not (count := draw_overlays(dataset, selection, folder)):
+            raise InputError("No readable image matches. Check the names, or run `partsynth check` on the dataset.")
+    print(f"Wrote {count} overlays and their contact sheets to {arguments.output}")

@@ -1,6 +1,7 @@
 """`partsynth report`."""
 
 import argparse
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +25,13 @@ def add_picture_folder(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ...audit.dataset import open_dataset
     from ...batch.auditing import make_report
-    from ...batch.console import audit_bar, verdict_text
+    from ...batch.console import verdict_text
+    from ...core.progress import ImageProgress
 
     datasets = [open_dataset(path, arguments.pictures) for path in arguments.datasets]
     folder = arguments.output or datasets[0].root / "report"
-    with audit_bar() as on_progress:
-        verdicts = make_report(datasets, folder, on_progress)
+    with closing(ImageProgress()) as progress:
+        verdicts = make_report(datasets, folder, progress.checked)
     for verdict in verdicts:
         print(f"{verdict.dataset.root.name}: {verdict_text(verdict.as_data(), brief=True)}")
     print(f"Wrote {folder / 'index.html'}")

@@ -1,6 +1,7 @@
 """The add-on's operators and properties, in this process's Blender."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -161,7 +162,8 @@ def test_the_panel_makes_the_command_line_s_dataset_and_leaves_the_file_alone(bp
     for name in ("manhole-box", "geometric-plate", "bracket"):
         settings.rows[name].is_target = True
     settings.images, settings.views_per_scene, settings.procedures, settings.sensor__enabled = 14, 3, "all", False
-    settings.output = str(tmp_path / "out")
+    settings.output = str(shutil.copytree(demo_dataset, tmp_path / "out"))  # which refuses any other setting
+    (tmp_path / "out/hdf5/000013.hdf5").unlink()
     for name, value in {"width": 160, "height": 120, "fx": 150, "fy": 161, "cx": 88.3, "cy": 52.6}.items():
         setattr(settings, f"use_camera__{name}", True)
         setattr(settings, f"camera__{name}", value)
@@ -234,6 +236,7 @@ def test_selected_objects_are_used_with_modifiers_scale_and_materials(bpy, tmp_p
     assert [(row.name, row.instances) for row in settings.rows] == [("Cube", 2), ("Text", 1)]
     settings.rows[0].category, settings.output = "bar", str(tmp_path / "out")
     settings.images, settings.procedures, settings.camera__width, settings.camera__height = 2, "all", 160, 120
+    settings.render__quality, settings.files__report = "draft", False
     before = inventory(bpy)
     bpy.ops.partsynth.generate()
     settings.images = 3

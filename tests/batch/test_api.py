@@ -1,3 +1,5 @@
+"""`partsynth.api`, with custom procedures."""
+
 import subprocess
 import sys
 
@@ -15,7 +17,7 @@ def test_the_manual_s_example_runs(demo_step, tmp_path):
     assert read_json(tmp_path / "out/dataset.json")["counts"]["procedures"] == {"conveyor": 2, "hdri_float": 2}
 
 
-def test_an_own_procedure_places_parts_and_its_changes_are_noticed(demo_step, tmp_path):
+def test_a_custom_procedure_places_parts_and_its_changes_are_noticed(demo_step, tmp_path):
     def standing_at(height):
         @api.procedure(room=False)
         def shelf(scene):
@@ -24,6 +26,7 @@ def test_an_own_procedure_places_parts_and_its_changes_are_noticed(demo_step, tm
         return shelf
 
     recipe = {"source": demo_step, "classes": ["nut"], "images": 1, "procedures": "shelf", "camera": SMALL_CAMERA}
+    recipe |= {"render": {"quality": "draft"}, "files": {"report": False}}
     description = api.generate(recipe, tmp_path, procedures=[standing_at(0.25)])
     assert description["counts"]["instances"] == {"nut": 1}
     camera, (target,) = (

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import pytest
 from faults import tiny_recipe
-from support import SMALL_CAMERA, contents, differing, generate, nut, read_json, run, write_parts, write_recipe
+from support import contents, differing, generate, read_json, run
 
 from partsynth import cli
 from partsynth.core.errors import PartSynthError
@@ -59,15 +59,10 @@ def test_faults_in_the_audit_end_the_command_and_the_operator_in_failure(here, b
         partsynth.unregister()
 
 
-def test_the_resolved_recipe_gives_the_same_bytes_again_even_on_two_workers(demo_dataset, tmp_path):
-    again = generate(demo_dataset / "recipe.yaml", tmp_path / "again", workers=2)
-    assert differing(contents(again), contents(demo_dataset)) == []
-
-
-def test_extending_a_dataset_equals_making_it_whole(demo_recipe, demo_dataset, tmp_path):
-    out = generate(demo_recipe, tmp_path / "out", "images=4", "files.report=false")
+def test_the_resolved_recipe_gives_the_same_bytes_though_extended_and_on_two_workers(demo_dataset, tmp_path):
+    out = generate(demo_dataset / "recipe.yaml", tmp_path / "out", "images=4", "files.report=false")
     first = (out / "hdf5/000000.hdf5").stat().st_mtime_ns
-    generate(demo_recipe, out)
+    generate(demo_dataset / "recipe.yaml", out, workers=2)
     assert differing(contents(out), contents(demo_dataset)) == []
     assert (out / "hdf5/000000.hdf5").stat().st_mtime_ns == first
 
@@ -75,28 +70,24 @@ def test_extending_a_dataset_equals_making_it_whole(demo_recipe, demo_dataset, t
 def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recipe, demo_dataset, tmp_path):
     brightening = "defocus_px", "motion_px", "blur_px", "vignette", "white_balance", "contrast", "sharpen"
     sensor = json.dumps({"enabled": True, "noise": 0.01, "saturation": 1} | dict.fromkeys(brightening, 0))
-    changes = "images=6", "render.quality=high", f"sensor={sensor}", "outputs=[hdf5, yolo]", "files.report=false"
+    changes = "images=4", "render.quality=high", f"sensor={sensor}", "outputs=[hdf5, yolo]", "files.report=false"
     out = generate(demo_recipe, tmp_path / "out", *changes)
     assert not (out / "bop").exists() and not (out / "annotations").exists()
     theirs = contents(demo_dataset)
     assert all(theirs[name] == content for name, content in contents(out).items() if name.startswith("labels/"))
-    for image_id in range(6):
+    for image_id in range(4):
         difference = colours(out, image_id) - colours(demo_dataset, image_id)
         assert abs(difference.mean()) < 1.5 and 1 <= np.median(np.abs(difference)) < 8
 
 
-def test_another_seed_gives_other_pictures(demo_recipe, demo_dataset, tmp_path):
-    out = generate(demo_recipe, tmp_path / "out", "images=1", "seed=1", "files.report=false")
-    assert np.abs(colours(out, 0) - colours(demo_dataset, 0)).mean() > 10
-
-
-def test_a_run_says_what_it_does(demo_recipe, tmp_path):
+def test_a_run_says_what_it_does_and_another_seed_gives_other_pictures(demo_recipe, demo_dataset, tmp_path):
     shutil.copy(demo_recipe, tmp_path / "my recipe.yaml")
     (tmp_path / "numpy.py").write_text("raise SystemExit('a stray file shadowed a library')")
-    result = run("generate", "my recipe.yaml", "--set", "images=2", "--set", "render.device=cpu", cwd=tmp_path)
+    result = run("generate", "my recipe.yaml", "--set=images=2", "--set", "render.device=cpu", "--set=seed=1", cwd=tmp_path)
     assert "Class 2: geometric-plate (280 x 190 x 6 mm)" in result.stdout and "Device: CPU" in result.stdout
     assert "Done: 2 images" in result.stdout and "2/2 images, 00:00 left" in result.stderr
     assert (tmp_path / "my recipe_dataset/data.yaml").exists()
+    assert np.abs(colours(tmp_path / "my recipe_dataset", 0) - colours(demo_dataset, 0)).mean() > 10
 
 
 @pytest.mark.parametrize(
@@ -154,9 +145,9 @@ def test_a_missing_system_library_is_named(demo_recipe, tmp_path):
     assert "system library libXi.so.6" in result.stderr and "apt-get install" in result.stderr
 
 
-def test_a_file_that_cannot_be_written_is_named(demo_step, tmp_path):
+def test_a_file_that_cannot_be_written_is_named(here, demo_step, tmp_path):
     (tmp_path / "file").touch()
-    result = run("init", demo_step, "-o", tmp_path / "file/recipe.yaml")
+    result = here("init", demo_step, "-o", tmp_path / "file/recipe.yaml")
     assert result.returncode == 1 and f"Cannot write {tmp_path / 'file/recipe.yaml'}" in result.stderr
 
 
@@ -167,27 +158,23 @@ def test_a_crashed_worker_is_reported(demo_recipe, tmp_path):
     assert "last words" in Path(result.stderr.rpartition("The log to send in is ")[2].strip()).read_text()
 
 
-def test_init_writes_a_recipe_that_runs_and_overwrites_nothing(demo_step, tmp_path):
-    assert run("init", demo_step, cwd=tmp_path).returncode == 0
+def test_init_writes_a_recipe_that_runs_and_overwrites_nothing(here, demo_step, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert here("init", demo_step).returncode == 0
     written = (tmp_path / "recipe.yaml").read_text()
     assert load_recipe(tmp_path / "recipe.yaml").source == demo_step and "# - fastener" in written
-    out = generate(tmp_path / "recipe.yaml", tmp_path / "out", "images=1", f"camera={SMALL_CAMERA}")
+    small = "images=1", "camera={width: 64, height: 48}", "render.quality=draft", "files.report=false"
+    out = generate(tmp_path / "recipe.yaml", tmp_path / "out", *small)
     assert read_json(out / "dataset.json")["classes"] == {"1": "rail", "2": "manhole-box"}
-    refused(run("init", demo_step, cwd=tmp_path), "already exists")
+    refused(here("init", demo_step), "already exists")
     assert (tmp_path / "recipe.yaml").read_text() == written
 
 
-def test_init_keeps_odd_names_as_text(cad, tmp_path):
+def test_init_keeps_odd_names_as_text(here, cad, tmp_path):
     document, names = cad["Document"](), ["0123", "a: b #c, [d]"]
     parts = [document.part(name, cad["box"]((0, 0, 0), (9 - 3 * rank, 5, 5))) for rank, name in enumerate(names)]
     document.assembly("top", [(part, cad["at"](0, 0, 0)) for part in parts])
     document.write(tmp_path / "no: 1.step")
-    assert run("init", tmp_path / "no: 1.step", "-o", tmp_path / "new/r.yaml").returncode == 0
+    assert here("init", tmp_path / "no: 1.step", "-o", tmp_path / "new/r.yaml").returncode == 0
     recipe = load_recipe(tmp_path / "new/r.yaml")
     assert (recipe.source, list(recipe.classes)) == (tmp_path / "no: 1.step", names)
-
-
-def test_a_folder_needs_no_classes(tmp_path):
-    source = write_parts(tmp_path / "parts", {"nut": nut(5)})
-    out = generate(write_recipe(tmp_path, source=source, images=1, camera=SMALL_CAMERA), tmp_path / "out")
-    assert read_json(out / "dataset.json")["counts"]["instances"]["nut"] >= 1

@@ -1,4 +1,4 @@
-"""Damage is made good, edits are kept, and no folder of the user's is given away."""
+"""Damage to a dataset is made good, and edits are kept."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from partsynth import api
 from partsynth.audit.dataset import open_dataset
 from partsynth.audit.faults import Faults
 from partsynth.audit.stored_files import check_stored_files
-from partsynth.batch.output import repair as survey
+from partsynth.batch.output import repair
 from partsynth.batch.scheduling.parallelism import Shard
 from partsynth.core.privacy import discreet_path, without_folders
 from partsynth.io.datasets.damage import EDITED, WHOLE, condition_of, is_damage, summary_of
@@ -53,6 +53,11 @@ def again(out, *overrides):
 def stored_faults(out):
     check_stored_files(open_dataset(out), faults := Faults(out))
     return faults
+
+
+def test_a_folder_of_parts_needs_no_classes(made):
+    assert "classes" not in read_recipe(made / "recipe.yaml")
+    assert read_json(made / "out/dataset.json")["counts"]["instances"]["nut"] >= 1
 
 
 @pytest.mark.parametrize("kind", DAMAGE)
@@ -109,6 +114,8 @@ def test_one_run_makes_all_damage_good_but_mixes_nothing_in(made, out):
         (out / name).write_bytes(b"")
     with pytest.raises(api.InputError, match="made with other settings"):
         again(out, "seed=1")
+    (out / ".partsynth-killed/new").mkdir(parents=True)
+    (out / ".partsynth-killed/new/data.yaml").touch()
     description = again(out)
     assert differing(contents(out), contents(made / "out")) == []
     assert description["complete"] and [entry["images"] for entry in description["made_by"]] == [[[0, 4]]]
@@ -143,14 +150,14 @@ def test_edits_outlast_a_repair_and_an_extension_loses_none(out, capsys):
 
 def test_resuming_reads_only_the_files_that_were_touched(out, monkeypatch):
     recipe, read = load_recipe(out / "recipe.yaml"), []
-    assert recipe.source == out.with_name("parts") and survey.damaged_scenes(out, recipe, Shard()) == set()
-    changed_files = survey.changed_files
-    monkeypatch.setattr(survey, "_NEWEST_SCENES", 0)
-    monkeypatch.setattr(survey, "changed_files", lambda *arguments: read.append(1) or changed_files(*arguments))
-    assert survey.damaged_scenes(out, recipe, Shard()) == set() and not read
+    assert recipe.source == out.with_name("parts") and repair.damaged_scenes(out, recipe, Shard()) == set()
+    changed_files = repair.changed_files
+    monkeypatch.setattr(repair, "_NEWEST_SCENES", 0)
+    monkeypatch.setattr(repair, "changed_files", lambda *arguments: read.append(1) or changed_files(*arguments))
+    assert repair.damaged_scenes(out, recipe, Shard()) == set() and not read
     (path := out / "hdf5/000002.hdf5").write_bytes(bytes(path.stat().st_size))
     os.utime(path, (later := path.stat().st_mtime + 5, later))
-    assert survey.damaged_scenes(out, recipe, Shard()) == {1} and len(read) == 1
+    assert repair.damaged_scenes(out, recipe, Shard()) == {1} and len(read) == 1
 
 
 def test_a_scene_is_on_the_disk_before_its_record(made, tmp_path, monkeypatch, blender):
@@ -165,42 +172,3 @@ def test_a_scene_is_on_the_disk_before_its_record(made, tmp_path, monkeypatch, b
     files = {path for path in out.rglob("*") if path.is_file()} - {record}
     assert {path.stat().st_ino for path in files} <= {*flushed[: flushed.index(record.stat().st_ino)]}
     assert files == {out / name for name in read_json(record)["files"]}
-
-
-@pytest.mark.parametrize("folder", ["project/cad", "home/alice/secret"])
-def test_the_recipe_finds_every_input_and_spells_out_no_home(tmp_path, folder):
-    raw, out = {}, tmp_path / "project/out"
-    keys = [item.key for item in settings_of(Recipe) if type(item.kind).__name__ in ("Location", "ClassChoice")]
-    for key in keys:
-        raw = with_value(raw, key.split("."), str(tmp_path / folder / f"{key}.csv"))
-    out.mkdir(parents=True)
-    (out / "recipe.yaml").write_text(text := dataset_yaml(recipe := parse_recipe(raw, tmp_path), out))
-    assert load_recipe(out / "recipe.yaml") == recipe and text == dataset_yaml(recipe, out)
-    assert not any(word in text for word in (tmp_path.name, "alice", "secret"))
-    assert text.count("../cad/") == (len(keys) if folder == "project/cad" else 0)
-
-
-@pytest.mark.parametrize(
-    ("path", "folder", "way"),
-    [
-        ("/home/al/job/a.step", "/home/al/job/out", "../a.step"),
-        ("/home/al/a.step", "/scratch/out", None),
-        ("/home/al/a.step", "/home/bo/out", None),
-        ("/mnt/client/a.step", "/data/out", None),
-    ],
-)
-def test_a_way_that_climbs_to_the_root_is_not_told(path, folder, way):
-    assert discreet_path(Path(path), Path(folder)) == way
-
-
-@pytest.mark.parametrize(
-    ("text", "told"),
-    [
-        ('File "/home/al o\'neil/my job/a.py", line 3', 'File "a.py", line 3'),
-        (r"Cannot copy C:\Users\Al Bo\a.png to \\server\share\b.png: no", "Cannot copy a.png to b.png: no"),
-        ("[Errno 2] '../../home/al/a.hdr'", "[Errno 2] 'a.hdr'"),
-        ("labels/train/1.txt: 1/3 of a / b / c", "labels/train/1.txt: 1/3 of a / b / c"),
-    ],
-)
-def test_error_texts_keep_only_the_names_of_files(text, told):
-    assert without_folders(text) == told

@@ -82,7 +82,7 @@ def scroll(wheel: str) -> Steps:
 
 
 def screenshot(name: str) -> Steps:
-    from PIL import ImageGrab  # Blender's own screenshots are black under Xvfb
+    from PIL import ImageGrab  # Blender's screenshots are black under Xvfb
 
     window.event_simulate("MOUSEMOVE", "NOTHING", x=viewport().x + 200, y=viewport().y + 60)
     viewport().tag_redraw()
