@@ -122,4 +122,4 @@ def writing_to(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot use {folder} for output: {error.strerror}. Choose another output folder.") from None
+        raise InputError(f"Cannot use {folder}: {error.strerror}. Mend that, or choose another folder.") from None

@@ -83,7 +83,9 @@ def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recip
 def test_a_run_says_what_it_does_and_another_seed_gives_other_pictures(demo_recipe, demo_dataset, tmp_path):
     shutil.copy(demo_recipe, tmp_path / "my recipe.yaml")
     (tmp_path / "numpy.py").write_text("raise SystemExit('a stray file shadowed a library')")
-    result = run("generate", "my recipe.yaml", "--set=images=2", "--set", "render.device=cpu", "--set=seed=1", cwd=tmp_path)
+    result = run(
+        "generate", "my recipe.yaml", "--set=images=2", "--set", "render.device=cpu", "--set=seed=1", cwd=tmp_path
+    )
     assert "Class 2: geometric-plate (280 x 190 x 6 mm)" in result.stdout and "Device: CPU" in result.stdout
     assert "Done: 2 images" in result.stdout and "2/2 images, 00:00 left" in result.stderr
     assert (tmp_path / "my recipe_dataset/data.yaml").exists()

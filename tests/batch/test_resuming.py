@@ -15,11 +15,8 @@ from partsynth.audit.faults import Faults
 from partsynth.audit.stored_files import check_stored_files
 from partsynth.batch.output import repair
 from partsynth.batch.scheduling.parallelism import Shard
-from partsynth.core.privacy import discreet_path, without_folders
 from partsynth.io.datasets.damage import EDITED, WHOLE, condition_of, is_damage, summary_of
-from partsynth.recipe.schema import settings_of
-from partsynth.recipe.settings import Recipe
-from partsynth.recipe.text import dataset_yaml, load_recipe, parse_recipe, read_recipe, with_value
+from partsynth.recipe.text import load_recipe, read_recipe
 
 DAMAGE = {
     "missing": lambda path, _: path.unlink(),

@@ -43,7 +43,7 @@ def test_an_output_replaces_one_of_its_kind_and_keeps_what_is_beside_it(tmp_path
 def test_a_file_in_the_way_is_named_and_kept(tmp_path, name):
     (tmp_path / "file").write_text("mine")
     for guard in (new_folder(tmp_path / name), resumed_folder(tmp_path / name, "model.json")):
-        with pytest.raises(InputError, match="Choose another output folder"), guard:
+        with pytest.raises(InputError, match=r"is not empty|Cannot use"), guard:
             pytest.fail("a file was taken for a folder")
     assert (tmp_path / "file").read_text() == "mine"
 
