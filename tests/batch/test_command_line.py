@@ -77,7 +77,8 @@ def test_quality_sensor_and_outputs_change_neither_views_nor_exposure(demo_recip
     assert all(theirs[name] == content for name, content in contents(out).items() if name.startswith("labels/"))
     for image_id in range(4):
         difference = colours(out, image_id) - colours(demo_dataset, image_id)
-        assert abs(difference.mean()) < 1.5 and 1 <= np.median(np.abs(difference)) < 8
+        assert abs(difference.mean()) < 1.5 and 2 < difference.std() < 9
+        assert 2 <= np.median(np.abs(difference)) <= 5  # the sensor's noise; fine textures raise only the deviation
 
 
 def test_a_run_says_what_it_does_and_another_seed_gives_other_pictures(demo_recipe, demo_dataset, tmp_path):
