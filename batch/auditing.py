@@ -1,9 +1,11 @@
 """Auditing a dataset on several processes, for `check`, for `report`, and at the end of `generate`."""
 
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,13 @@ from ..audit.sheets import Selection
 from ..audit.stored_files import check_stored_files
 from ..audit.verdict import Verdict
 from ..pages.report import Gallery, report_folder, write_report
-from ..process.group import Crew, started_crew
+from ..process.child import Child
+from ..process.parent import H5PY
 from .scheduling.machine import usable_cores
 
 OnProgress = Callable[[int, int], None]
 _IMAGES_PER_ORDER = 10
+_ORDERS_AHEAD = 8  # for each process, so that none waits for a slower one
 _IMAGES_WORTH_A_PROCESS = 25
 _MOST_PROCESSES = 16
 
@@ -29,24 +33,21 @@ def audit(dataset: Dataset, on_progress: OnProgress, page: tuple[Path, Path, Gal
     """`page` is where the report will be, the folder for its previews, and its gallery."""
     faults = Faults(dataset.root)
     check_stored_files(dataset, faults)
-    with _indexed(dataset, faults) as (inspector, index):
+    with _indexed(dataset, faults) as (inspector, index), ExitStack() as stack:
         total = len(index)
-        with started_crew(
-            min(usable_cores(), _MOST_PROCESSES, 1 + total // _IMAGES_WORTH_A_PROCESS),
-            "inspect_images",
-            plain=True,
-        ) as crew:
-            check_layout(dataset, index, inspector.categories, faults)  # while the processes start
-            verdict = Verdict(dataset, inspector.class_names, faults)
-            if page:
-                inspector = replace(inspector, report=page[0], preview_folder=page[1])
-            for report in _in_order(crew, inspector, total):
-                faults.merge(report["counts"], report["faults"])
-                for entry in report["entries"]:
-                    verdict.add(entry)
-                    if page:
-                        page[2].add(entry)
-                on_progress(verdict.statistics.images, total)
+        count = min(usable_cores(), _MOST_PROCESSES, 1 + total // _IMAGES_WORTH_A_PROCESS)
+        children = [stack.enter_context(_started("inspect_images", dataset)) for _ in range(count)]
+        check_layout(dataset, index, inspector.categories, faults)  # while the processes start
+        verdict = Verdict(dataset, inspector.class_names, faults)
+        if page:
+            inspector = replace(inspector, report=page[0], preview_folder=page[1])
+        for entries, counts, kept in _inspected(children, inspector, total):
+            faults.merge(counts, kept)
+            for entry in entries:
+                verdict.add(entry)
+                if page:
+                    page[2].add(entry)
+            on_progress(verdict.statistics.images, total)
     verdict.finish()
     return verdict
 
@@ -66,9 +67,13 @@ def make_report(datasets: Sequence[Dataset], folder: Path, on_progress: OnProgre
 def draw_overlays(dataset: Dataset, selection: Selection, folder: Path) -> int:
     with (
         _indexed(dataset, Faults(dataset.root)) as (inspector, _),
-        started_crew(1, "draw_overlays", inspector, selection, folder.absolute(), plain=True) as crew,
+        _started("draw_overlays", dataset, inspector, selection, folder.absolute()) as child,
     ):
-        return crew.next_report()[1]["count"]
+        return child.answer()
+
+
+def _started(task: str, dataset: Dataset, *arguments: object) -> closing[Child]:
+    return closing(Child(f"batch.worker.tasks:{task}", *arguments, needs=H5PY if "hdf5" in dataset.formats else None))
 
 
 @contextmanager
@@ -79,20 +84,14 @@ def _indexed(dataset: Dataset, faults: Faults) -> Iterator[tuple[Inspector, Inde
             yield Inspector(dataset, path, categories, class_names(dataset, categories)), index
 
 
-def _in_order(crew: Crew, inspector: Inspector, total: int) -> Iterator[dict[str, Any]]:
-    starts = iter(range(0, total, _IMAGES_PER_ORDER))
-
-    def hand_out(worker: Any) -> None:
-        if (start := next(starts, None)) is not None:
-            worker.send(range(start, start + _IMAGES_PER_ORDER))
-
-    for worker in crew.workers:
-        worker.send(inspector)
-        hand_out(worker)
-    early: dict[int, dict[str, Any]] = {}
-    for wanted in range(0, total, _IMAGES_PER_ORDER):
-        while wanted not in early:
-            worker, report = crew.next_report()
-            early[report["start"]] = report
-            hand_out(worker)
-        yield early.pop(wanted)
+def _inspected(children: Sequence[Child], inspector: Inspector, total: int) -> Iterator[Any]:
+    """The children take turns, so their answers come in the images' order."""
+    for child in children:
+        child.send(inspector)
+    asked: deque[Child] = deque()
+    for child, start in zip(cycle(children), range(0, total, _IMAGES_PER_ORDER)):
+        child.send(range(start, start + _IMAGES_PER_ORDER))
+        asked.append(child)
+        if len(asked) == _ORDERS_AHEAD * len(children):
+            yield asked.popleft().answer()
+    yield from (child.answer() for child in asked)

@@ -1,13 +1,12 @@
 """Work that goes on in a child process while the caller looks in now and then."""
 
-import queue
 import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.errors import PartSynthError
-from ..process.child import Child, Report, Reports, raise_if_error
+from ..process.child import Child, Report
 
 
 class Background:
@@ -15,7 +14,6 @@ class Background:
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="partsynth-", ignore_cleanup_errors=True)
-        self._reports: Reports = queue.Queue()
         self._child: Child | None = None
         self._started_at, self._done_at_start = 0.0, 0
         self._last_image_at = 0.0
@@ -35,35 +33,40 @@ class Background:
         made = self.done - self._done_at_start
         return (self._last_image_at - self._started_at) / made * (self.total - self.done) if made else None
 
-    def start(self, role: str, *arguments: object) -> None:
-        self._child = Child(self._reports, role, *arguments)
+    def start(self, task: str, *arguments: object) -> None:
+        """`task` names a function of worker/tasks.py."""
+        self._child = Child(f"batch.worker.tasks:{task}", *arguments, in_blender=True)
 
     def update(self) -> None:
-        while self.running and not self._reports.empty():
-            self._take(self._reports.get()[1])
+        while self._child and self._child.has_report:
+            self._take_report(self._child)
 
     def wait(self) -> None:
         """Raises the child's error."""
-        while self.running:
-            self._take(self._reports.get()[1])
+        while self._child:
+            self._take_report(self._child)
         if self.error:
             raise self.error
 
     def stop(self) -> None:
         if self._child:
-            self._child.stop()
+            self._child.close()
         self._child = None
 
     def close(self) -> None:
         self.stop()
         self._folder.cleanup()
 
-    def _take(self, report: Report) -> None:
-        self.device, self.notes = report.get("device", self.device), report.get("notes", self.notes)
+    def _take_report(self, child: Child) -> None:
+        try:
+            report = child.next_report()
+        except PartSynthError as error:
+            self.error, self._child = error, None
+            return
         if report["kind"] == "note":
             self.notes = [*self.notes, report["text"]]
         elif report["kind"] == "started":
-            self._started_at, self.total = time.monotonic(), report["total"]
+            self._started_at, self.total, self.device = time.monotonic(), report["total"], report["device"]
             self.done = self._done_at_start = report["done"]
         elif report["kind"] == "image":
             self.done, self._last_image_at = self.done + 1, time.monotonic()
@@ -71,8 +74,5 @@ class Background:
             self.checked = report["images"]
         else:
             self.stop()
-            try:
-                raise_if_error(report)
-                self.result = report
-            except PartSynthError as error:
-                self.error = error
+            self.result = result = report["value"]
+            self.device, self.notes = result.get("device", self.device), result.get("notes", self.notes)

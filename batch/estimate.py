@@ -56,19 +56,17 @@ def estimate(recipe: Recipe, out: Path, parallelism: Parallelism) -> Estimate:
         job, trial_folder = prepare_job(recipe), Path(name)
         tasks = parallelism.shard.share_of(still_to_make(out, job, (), short_scenes))
         machine = scheduler.set_up(WorkerSetup.of(job.inputs, len(tasks), trial_folder))
-        _try(
-            scheduler, tasks[-scheduler.capacity :], views=1
-        )  # a worker's first picture loads kernels and the denoiser
+        _try(scheduler, tasks[-scheduler.capacity :], views=1)  # a first picture loads kernels and the denoiser
         seconds = size_bytes = 0.0
         for procedure in dict.fromkeys(task.procedure for task in tasks):
-            own = [task for task in tasks if task.procedure == procedure]
+            scenes = [task for task in tasks if task.procedure == procedure]
             for entry in trial_folder.iterdir():
                 shutil.rmtree(entry)
-            trials = _try(scheduler, own[: scheduler.capacity], _TRIAL_VIEWS)
-            size_bytes += _bytes_in(trial_folder) / sum(views for views, _ in trials) * image_count(own)
+            trials = _try(scheduler, scenes[: scheduler.capacity], _TRIAL_VIEWS)
+            size_bytes += _bytes_in(trial_folder) / sum(views for views, _ in trials) * image_count(scenes)
             first_s = fmean(report["first_image_s"] for _, report in trials)
             further_s = fmean((one["scene_s"] - one["first_image_s"]) / max(views - 1, 1) for views, one in trials)
-            seconds += (first_s * len(own) + further_s * (image_count(own) - len(own))) / scheduler.capacity
+            seconds += (first_s * len(scenes) + further_s * (image_count(scenes) - len(scenes))) / scheduler.capacity
     return Estimate(image_count(tasks), seconds, size_bytes, free_bytes(out), machine["summary"])
 
 

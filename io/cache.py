@@ -6,15 +6,13 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
+from ..core.user_cache import user_cache
 
 MAX_BYTES = 4 << 30
 
 
 def cache_folder() -> Path:
-    return Path(
-        os.environ.get("PARTSYNTH_CACHE") or platformdirs.user_cache_dir("partsynth", appauthor=False), "meshes"
-    )
+    return user_cache("meshes")
 
 
 def cached_path(key: str) -> Path:

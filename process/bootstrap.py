@@ -6,15 +6,16 @@ preferences, which deletes those of any extension that was enabled since they we
 
 import importlib
 import importlib.util
+import os
 import sys
 from pathlib import Path
 from types import ModuleType
 
 if __name__ == "__main__":
-    kind, package, libraries = sys.argv[-3:]
-    if kind == "bpy":
+    kind, package, folders = sys.argv[-3:]
+    if kind == "bpy" and "." in package:
         importlib.import_module("bpy")  # first, for it defines the extensions' parent package
-    sys.path.insert(0, libraries)
+    sys.path[:0] = [folder for folder in folders.split(os.pathsep) if folder not in sys.path]
     for depth in range(1, package.count(".") + 1):
         sys.modules.setdefault(parent := package.rsplit(".", depth)[0], ModuleType(parent))
     spec = importlib.util.spec_from_file_location(package, Path(__file__).parents[1] / "__init__.py")

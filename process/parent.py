@@ -11,13 +11,27 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
+from contextlib import nullcontext
+from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO, NamedTuple, NoReturn
 
-from ..core.errors import PartSynthError
+from ..core.errors import INSTALL_WITH_BLENDER, InputError, PartSynthError, importing
 
 REPORT_PREFIX = b"partsynth-report "
 _PR_SET_PDEATHSIG = 1
+
+
+class Library(NamedTuple):
+    """A compiled library that only children load, and what to tell a user for whom it does not."""
+
+    module: str
+    title: str
+    remedy: str = INSTALL_WITH_BLENDER
+
+
+BPY, H5PY = Library("bpy", "Blender (bpy)"), Library("h5py", "HDF5 (h5py)")
 
 
 class Parent:
@@ -29,12 +43,16 @@ class Parent:
         # Nor may a library find the pipe as its input: on Windows, loading one blocks while the pipe is being read.
         pipe = os.fdopen(os.dup(0), "rb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        self.role, self.scratch = pickle.load(pipe)
+        self.task, self.scratch, self.needs = pickle.load(pipe)
         self._orders: queue.Queue[bytes] = queue.Queue()
         threading.Thread(target=self._listen, args=(pipe, self.scratch), daemon=True).start()
 
-    def next_order(self, within_s: float | None = None) -> Any:
+    def next_order(self, within_s: float | None = None) -> tuple[Any, ...]:
         return pickle.loads(self._orders.get(timeout=within_s))
+
+    def answer_orders(self, function: Callable[..., object], longest_idle_s: float | None = None) -> NoReturn:
+        while True:
+            self.report("answer", value=function(*self.next_order(longest_idle_s)))
 
     def report(self, kind: str, **details: Any) -> None:
         with self._lock:
@@ -58,14 +76,17 @@ def serve() -> NoReturn:
     faulthandler.enable()  # so that the log of a crash in compiled code says where it was
     parent = Parent()
     try:
-        from ..batch.worker import tasks as roles
-
-        getattr(roles, parent.role)(parent, *parent.next_order())
+        module, name = parent.task.split(":")
+        with importing(parent.needs.title, parent.needs.remedy) if parent.needs else nullcontext():
+            if parent.needs:
+                import_module(parent.needs.module)
+            task = getattr(import_module(f"..{module}", __package__), name)
+        parent.report("answer", value=task(parent, *parent.next_order()))
     except PartSynthError as error:
-        parent.report("error", message=str(error), exit_status=error.exit_status)
+        parent.report("error", message=str(error), bad_input=error.exit_status == InputError.exit_status)
     except OSError as error:
         message = f"Cannot write {error.filename or 'the dataset'}: {error.strerror or error}."
-        parent.report("error", message=message, exit_status=1)
+        parent.report("error", message=message, bad_input=False)
     except BaseException:
         traceback.print_exc()
         sys.stderr.flush()

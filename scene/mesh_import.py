@@ -1,7 +1,6 @@
-"""A script for a Blender of its own: imports the glTF, FBX or USD files that it is told of, and saves them as arrays.
+"""The task of a child Blender: importing glTF, FBX or USD files, and saving them as arrays for blender_import.py.
 
-It undoes the importers' turn to z up and their scaling, so that all is in the file's own axes and unit.
-io/meshes/blender_import.py starts it. It imports nothing of PartSynth, so that it needs only Blender.
+It undoes the importers' turn to z up and their scaling, so that all is in the file's axes and unit.
 """
 
 import hashlib
@@ -9,14 +8,16 @@ import json
 import os
 import re
 import struct
-import sys
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
+
+from ..process.parent import Parent
 
 _FROM_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 _COUNTER = re.compile(r"\.\d{3,}$")  # which Blender adds to a name that occurs twice
@@ -45,7 +46,7 @@ class _Export:
         if instances > self.most_instances:
             raise RefusalError(f"has more than {self.most_instances:,} part instances.")
 
-    def save(self, out: str) -> None:
+    def save(self, out: Path) -> None:
         for count, instance in enumerate(bpy.context.evaluated_depsgraph_get().object_instances):
             item: Any = instance.object
             owner: Any = (instance.parent if instance.is_instance else item).original  # type: ignore[union-attr]
@@ -102,7 +103,9 @@ class _Export:
             "normals": normals,
             "colours": colours,
             "uv": {layer.name: self._keep(_array(layer.uv, "vector", 2)[corners]) for layer in data.uv_layers},
-            "materials": [own and self._listed("materials", own, lambda m=own: self._material(m)) for own in materials],  # type: ignore[misc]
+            "materials": [
+                used and self._listed("materials", used, partial(self._material, used)) for used in materials
+            ],
         }
 
     def _material(self, material: Any) -> dict[str, Any]:
@@ -130,7 +133,7 @@ class _Export:
         if channel is not None:
             channel = next((_CHANNELS[k.from_socket.name] for k in links if k.from_socket.name in _CHANNELS), 0)
         before = {link.from_node.type: link.from_node for link in _upstream(texture.inputs["Vector"])}
-        moved = {own.name: own.default_value[:] for own in before["MAPPING"].inputs} if "MAPPING" in before else {}
+        moved = {item.name: item.default_value[:] for item in before["MAPPING"].inputs} if "MAPPING" in before else {}
         image, packed = texture.image, texture.image and texture.image.packed_file
         return {
             "file": _relative(Path(bpy.path.abspath(image.filepath)), self.path.parent) if image else stated,
@@ -199,9 +202,9 @@ def _import_usd(export: _Export) -> None:
     for error in stage.GetCompositionErrors():
         raise RefusalError(f"refers to something that is missing or damaged: {str(error).splitlines()[0]}")
     prims = list(islice(stage.Traverse(Usd.TraverseInstanceProxies()), 20 * export.most_instances))
-    spread = [UsdGeom.PointInstancer(prim) for prim in prims if prim.IsA(UsdGeom.PointInstancer)]
+    instancers = [UsdGeom.PointInstancer(prim) for prim in prims if prim.IsA(UsdGeom.PointInstancer)]
     start = stage.GetStartTimeCode()
-    export.check_count(sum(p.IsA(UsdGeom.Gprim) for p in prims) + sum(own.GetInstanceCount(start) for own in spread))
+    export.check_count(sum(p.IsA(UsdGeom.Gprim) for p in prims) + sum(i.GetInstanceCount(start) for i in instancers))
     export.check_count(len(prims) // 10)
     # A layer inside a package is named as package.usdz[layer.usdc].
     names = {re.sub(r"(?i)(?<=\.usdz)\[.*\]$", "", layer.realPath) for layer in stage.GetUsedLayers()}
@@ -215,7 +218,7 @@ def _import_usd(export: _Export) -> None:
     for prim in prims:
         if (colour := UsdShade.Shader(prim).GetInput("diffuseColor")) and (sources := colour.GetConnectedSources()[0]):
             file = UsdShade.Shader(sources[0].source.GetPrim()).GetInput("file")
-            for asset in filter(None, (own.Get() for own in file.GetValueProducingAttributes())) if file else ():
+            for asset in filter(None, (value.Get() for value in file.GetValueProducingAttributes())) if file else ():
                 owner = prim
                 while owner and not owner.IsA(UsdShade.Material):
                     owner = owner.GetParent()
@@ -232,21 +235,19 @@ def _problem(error: Exception) -> str:
     return f"is not a readable mesh: it may be cut short ({(lines or [repr(error)])[-1][-300:]})."
 
 
-def _serve() -> None:
-    for line in sys.stdin:
-        path, out, most_instances = json.loads(line)
-        export, problem = _Export(Path(path), most_instances), ""
-        try:
-            bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-            {"glt": _import_gltf, "fbx": _import_fbx, "usd": _import_usd}[export.kind](export)
-            export.save(out)
-        except RefusalError as error:
-            problem = str(error)
-        except Exception as error:  # the importers raise whatever the damage happens to cause
-            problem = _problem(error)
-        os.write(1, f"\nPartSynth imported {json.dumps(problem)}\n".encode())
+def _save(path: Path, out: Path, most_instances: int) -> str | None:
+    """Returns any problem, to follow the file's name."""
+    export = _Export(path, most_instances)
+    try:
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        {"glt": _import_gltf, "fbx": _import_fbx, "usd": _import_usd}[export.kind](export)
+        export.save(out)
+    except RefusalError as error:
+        return str(error)
+    except Exception as error:  # the importers raise whatever the damage happens to cause
+        return _problem(error)
+    return None
 
 
-if __name__ == "__main__":
-    _serve()
-    os._exit(0)  # bpy can hang as it ends
+def import_files(parent: Parent) -> None:
+    parent.answer_orders(_save)

@@ -2,7 +2,7 @@
 
     python tests/faults.py [--kills 30] [--others 3] [--seed 0]
 
-It fills a small file system that it mounts in a namespace of its own, so it needs `unshare`.
+It fills a small file system that it mounts in a private namespace, so it needs `unshare`.
 """
 
 import argparse
@@ -19,11 +19,12 @@ from pathlib import Path
 
 import psutil
 import trimesh
-from support import COMMAND, contents, differing, generate, nut, run, write_parts, write_recipe
+from support import COMMAND, contents, differing, generate, nut, write_parts, write_recipe
 
+from partsynth import cli
 from partsynth.io.datasets.scene_records import read_state
 
-OWN_MOUNTS = ["unshare", "--user", "--map-root-user", "--mount"]
+IN_MOUNT_NAMESPACE = ["unshare", "--user", "--map-root-user", "--mount"]
 
 
 def tiny_recipe(folder, **settings):
@@ -144,7 +145,7 @@ class Faults:
         return moment
 
     def _wait_for_a_moment(self, process, out, while_rendering):
-        """Counted in files, which a busy machine does not shift; the last ones are the report's."""
+        """Counted in files, which a busy machine does not change; the last ones are the report's."""
         files = round(self._files * (self._rng.uniform(0.15, 0.5) if while_rendering else self._rng.random()))
         wait_until(lambda: file_count(out) >= files or process.poll() is not None)
         assert process.poll() is None, process.communicate()[1]
@@ -172,7 +173,7 @@ def main():
     arguments = parser.parse_args()
     if not (work := arguments.inside):
         with tempfile.TemporaryDirectory() as folder:
-            command = [*OWN_MOUNTS, sys.executable, *sys.argv, "--inside", folder]
+            command = [*IN_MOUNT_NAMESPACE, sys.executable, *sys.argv, "--inside", folder]
             sys.exit(subprocess.call(command, env=os.environ | {"TMPDIR": folder}))
     unbroken = arguments.unbroken or generate(tiny_recipe(work), work / "unbroken")
     faults, expected = Faults(unbroken / "recipe.yaml", unbroken, arguments.seed), contents(unbroken)
@@ -180,7 +181,7 @@ def main():
         (out := work / str(number) / "out").parent.mkdir()
         moment = getattr(faults, name)(out)
         assert differing(contents(out), expected) == [], (name, moment, differing(contents(out), expected))
-        assert (verdict := run("check", out)).returncode == 0, verdict.stdout
+        assert cli.main(["check", str(out)]) == 0
         print(f"{name} {moment}: equal, and passes the check", flush=True)
         shutil.rmtree(out)
 

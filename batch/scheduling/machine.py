@@ -13,7 +13,7 @@ _SCENES_WORTH_A_WORKER = 4
 _WORKER_BYTES = 3 << 29
 _BYTES_PER_PIXEL = 300  # Cycles' passes, the denoiser's buffers and the labels
 _COPIES_OF_THE_PARTS = 10  # as arrays, in Embree, in Blender and in Cycles
-_SHARE_OF_MEMORY = 0.75
+_MEMORY_FRACTION = 0.75
 
 
 def usable_cores() -> int:
@@ -24,7 +24,7 @@ def usable_cores() -> int:
 
 def usable_memory_bytes() -> int:
     if sys.platform == "win32":
-        status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX, which starts with its own size
+        status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX, which starts with its size
         ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
         return status[1]
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
@@ -35,13 +35,13 @@ def suitable_workers(cores: int, memory_bytes: int, gpus: int, scenes: int, pixe
     """Even two cores get two workers, for a scene's layout and labels keep only one core busy."""
     wanted = gpus * _WORKERS_PER_GPU if gpus else max(2, cores // _CORES_PER_CPU_WORKER)
     each_bytes = _WORKER_BYTES + pixels * _BYTES_PER_PIXEL + parts_bytes * _COPIES_OF_THE_PARTS
-    fitting = int(memory_bytes * _SHARE_OF_MEMORY / each_bytes)
+    fitting = int(memory_bytes * _MEMORY_FRACTION / each_bytes)
     count = max(1, min(wanted, cores, fitting, scenes // _SCENES_WORTH_A_WORKER, _MOST_BY_DEFAULT))
     return count - count % gpus if count > gpus > 0 else count
 
 
 def threads_per_worker(cores: int, workers: int) -> int:
-    """Twice its share, so that it can use the cores that a neighbour leaves idle."""
+    """Twice its fraction of the cores, so that it can use those that a neighbour leaves idle."""
     return min(cores, -(-2 * cores // workers))
 
 

@@ -1,4 +1,4 @@
-"""How a job is spread over processes and machines. None of it changes the dataset."""
+"""How a job is divided among processes and machines. None of it changes the dataset."""
 
 import re
 from collections.abc import Iterable

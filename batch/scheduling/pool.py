@@ -1,9 +1,10 @@
 """The workers that render a job, and the flow of orders to them."""
 
 import queue
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Protocol
@@ -14,6 +15,7 @@ from ...core.errors import InputError, PartSynthError
 from ...core.plan import Assets
 from ...procedures.context import Inputs
 from ...process.child import Report, next_from
+from ...process.retries import retried
 from .machine import suitable_workers, threads_per_worker, usable_cores, usable_memory_bytes
 from .parallelism import MAX_WORKERS, Parallelism
 from .render_process import LEAST_DEFAULT_PATIENCE_S, OnImage, Order, RenderProcess
@@ -46,15 +48,8 @@ class WorkerSetup:
         model_ids: Mapping[int, int] | None = None,
     ) -> "WorkerSetup":
         camera = inputs.recipe.camera.pinhole
-        return cls(
-            cloudpickle.dumps(inputs),
-            camera.width * camera.height,
-            scenes,
-            out,
-            latest_picture,
-            job_digest,
-            model_ids or {},
-        )
+        pixels = camera.width * camera.height
+        return cls(cloudpickle.dumps(inputs), pixels, scenes, out, latest_picture, job_digest, model_ids or {})
 
 
 class Scheduler(Protocol):
@@ -88,9 +83,9 @@ class RenderPool:
         patience_s = self._parallelism.patience_s or round(
             LEAST_DEFAULT_PATIENCE_S + setup.pixels * _PATIENCE_PER_PIXEL_S
         )
-        for seat, process in reversed(list(enumerate(self.processes))):
-            own = replace(setup, latest_picture=None) if seat else setup
-            process.setup, process.patience_s = (own, seat, count, threads_per_worker(cores, count)), patience_s
+        for number, process in reversed(list(enumerate(self.processes))):
+            its_setup = replace(setup, latest_picture=None) if number else setup
+            process.setup, process.patience_s = (its_setup, number, count, threads_per_worker(cores, count)), patience_s
             self._idle.put(process)
         return machine | {"summary": f"{machine['device']}; {count} worker{'s' * (count > 1)}"}
 
@@ -118,31 +113,24 @@ class LocalScheduler:
         return len(self._pool.processes)
 
     def set_up(self, setup: WorkerSetup) -> Report:
-        return _attempted(self._pool.set_up, setup, MAX_WORKERS)
+        return retried(partial(self._pool.set_up, setup, MAX_WORKERS), ATTEMPTS, _pause_s)
 
     def submit(self, order: Order, on_image: OnImage) -> Future[Report]:
-        return self._threads.submit(_attempted, self._pool.carry_out, order, on_image)
+        return self._threads.submit(retried, partial(self._pool.carry_out, order, on_image), ATTEMPTS, _pause_s)
 
     def close(self) -> None:
         self._pool.close()
         self._threads.shutdown()
 
 
-def _attempted(action: Callable[..., Report], *arguments: object) -> Report:
-    for _ in range(ATTEMPTS - 1):
-        try:
-            return action(*arguments)
-        except InputError:
-            raise
-        except PartSynthError:
-            pass
-    return action(*arguments)
+def _pause_s(error: Exception, _: int) -> float | None:
+    return 0 if isinstance(error, PartSynthError) and not isinstance(error, InputError) else None
 
 
 def outcomes[AnyOrder: Order](
     scheduler: Scheduler, orders: Iterable[AnyOrder], on_image: OnImage = lambda _: None
 ) -> Iterator[tuple[AnyOrder, Future[Report]]]:
-    """Each order as it ends. Only as many are handed out as keep the farm busy, however many there are."""
+    """Each order as it ends. Only as many are handed out as keep the workers busy, however many there are."""
     waiting, events = iter(orders), queue.Queue[int | Future[Report]]()
     running: dict[Future[Report], AnyOrder] = {}
     while True:

@@ -1,16 +1,17 @@
-"""What a child process can be asked to do. Each role imports only what it needs."""
+"""What a child process can be asked to do. Each task imports only what it needs."""
 
 import pickle
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...core.errors import INSTALL_WITH_BLENDER, importing
 from ...process.parent import Parent
 from ...recipe.settings import Recipe
 
 if TYPE_CHECKING:
     from ...core.frame import Frame
+    from ...core.task import SceneTask
+    from ...scene.devices import Device
     from ..job import Job
     from ..scheduling.parallelism import Parallelism
 
@@ -19,8 +20,10 @@ _LONGEST_IDLE_S = 600  # or a cluster would keep the workers of a run that was k
 
 
 def render_scenes(parent: Parent, requested_device: str) -> None:
-    """Says what it renders with, and takes a briefing. Then it takes assets to check and scenes to make."""
-    bpy, device = _start_blender(requested_device)
+    """Says what it renders with, and takes the job's setup. Then it takes assets to check and scenes to make."""
+    device = _start_blender(requested_device)
+    import bpy
+
     from ...core.plan import Assets
     from ...io.overlays import write_overlay
     from ...scene.devices import activate_device
@@ -29,11 +32,11 @@ def render_scenes(parent: Parent, requested_device: str) -> None:
     from .scene_maker import SceneMaker
 
     gpus = 0 if device.kind == "cpu" else len(device.names)
-    parent.report("done", device=str(device), gpus=gpus, blender=bpy.app.version_string)
-    setup, seat, seats, threads = parent.next_order()
+    parent.report("answer", value={"device": str(device), "gpus": gpus, "blender": bpy.app.version_string})
+    setup, worker, workers, threads = parent.next_order()
     inputs = pickle.loads(setup.packed_inputs)
     bpy.context.scene.render.threads_mode, bpy.context.scene.render.threads = "FIXED", threads
-    device = activate_device(device.kind, seat, seats)
+    device = activate_device(device.kind, worker, workers)
     maker = SceneMaker(inputs, setup.out, device, parent.scratch, setup.job_digest, setup.model_ids)
     report_signs_of_life(parent)
     shown_at = 0.0
@@ -47,15 +50,15 @@ def render_scenes(parent: Parent, requested_device: str) -> None:
             shown_at = time.monotonic()
         parent.report("image", image_id=frame.image_id)
 
-    while True:
-        order = parent.next_order(_LONGEST_IDLE_S)
+    def carry_out(order: "Assets | SceneTask") -> dict[str, Any]:
         if isinstance(order, Assets):
             check_assets(order)
-            parent.report("done")
-            continue
+            return {}
         image_times.clear()
         start, seconds = time.monotonic(), maker.make(order, on_image)
-        parent.report("done", seconds=seconds, first_image_s=image_times[0] - start, scene_s=time.monotonic() - start)
+        return {"seconds": seconds, "first_image_s": image_times[0] - start, "scene_s": time.monotonic() - start}
+
+    parent.answer_orders(carry_out, _LONGEST_IDLE_S)
 
 
 def run_job(
@@ -65,7 +68,7 @@ def run_job(
     parallelism: "Parallelism",
     latest_picture: Path,
     stated: frozenset[str] = frozenset(),
-) -> None:
+) -> dict[str, Any]:
     """The whole job, for a sidebar that must stay responsive."""
     from ..generate import generate, raise_if_faulty
 
@@ -84,48 +87,48 @@ def run_job(
 
     result = generate(recipe, out, Relay(), parallelism, latest_picture=latest_picture, stated=stated)
     raise_if_faulty(out, result)
-    parent.report("done", counts=result["counts"])
+    return {"counts": result["counts"]}
 
 
-def estimate_job(parent: Parent, recipe: Recipe, out: Path, parallelism: "Parallelism") -> None:
+def estimate_job(_: Parent, recipe: Recipe, out: Path, parallelism: "Parallelism") -> dict[str, Any]:
     from ..estimate import estimate
 
-    parent.report("done", text=str(estimate(recipe, out, parallelism)))
+    return {"text": str(estimate(recipe, out, parallelism))}
 
 
-def show_scene(parent: Parent, recipe: Recipe, procedure: str, turn: int, blend: Path, picture: Path | None) -> None:
-    _, device = _start_blender(recipe.render.device)
+def show_scene(parent: Parent, recipe: Recipe, procedure: str, turn: int, *files: Any) -> dict[str, Any]:
+    device = _start_blender(recipe.render.device)
     from .sample import make_sample
 
-    parent.report(
-        "done", device=str(device), **make_sample(recipe, procedure, turn, device, parent.scratch, blend, picture)
-    )
+    return {"device": str(device), **make_sample(recipe, procedure, turn, device, parent.scratch, *files)}
 
 
 def inspect_images(parent: Parent) -> None:
     """Takes an inspector, and then one range of its index's keys at a time."""
     from ...audit.faults import Faults
     from ...audit.index import Index
-    from ...audit.inspection import Inspector  # loads while the parent checks the dataset's own files
+    from ...audit.inspection import Inspector  # loads while the parent checks the files that span the dataset
 
-    inspector: Inspector = parent.next_order()
+    inspector: Inspector = parent.next_order()[0]
     index = Index(inspector.index_path)
-    while True:
-        keys, faults = parent.next_order(), Faults(inspector.dataset.root)
-        entries = [inspector.inspect(index, item, faults) for item in index.items(keys)]
-        parent.report("inspected", start=keys.start, entries=entries, counts=faults.counts, faults=faults.kept)
+
+    def inspect(keys: range) -> object:
+        faults = Faults(inspector.dataset.root)
+        return [inspector.inspect(index, item, faults) for item in index.items(keys)], faults.counts, faults.kept
+
+    parent.answer_orders(inspect)
 
 
-def draw_overlays(parent: Parent, *arguments: Any) -> None:
+def draw_overlays(_: Parent, *arguments: Any) -> int:
     from ...audit.sheets import write_overlays
 
-    parent.report("done", count=write_overlays(*arguments))
+    return write_overlays(*arguments)
 
 
-def _start_blender(requested_device: str) -> tuple[Any, Any]:
-    with importing("Blender (bpy)", INSTALL_WITH_BLENDER):
-        import bpy
+def _start_blender(requested_device: str) -> "Device":
+    import bpy
+
     from ...scene.devices import activate_device
 
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    return bpy, activate_device(requested_device)
+    return activate_device(requested_device)

@@ -3,7 +3,6 @@
 import hashlib
 import http.client
 import json
-import time
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from typing import Any
 
 from ...core.errors import PartSynthError
 from ...core.version import VERSION
+from ...process.retries import retried
 
 MAX_BYTES = 1 << 30
 _MAX_LISTING_BYTES = 64 << 20
@@ -58,19 +58,14 @@ def _opened(url: str, headers: dict[str, str]) -> Iterator[Any]:
         raise PartSynthError(f"'{url}' is not a web address.")
     request = urllib.request.Request(url, headers={"User-Agent": f"PartSynth/{VERSION}", **headers})
     try:
-        with _answer(request) as response:
+        with retried(lambda: urllib.request.urlopen(request, timeout=_TIMEOUT_S), _TRIES, _pause_s) as response:
             yield response
     except (urllib.error.URLError, http.client.HTTPException, TimeoutError, ConnectionError) as error:
         raise PartSynthError(f"Cannot fetch {url}: {getattr(error, 'reason', error)}.") from None
 
 
-def _answer(request: urllib.request.Request) -> Any:
-    for attempt in range(1, _TRIES):
-        try:
-            return urllib.request.urlopen(request, timeout=_TIMEOUT_S)
-        except urllib.error.HTTPError as error:
-            if error.code not in _BUSY:
-                raise
-            asked = error.headers.get("Retry-After", "")
-            time.sleep(min(int(asked) if asked.isdecimal() else 2**attempt, _LONGEST_WAIT_S))
-    return urllib.request.urlopen(request, timeout=_TIMEOUT_S)
+def _pause_s(error: Exception, attempt: int) -> float | None:
+    if not isinstance(error, urllib.error.HTTPError) or error.code not in _BUSY:
+        return None
+    asked = error.headers.get("Retry-After", "")
+    return min(int(asked) if asked.isdecimal() else 2**attempt, _LONGEST_WAIT_S)

@@ -55,7 +55,7 @@ def read_cad_file(path: Path, reader: OpenCascade) -> Source:
 
 
 def _key(files: Sequence[Path]) -> str:
-    """The reader's own text counts too, so a new way of meshing never meets an old result."""
+    """The reader's source code counts too, so a new way of meshing never meets an old result."""
     suffix = suffix_of(files[0])
     code = sorted([*Path(__file__).parent.glob("*.py"), *(MACROS.glob("*.py") if suffix == FREECAD_SUFFIX else ())])
     return hashlib.sha256(b"".join(map(file_hash, (*code, *files))) + suffix.encode()).hexdigest()

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,8 @@ import numpy as np
 
 from ...core.colour import to_linear
 from ...core.errors import InputError, PartSynthError
+from ...process.launch import run_program
 from ..files import read_json
-from ..scripts import NO_WINDOW
 from . import limits
 
 MACROS = Path(__file__).parents[2] / "freecad/partsynth_macros"
@@ -48,7 +47,7 @@ def find_freecad() -> str | None:
 
 
 def read_document(path: Path, out: Path) -> None:
-    """Saves the same arrays as OpenCASCADE's script does."""
+    """Saves the same arrays as occ_files.py does."""
     try:
         with zipfile.ZipFile(path) as archive:
             archive.getinfo("Document.xml")
@@ -80,13 +79,9 @@ def _answer(path: Path, folder: Path) -> dict[str, Any]:
         )
     macro, answer = folder / "read.FCMacro", folder / "answer.json"
     macro.write_text(_MACRO, encoding="ascii")
-    environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
-    environment |= {"PARTSYNTH_MACROS": str(package_macros(folder / "macros")), "PARTSYNTH_DOCUMENT": str(path)}
-    environment |= {"PARTSYNTH_ANSWER": str(answer)}
-    result = subprocess.run(
-        [program, macro], env=environment, input=b"", capture_output=True, cwd=folder, creationflags=NO_WINDOW
-    )
+    paths = {"MACROS": package_macros(folder / "macros"), "DOCUMENT": path, "ANSWER": answer}
+    variables = {f"PARTSYNTH_{name}": str(value) for name, value in paths.items()}
+    problem = run_program([program, macro], folder, variables) or "it crashed"
     if not answer.exists():
-        problem = (result.stderr.decode(errors="replace").strip().splitlines() or ["it crashed"])[-1]
         raise PartSynthError(f"FreeCAD ({program}) failed on {path}: {problem}. Export the document as STEP.")
     return dict(read_json(answer))

@@ -1,48 +1,30 @@
-"""Having OpenCASCADE read files, in one process for as many files as there are."""
+"""Having OpenCASCADE read files, in a child process: it crashes on some damaged ones."""
 
-import json
 import sys
-from contextlib import ExitStack, suppress
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from ...core.errors import INSTALL_WITH_BLENDER, InputError, PartSynthError, importing
-from ..scripts import library_folder, start_script
+from ...core.errors import INSTALL_WITH_BLENDER, InputError
+from ...process.child import CrashError
+from ...process.parent import Library
+from ...process.worker import Worker
 
-_ANSWER = '{"refusal": '
 
+class OpenCascade(Worker):
+    """One process for any number of files. It starts with the first, and ends with the `with` block."""
 
-class OpenCascade(ExitStack):
-    """The process starts with the first file, and ends with the `with` block."""
-
-    @cached_property
-    def _process(self) -> Any:
-        process = self.enter_context(start_script("cad/occ_script.py", library_folder("OCP", _remedy())))
-        self.callback(process.kill)
-        return process
+    def __init__(self) -> None:
+        super().__init__("io.cad.occ_files:read_files", needs=Library("OCP", "OpenCASCADE", _remedy()))
 
     def read(self, path: Path, shown: Path, is_iges: bool, out: Path) -> None:
         """`shown` is the user's file, of which `path` may be the unpacked content."""
-        request = {"path": str(path), "is_iges": is_iges, "folder": str(shown.parent), "out": str(out)}
-        process, problem = self._process, ""
-        with suppress(OSError):  # it has ended already, and its last words tell why
-            process.stdin.raw.write(json.dumps(request).encode() + b"\n")
-        for line in (raw.decode(errors="replace").strip() for raw in process.stderr):
-            if line.startswith(_ANSWER):
-                if refusal := json.loads(line)["refusal"]:
-                    raise InputError(f"{shown} {refusal}")
-                return
-            problem = line or problem
-        del self._process
-        if problem.startswith(("ImportError", "ModuleNotFoundError")):
-            with importing("OpenCASCADE", _remedy()):
-                raise ImportError(problem)
-        if process.wait() == -9:
-            raise PartSynthError(f"Reading {shown} was killed, perhaps for lack of memory.")
-        raise InputError(
-            f"{shown} could not be read: OpenCASCADE failed on it ({problem or 'it crashed'}). Export it again."
-        )
+        try:
+            refusal = self.ask(str(path), is_iges, shown.parent, out, subject=f"Reading {shown}")
+        except CrashError as crash:
+            refusal = (
+                f"could not be read: OpenCASCADE failed on it ({crash.exception or 'it crashed'}). Export it again."
+            )
+        if refusal:
+            raise InputError(f"{shown} {refusal}")
 
 
 def _remedy() -> str:

@@ -1,4 +1,4 @@
-"""However a job is spread, and whatever breaks it, the dataset is the same."""
+"""However a job is divided, and whatever breaks it, the dataset is the same."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 import yaml
-from faults import OWN_MOUNTS, is_gone, render_workers, started, tiny_recipe, wait_until
+from faults import IN_MOUNT_NAMESPACE, is_gone, render_workers, started, tiny_recipe, wait_until
 from PIL import Image
 from support import ROOT, contents, differing, generate, nut, read_json, run
 
@@ -87,7 +87,7 @@ def test_a_dask_cluster_makes_the_same_dataset_though_a_worker_is_killed(recipe,
 
 @on_linux
 def test_kills_a_hang_and_a_full_disk_change_nothing(unbroken):
-    if subprocess.call([*OWN_MOUNTS, "true"]):
+    if subprocess.call([*IN_MOUNT_NAMESPACE, "true"]):
         pytest.skip("this system allows no mount namespace")
     faults = "kill_while_workers_hang", "hang_a_worker", "fill_the_disk"
     command = [sys.executable, ROOT / "tests/faults.py", "--unbroken", unbroken, "--kills=0", "--others=1", "--only"]
@@ -169,7 +169,7 @@ def test_an_input_may_move_but_not_change(recipe, tmp_path, key):
 def test_rendering_and_physics_give_signs_of_life():
     script = """
 import bpy, os, time, types
-from partsynth.batch.pulse import report_signs_of_life
+from partsynth.batch.worker.heartbeat import report_signs_of_life
 scene, reports = bpy.context.scene, []
 scene.render.engine, scene.render.resolution_percentage, scene.cycles.samples = "CYCLES", 1, 1
 report_signs_of_life(types.SimpleNamespace(report=reports.append))

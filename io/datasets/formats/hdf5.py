@@ -1,9 +1,8 @@
 """One HDF5 file for each image, under BlenderProc's keys."""
 
+import atexit
 import json
-import pickle
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +11,18 @@ import numpy as np
 from ....core.errors import PartSynthError
 from ....core.frame import Frame
 from ....core.geometry.lens import FisheyeCamera
+from ....process.parent import H5PY
+from ....process.worker import Worker
 from ...files import replacing
-from ...scripts import library_folder, start_script
+
+_saver = Worker("io.datasets.formats.hdf5_saver:save_files", needs=H5PY)
+atexit.register(_saver.close)
 
 
 def write_hdf5(out: Path, frame: Frame, class_names: Mapping[int, str]) -> None:
-    path, saver = out / f"hdf5/{frame.image_id:06d}.hdf5", _saver()
+    path, links = out / f"hdf5/{frame.image_id:06d}.hdf5", {"category_id_segmaps": "class_segmaps"}
     with replacing(path) as temporary:
-        try:
-            pickle.dump(
-                (str(temporary), _arrays(frame, class_names), {"category_id_segmaps": "class_segmaps"}), saver.stdin
-            )
-            saver.stdin.flush()
-            problem = pickle.load(saver.stdout)
-        except (EOFError, BrokenPipeError):
-            problem = "h5py stopped: " + saver.stderr.read().decode(errors="replace").strip()[-500:]
-        if problem:
+        if problem := _saver.ask(temporary, _arrays(frame, class_names), links, subject=f"Writing {path}"):
             raise PartSynthError(f"Cannot write {path}: {problem}.")
 
 
@@ -56,9 +51,3 @@ def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
     if frame.sensor_depth_m is not None:
         arrays["sensor_depth"] = frame.sensor_depth_m
     return arrays
-
-
-@cache
-def _saver() -> Any:
-    """It ends when this process does, for its input closes."""
-    return start_script("datasets/formats/hdf5_saver.py", library_folder("h5py"))

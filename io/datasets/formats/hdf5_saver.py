@@ -1,47 +1,40 @@
-"""A script that saves the arrays it is sent as HDF5 files, and answers each with None or an error's text.
+"""The task of a plain Python: saving arrays as HDF5 files.
 
-It is a process of its own because h5py does not load inside a Blender that links another HDF5, as Debian's does,
+It runs in a child process because h5py does not load inside a Blender that links another HDF5, as Debian's does,
 and because h5py holds Python's lock while it compresses.
 """
 
 import os
-import pickle
-import signal
-import sys
+from pathlib import Path
 from typing import Any
 
+import h5py
 
-def save(path: str, arrays: dict[str, Any], links: dict[str, str]) -> None:
-    import h5py
-
-    with h5py.File(path, "w", locking=False) as file:
-        for key, value in arrays.items():
-            packing = {}
-            if value.size > 255 and value.ndim > 1:
-                # Narrow strips of one channel put the row above within the compressor's easy reach.
-                chunks = (
-                    (len(value), min(value.shape[1], 32), 1)
-                    if value.ndim == 3
-                    else (min(len(value), 128), value.shape[1])
-                )
-                packing = {"chunks": chunks, "compression": "gzip", "compression_opts": 1}
-                packing["shuffle"] = value.dtype.kind == "f"
-            file.create_dataset(key, data=value, track_times=False, **packing)
-        for alias, key in links.items():
-            file[alias] = file[key]
+from ....process.parent import Parent
 
 
-if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    sys.path.insert(0, sys.argv[1])
-    while True:
-        try:
-            save(*pickle.load(sys.stdin.buffer))
-            answer = None
-        except EOFError:
-            break
-        except (OSError, RuntimeError) as error:
-            number = getattr(error, "errno", None)
-            answer = os.strerror(number) if number else str(error)
-        pickle.dump(answer, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+def save_files(parent: Parent) -> None:
+    parent.answer_orders(_save)
+
+
+def _save(path: Path, arrays: dict[str, Any], links: dict[str, str]) -> str | None:
+    """Returns any error's text."""
+    try:
+        with h5py.File(path, "w", locking=False) as file:
+            for key, value in arrays.items():
+                file.create_dataset(key, data=value, track_times=False, **_packing(value))
+            for alias, key in links.items():
+                file[alias] = file[key]
+    except (OSError, RuntimeError) as error:
+        number = getattr(error, "errno", None)
+        return os.strerror(number) if number else str(error)
+    return None
+
+
+def _packing(array: Any) -> dict[str, Any]:
+    if array.size <= 255 or array.ndim < 2:
+        return {}
+    height, width = array.shape[:2]
+    # Narrow strips of one channel put the row above within the compressor's easy reach.
+    chunks = (height, min(width, 32), 1) if array.ndim == 3 else (min(height, 128), width)
+    return {"chunks": chunks, "compression": "gzip", "compression_opts": 1, "shuffle": array.dtype.kind == "f"}

@@ -1,34 +1,30 @@
-"""FBX, USD and glTF's geometry, through Blender's importers. scene/mesh_import.py runs them in a process of its own."""
+"""FBX, USD and glTF's geometry, through Blender's importers. scene/mesh_import.py runs them in a child process."""
 
 import hashlib
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ....core.errors import INSTALL_WITH_BLENDER, PartSynthError, importing
 from ....core.geometry.mesh import Mesh, Quantity
 from ....core.geometry.transforms import Array
+from ....process.child import CrashError
+from ....process.parent import BPY
+from ....process.worker import Worker
 from ...cache import cached_path, store
 from ...files import file_hash
-from ...scripts import NO_WINDOW
 from ..companions import Companions
 from ..model import MAX_BYTES, MAX_INSTANCES, Model, Node, UnreadableError, check_extent, joined
 from ..surfaces import FileMaterial, Map, picture_map, surface_mesh, uv_matrix
 
-_SCRIPT = Path(__file__).parents[3] / "scene/mesh_import.py"
-_REPLY = b"PartSynth imported "
+_IMPORTER = Path(__file__).parents[3] / "scene/mesh_import.py"
 
 
 @dataclass(frozen=True)
@@ -39,10 +35,11 @@ class Imported:
     arrays: Mapping[str, Array]
 
 
-class Blender(ExitStack):
+class Blender(Worker):
     """One process for any number of files. It starts when the cache first lacks one, and ends with the `with` block."""
 
-    _process: Any = None
+    def __init__(self) -> None:
+        super().__init__("scene.mesh_import:import_files", in_blender=True, needs=BPY)
 
     def imported(self, path: Path) -> Imported:
         key = _key(file_hash(path))
@@ -64,56 +61,20 @@ class Blender(ExitStack):
             return self._import(path, key)
 
     def _import(self, path: Path, key: str) -> Imported:
-        if not self._process:
-            self._start()
-        out, last = self._scratch / "meshes.npz", ""
-        with suppress(OSError):  # if it has died, its output says why
-            self._process.stdin.write(json.dumps([str(path), str(out), MAX_INSTANCES]).encode() + b"\n")
-            self._process.stdin.flush()
-        for line in self._process.stdout:
-            if line.startswith(_REPLY):
-                if problem := json.loads(line.removeprefix(_REPLY)):
-                    raise UnreadableError(problem)
-                store(out, key)
-                return _loaded(out)
-            last = line.decode(errors="replace").strip() or last
-        if last.startswith("ImportError"):
-            with importing("Blender (bpy)", INSTALL_WITH_BLENDER):
-                raise ImportError(last)
-        if self._process.wait() == -9:
-            raise PartSynthError(f"Reading {path.name} was killed, perhaps for lack of memory.")
-        raise UnreadableError("could not be read: Blender's importer crashed on it. Export it again.")
-
-    def _start(self) -> None:
-        program = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
-        if "bpy" not in sys.modules and not find_spec("bpy"):
-            raise PartSynthError(f"glTF, FBX and USD files are read by Blender. {INSTALL_WITH_BLENDER}")
-        start = [program, "-b", "--factory-startup", "--python"] if program else [sys.executable, "-P"]
-        scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="partsynth-", ignore_cleanup_errors=True))
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("BLENDER_USER_")}
-        environment |= dict.fromkeys(["BLENDER_USER_RESOURCES", "TMPDIR"], scratch)
-        self._scratch, self._process = (
-            Path(scratch),
-            subprocess.Popen(
-                [*start, str(_SCRIPT)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                env=environment,
-                creationflags=NO_WINDOW,
-            ),
-        )
-        self.callback(self._stop)
-
-    def _stop(self) -> None:
-        self._process.kill()
-        with suppress(OSError), self._process:
-            self._process = None
+        out = self.start().scratch / "meshes.npz"
+        try:
+            problem = self.ask(path, out, MAX_INSTANCES, subject=f"Reading {path.name}")
+        except CrashError:
+            problem = "could not be read: Blender's importer crashed on it. Export it again."
+        if problem:
+            raise UnreadableError(problem)
+        store(out, key)
+        return _loaded(out)
 
 
 def _key(digest: bytes) -> str:
-    """The script's own text counts too, so a new way of importing never meets an old result."""
-    return hashlib.sha256(file_hash(_SCRIPT) + digest).hexdigest()
+    """The importer's source code counts too, so a new way of importing never meets an old result."""
+    return hashlib.sha256(file_hash(_IMPORTER) + digest).hexdigest()
 
 
 def _loaded(path: Path) -> Imported:
@@ -135,7 +96,7 @@ def read_with_blender(path: Path, companions: Companions, blender: Blender) -> M
                 raise UnreadableError(f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB. Simplify it.")
     stored = blender.imported(path)
     for name in stored.listing["layers"]:
-        companions.roots.add(companions.add(path.parent / name).resolve().parent.parent)  # a layer has its own textures
+        companions.roots.add(companions.add(path.parent / name).resolve().parent.parent)  # a layer brings its textures
 
     def texture(entry: Any) -> Map | None:
         name, packed = entry["file"], entry["packed"]
@@ -150,7 +111,7 @@ def read_with_blender(path: Path, companions: Companions, blender: Blender) -> M
     @cache
     def material(number: int) -> FileMaterial:
         entry = stored.listing["materials"][number]
-        maps: dict[Quantity, Map] = {name: found for name, own in entry["maps"].items() if (found := texture(own))}
+        maps: dict[Quantity, Map] = {name: found for name, item in entry["maps"].items() if (found := texture(item))}
         values = {name: value for name, value in entry["values"].items() if name in maps or name not in entry["maps"]}
         return FileMaterial(entry["colour"] and np.array(entry["colour"]), values, maps)
 
@@ -165,7 +126,7 @@ def imported_nodes(
     def piece(entry: Any, slot: int) -> Mesh | None:
         chosen, number = arrays[entry["slots"]] == slot, dict(enumerate(entry["materials"])).get(slot)
         used, faces = np.unique(arrays[entry["faces"]][chosen], return_inverse=True)
-        uv_sets: dict[int | str, Array] = {name: arrays[own][chosen] for name, own in entry["uv"].items()}
+        uv_sets: dict[int | str, Array] = {name: arrays[key][chosen] for name, key in entry["uv"].items()}
         uv_sets |= enumerate(list(uv_sets.values()))
         look = None if number is None else material(number)
         # Paint that a material does not use is a mask or a baked shadow.
