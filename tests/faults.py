@@ -155,7 +155,7 @@ class Faults:
     def _resume(self, out):
         finished = {record: record.stat().st_mtime_ns for record in out.glob(".partsynth/scenes/[0-9]*")}
         assert "failed_scenes" not in read_state(out / "dataset.json"), "a run that was stopped passes for usable"
-        generate(self._recipe, out)
+        assert cli.main(["generate", str(self._recipe), "-o", str(out), "--workers=1"]) == 0
         assert all(record.stat().st_mtime_ns == made for record, made in finished.items()), "a scene was made twice"
 
 

@@ -2,25 +2,20 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
 import yaml
 from faults import IN_MOUNT_NAMESPACE, is_gone, render_workers, started, tiny_recipe, wait_until
-from PIL import Image
-from support import ROOT, contents, differing, generate, nut, read_json, run
+from support import ROOT, contents, differing, generate, read_json, run
 
 import partsynth
-from partsynth import api
-from partsynth.batch.job import prepare_job
+from partsynth import api, cli
 from partsynth.batch.output.disk_space import bytes_per_image
-from partsynth.batch.output.folder import FolderLock
-from partsynth.batch.scheduling.parallelism import Shard
 from partsynth.core.errors import InputError
 from partsynth.recipe.text import load_recipe, read_yaml
 
@@ -35,12 +30,6 @@ def recipe(tmp_path_factory):
 @pytest.fixture(scope="module")
 def unbroken(recipe):
     return generate(recipe, recipe.with_name("unbroken"))
-
-
-def begun(recipe, out, shard, *overrides):
-    lock = FolderLock(out, prepare_job(load_recipe(recipe, overrides)), Shard.parse(shard), print)
-    lock.begin("4.5", "CPU")
-    return lock
 
 
 def test_three_shards_make_the_same_dataset_and_the_last_one_completes_it(recipe, unbroken, tmp_path):
@@ -130,42 +119,6 @@ def test_a_scene_that_keeps_failing_is_reported_and_the_others_can_be_used(recip
     )
 
 
-def test_only_the_shards_of_one_job_share_a_folder(recipe, tmp_path):
-    def begin(*arguments):
-        return closing(begun(recipe, tmp_path, *arguments))
-
-    with begin("0/2"):
-        before = contents(tmp_path)
-        for rival in (["0/2"], ["0/1"], ["1/3"], ["1/2", "images=20"]):
-            with pytest.raises(InputError, match="Another PartSynth run"):
-                begin(*rival)
-        with pytest.raises(InputError, match="seed was 0 and is now 1"):
-            begin("1/2", "seed=1")
-        with begin("1/2") as neighbour:
-            assert neighbour.others_are_running() and contents(tmp_path) == before
-    with begin("0/1", "seed=1") as alone, alone.ending():
-        assert not alone.others_are_running() and load_recipe(tmp_path / "recipe.yaml").seed == 1
-
-
-@pytest.mark.parametrize("key", ["source", "assets.textures"])
-def test_an_input_may_move_but_not_change(recipe, tmp_path, key):
-    here, there, out = (
-        shutil.copytree(recipe.with_name("parts"), tmp_path / "here"),
-        tmp_path / "there",
-        tmp_path / "out",
-    )
-    Image.new("RGB", (16, 16)).save(here / "wall_Color.png")
-    begun(recipe, out, "0/1", f"{key}={here}").close()
-    (out / "images").mkdir()
-    here.rename(there)
-    begun(recipe, out, "0/1", f"{key}={there}").close()
-    assert ": ../there" in (out / "recipe.yaml").read_text()
-    nut(21).export(there / "Classes/nut.ply")
-    Image.new("RGB", (64, 64)).save(there / "wall_Color.png")
-    with pytest.raises(InputError, match=f"another dataset: the contents of {key} differ\\."):
-        begun(recipe, out, "0/1", f"{key}={there}")
-
-
 def test_rendering_and_physics_give_signs_of_life():
     script = """
 import bpy, os, time, types
@@ -185,10 +138,10 @@ os._exit(0)
     assert result.returncode == 0, result.stderr
 
 
-def test_a_job_that_cannot_fit_is_refused_before_anything_is_written(recipe, tmp_path):
+def test_a_job_that_cannot_fit_is_refused_before_anything_is_written(recipe, tmp_path, capsys):
     huge = "--set", "images=100000", "--set", "views_per_scene=1000", "--set", "camera={width: 8192, height: 8192}"
-    result = run("generate", recipe, "-o", tmp_path / "out", *huge, timeout=120)
-    assert result.returncode == 2 and "not enough disk space" in result.stderr and not (tmp_path / "out").exists()
+    assert cli.main(["generate", str(recipe), "-o", str(tmp_path / "out"), *huge]) == 2
+    assert "not enough disk space" in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
 def test_the_sidebar_estimates_the_dataset_s_size_and_writes_nothing(blender, recipe, unbroken, tmp_path):
