@@ -21,7 +21,7 @@ from support import job_for, nut
 import partsynth
 from partsynth.core.errors import INSTALL_WITH_BLENDER, InputError, PartSynthError
 from partsynth.core.geometry.transforms import apply
-from partsynth.io import scripts, sources
+from partsynth.io import sources
 from partsynth.io.cad import folders, limits, occ_process
 from partsynth.io.source_listing import source_as_tree
 from partsynth.io.sources import read_source
@@ -328,7 +328,8 @@ def test_without_freecad_or_opencascade_the_message_names_the_remedy(tmp_path, m
     monkeypatch.setenv("FREECADCMD", str(tmp_path / "absent"))
     with pytest.raises(InputError, match=r"FreeCAD, which was not found.*FREECADCMD"):
         read_source(zipped(tmp_path / "a.FCStd", {"Document.xml": "<Document/>"}))
-    monkeypatch.setattr(scripts, "find_spec", lambda name: None)
+    (tmp_path / "OCP.py").write_text("raise ModuleNotFoundError('No module named OCP')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     for version, remedy in (((3, 13), "Install the full PartSynth zip"), ((3, 15), INSTALL_WITH_BLENDER)):
         with monkeypatch.context() as patch, pytest.raises(PartSynthError) as raised:
             patch.setattr(sys, "version_info", version)

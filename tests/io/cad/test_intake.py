@@ -193,8 +193,8 @@ def test_a_mirrored_use_in_step_stays_mirrored(cad, tmp_path, written_as):
 
 def test_the_cache_goes_by_content_and_survives_damage(shared, tmp_path, monkeypatch):
     monkeypatch.setenv("PARTSYNTH_CACHE", str(tmp_path / "cache"))
-    reads, start = [], occ_process.start_script
-    monkeypatch.setattr(occ_process, "start_script", lambda *arguments: reads.append(1) or start(*arguments))
+    reads, start = [], occ_process.OpenCascade.read
+    monkeypatch.setattr(occ_process.OpenCascade, "read", lambda *arguments: reads.append(1) or start(*arguments))
     first, moved = (
         shutil.copytree(shared / "data/step/s1-c5-214", tmp_path / name, copy_function=shutil.copyfile) for name in "ab"
     )
