@@ -47,23 +47,23 @@ def check_agreement(
 
     unmatched = list(one.instances)
     if other.format == "YOLO" and recipe.files.yolo == "oriented":
-        unmatched = [replace(own, box=_around_oriented(own.mask)) for own in unmatched if own.mask is not None]
+        unmatched = [replace(label, box=_around_oriented(label.mask)) for label in unmatched if label.mask is not None]
     for instance in other.instances:
         name = f"'{names.get(instance.category_id, instance.category_id)}' at {np.round(instance.box, 1).tolist()}"
-        near = [own for own in unmatched if np.abs(np.subtract(own.box, instance.box)).max() < _YOLO_ROUNDING_PX]
+        near = [label for label in unmatched if np.abs(np.subtract(label.box, instance.box)).max() < _YOLO_ROUNDING_PX]
         if faults.expect(near, DISAGREE, f"{other.format} has {name}, and {one.format} has nothing there"):
-            match = max(near, key=lambda own: (_same_mask(own, instance), own.category_id == instance.category_id))
+            match = max(near, key=lambda hit: (_same_mask(hit, instance), hit.category_id == instance.category_id))
             unmatched.remove(match)
             other_name = names.get(match.category_id, match.category_id)
             detail = f"{other.format} has {name}, and {one.format} calls it '{other_name}'"
             faults.expect(match.category_id == instance.category_id, "wrong class", detail)
             for what in _differences(match, instance):
                 faults.add("pose" if what == "pose" else DISAGREE, f"{both} differ in the {what} of {name}")
-    for own in unmatched:
-        if other.format != "YOLO" or _must_be_in_yolo(own, slivers):
+    for label in unmatched:
+        if other.format != "YOLO" or _must_be_in_yolo(label, slivers):
             faults.add(
                 DISAGREE,
-                f"{other.format} lacks '{names.get(own.category_id)}' at {list(own.box)}, which {one.format} has",
+                f"{other.format} lacks '{names.get(label.category_id)}' at {list(label.box)}, which {one.format} has",
             )
 
 
@@ -86,7 +86,7 @@ def _differences(one: Instance, other: Instance) -> list[str]:
     if one.visible is not None and other.visible is not None and abs(one.visible - other.visible) > 1e-3:
         found.append("visible fraction")
     if None not in (one.sliver, other.sliver) and one.sliver != other.sliver:
-        found.append("sliver flag")
+        found.append("ignore flag")
     if one.pose_m is not None and other.pose_m is not None:  # BOP and HDF5
         gap = np.linalg.norm(apply(other.pose_m, one.model_in_part_m) - one.pose_m[:3, 3])
         if gap > 1e-5 * np.linalg.norm(one.pose_m[:3, 3]) or np.abs(one.pose_m - other.pose_m)[:3, :3].max() > 1e-4:
@@ -95,7 +95,7 @@ def _differences(one: Instance, other: Instance) -> list[str]:
 
 
 def _must_be_in_yolo(instance: Instance, slivers: SliverSettings) -> bool:
-    """HDF5 has no visible fractions, so of its instances only those are sure that are no slivers at any fraction."""
+    """HDF5 has no visible fractions, so only an instance that is no ignore region at any fraction is sure."""
     if instance.sliver is None and instance.mask is not None:
         return not slivers.is_sliver(int(np.count_nonzero(instance.mask)), 0, instance.mask.size)
     return not instance.sliver

@@ -16,7 +16,7 @@ from ..recipe.text import load_recipe
 
 @dataclass(frozen=True)
 class Dataset:
-    """Only our own have a recipe and a description, and only they are held to our conventions.
+    """Only generated ones have a recipe and a description, and only they are held to our conventions.
 
     `label_set` is one in another format than COCO or BOP. The index holds it as COCO entries.
     """
@@ -32,7 +32,7 @@ class Dataset:
     label_set: Path | None = None
 
     def slivers(self, image_id: int, procedure: str) -> SliverSettings:
-        """The rule by which one of our own images was labelled."""
+        """The rule by which a generated image was labelled."""
         assert self.recipe
         makers = self.description.get("made_by", [{**self.description.get("versions", {}), "images": [[0, image_id]]}])
         ranges = (ends for maker in makers if maker.get("partsynth") == "0.1.0" for ends in maker["images"])
@@ -48,7 +48,7 @@ def open_dataset(path: Path, picture_folder: Path | None = None) -> Dataset:
     if path.is_dir() or path.name in ("dataset.json", "scene_gt.json"):
         root = path if path.is_dir() else path.parent
         if ((root / "recipe.yaml").exists() and (root / "dataset.json").exists()) or (root / ".partsynth").exists():
-            return _own(root)
+            return _generated(root)
         for pattern in ("", "*/", "*/*/"):
             if scenes := sorted(file.parent for file in root.glob(f"{pattern}scene_gt.json")):
                 folders = (parent / name for parent in scenes[0].parents[:2] for name in ("models", "models_cad"))
@@ -69,17 +69,17 @@ class DamagedDatasetError(InputError):
     exit_status = 1
 
 
-def _own(root: Path) -> Dataset:
+def _generated(root: Path) -> Dataset:
     try:
         description = read_json(root / "dataset.json")
         if description["format"] > DATASET_FORMAT:
             raise InputError(f"{root} was made by a newer PartSynth. Upgrade to check it.")
         description["classes"] = {int(number): str(name) for number, name in description["classes"].items()}
-        own_procedures = tuple(key.partition(" ")[2] for key in description["input_hashes"] if " " in key)
+        procedures = tuple(key.partition(" ")[2] for key in description["input_hashes"] if " " in key)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise DamagedDatasetError(f"{root / 'dataset.json'} is missing or damaged ({error}).") from None
     try:
-        recipe = load_recipe(root / "recipe.yaml", own_procedures=tuple(set(own_procedures) - set(PROCEDURES)))
+        recipe = load_recipe(root / "recipe.yaml", own_procedures=tuple(set(procedures) - set(PROCEDURES)))
     except InputError as error:
         raise DamagedDatasetError(f"The dataset's recipe.yaml is missing or damaged. {error}") from None
     if not recipe.procedures:

@@ -2,7 +2,7 @@
 
 Glare widens bright things, and a chamfer puts an edge just inside a part, so single edges are often a little off.
 A real shift moves them all the same way. So the borders are sorted into four groups, by which side is brighter and
-which has the higher label, and only an offset that the groups share counts.
+which has the higher label, and only an offset that the groups have in common counts.
 """
 
 import numpy as np

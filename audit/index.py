@@ -48,7 +48,7 @@ class Index:
         self.database = sqlite3.connect(path)
 
     def __len__(self) -> int:
-        """One more than the last key. Our own images have their ids as keys, so a failed scene leaves a gap."""
+        """One more than the last key. Generated images have their ids as keys, so a failed scene leaves a gap."""
         return self.database.execute("SELECT coalesce(max(key) + 1, 0) FROM item").fetchone()[0]
 
     def items(self, keys: range) -> list[Item]:
@@ -81,7 +81,7 @@ def build_index(dataset: Dataset, path: Path, faults: Faults) -> tuple[Index, li
     for table in ("image", "annotation"):
         database.execute(f"CREATE INDEX by_{table} ON coco_{table} (image_id, file)")
     if dataset.recipe:
-        rows = ((row[0], *row) for row in _own_items(dataset))
+        rows = ((row[0], *row) for row in _generated_items(dataset))
     else:
         rows = ((key, *row) for key, row in enumerate(_items(dataset, index, splits, faults)))
     database.executemany("INSERT INTO item VALUES (?, ?, ?, ?, ?, ?)", rows)
@@ -110,7 +110,7 @@ def _name_of(picture: Path, root: Path) -> str:
 
 
 def _numbered_alike(categories: list[dict[int, Any]]) -> list[dict[int, Any]]:
-    """Files from elsewhere may each number the classes in their own way."""
+    """Files from elsewhere may each number the classes differently."""
     known, renumbered = dict[int, str](), []
     for listed in categories:
         names = {key: str(entry.get("name", key)) for key, entry in listed.items()}
@@ -129,7 +129,7 @@ def _listed(file: Path, key: str) -> Iterator[Any]:
         yield from ijson.items(stream, f"{key}.item", use_float=True)
 
 
-def _own_items(dataset: Dataset) -> Iterator[tuple[Any, ...]]:
+def _generated_items(dataset: Dataset) -> Iterator[tuple[Any, ...]]:
     """The recipe says which images there must be, and where."""
     recipe = dataset.recipe
     assert recipe and recipe.procedures

@@ -79,7 +79,7 @@ class Inspector:
         readings = [reading for name, read in readers.items() if name in dataset.formats and (reading := read())]
         if recipe := dataset.recipe:
             readings = [reading for reading in readings if check_camera(reading, recipe, faults)]
-            distorted = [own for own in readings if own.format != "BOP" and recipe.camera.lens.distorts]
+            distorted = [reading for reading in readings if reading.format != "BOP" and recipe.camera.lens.distorts]
             undistorted = [reading for reading in readings if reading not in distorted]
             slivers = dataset.slivers(item.image_id, item.procedure)
             for alike in (undistorted, distorted):
@@ -93,8 +93,8 @@ class Inspector:
                     setattr(best, name, getattr(other, name))
             posed = {instance.box: instance for instance in other.instances if instance.pose_m is not None}
             for instance in best.instances:
-                if instance.pose_m is None and (twin := posed.get(instance.box)):
-                    instance.pose_m, instance.bounds_m = twin.pose_m, twin.bounds_m
+                if instance.pose_m is None and (with_pose := posed.get(instance.box)):
+                    instance.pose_m, instance.bounds_m = with_pose.pose_m, with_pose.bounds_m
         return best
 
     def marks(self, reading: Reading) -> list[Mark]:

@@ -23,7 +23,7 @@ _IMAGE_FILE = re.compile(r"(\d{6})\.(jpg|png|txt|hdf5)")
 
 def class_names(dataset: Dataset, categories: Sequence[Mapping[int, Any]]) -> dict[int, str]:
     """BOP scenes from elsewhere name no classes, so theirs are added as they are met."""
-    listed = {number: str(entry.get("name", number)) for own in categories for number, entry in own.items()}
+    listed = {number: str(entry.get("name", number)) for of_file in categories for number, entry in of_file.items()}
     return dict(dataset.description.get("classes") or listed)
 
 
@@ -36,8 +36,8 @@ def check_layout(dataset: Dataset, index: Index, categories: Sequence[Mapping[in
     advice = f"{failed}run the same generate command to finish it"
     faults.expect(dataset.description.get("complete"), "unfinished", advice)
     splits = [split for (split,) in index.database.execute("SELECT DISTINCT split FROM item")]
-    for file, own in zip(dataset.coco_files, categories, strict=True):
-        listed = {number: entry.get("name") for number, entry in own.items()}
+    for file, of_file in zip(dataset.coco_files, categories, strict=True):
+        listed = {number: entry.get("name") for number, entry in of_file.items()}
         faults.expect(listed == classes, "class list", f"{faults.name_of(file)} has {listed}, not {classes}")
     for split in splits if "coco" in dataset.formats else ():
         file = root / f"annotations/instances_{split}.json"

@@ -46,24 +46,24 @@ def check_posed_model(
     window = Box.around(whole).joined(canvas.within(picture))
     if not faults.expect(whole.any(), "mask", f"BOP's instance {number} has an empty silhouette"):
         return
-    own, grid, step = cast(window)
-    hit, visible, scene_depth = np.isfinite(own), instance.mask[grid], depth[grid]
-    slack = reading.depth_step_m + 2e-4 * np.where(hit, own, 0)
+    model_depth, grid, step = cast(window)
+    hit, visible, scene_depth = np.isfinite(model_depth), instance.mask[grid], depth[grid]
+    slack = reading.depth_step_m + 2e-4 * np.where(hit, model_depth, 0)
     allowed = 2 + 0.002 * np.count_nonzero(hit)
     wrong = np.count_nonzero(hit != whole[grid])
     what = f"BOP's instance {number} ({path.stem})"
     if not faults.expect(wrong <= allowed, "pose", f"{what} posed there misses its mask by about {wrong * step**2} px"):
         return
-    gaps = np.abs(scene_depth - own)[visible & hit]
+    gaps = np.abs(scene_depth - model_depth)[visible & hit]
     if np.count_nonzero(gaps > slack[visible & hit]) > 2 + 0.01 * len(gaps):
         faults.add("pose", f"{what} posed there is {1000 * np.median(gaps):.3g} mm from the depth map")
-    unhidden = hit & ~visible & ((scene_depth == 0) | (scene_depth > own + slack))
+    unhidden = hit & ~visible & ((scene_depth == 0) | (scene_depth > model_depth + slack))
     faults.expect(np.count_nonzero(unhidden) <= allowed, "mask", f"{what} is marked hidden where nothing is before it")
 
     count, tolerance = np.count_nonzero(whole), 0.0
     if canvas.within(picture) != canvas:
-        own, _, step = cast(canvas)
-        hit = np.isfinite(own)
+        model_depth, _, step = cast(canvas)
+        hit = np.isfinite(model_depth)
         border = np.count_nonzero(np.diff(hit, axis=0)) + np.count_nonzero(np.diff(hit, axis=1))
         count, tolerance = (
             np.count_nonzero(hit) * step**2,

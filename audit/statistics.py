@@ -12,12 +12,12 @@ BRIGHTNESS_BINS, VISIBILITY_BINS = 16, 10
 POSITION_GRID, VIEWPOINT_GRID = (9, 12), (6, 12)
 
 
-def _bin(share: float, bins: int) -> int:
-    return min(max(int(share * bins), 0), bins - 1)
+def _bin(fraction: float, bins: int) -> int:
+    return min(max(int(fraction * bins), 0), bins - 1)
 
 
 class ClassStatistics:
-    """Slivers count only as slivers, and in the visibility histogram."""
+    """Ignore regions count only in `slivers`, and in the visibility histogram."""
 
     def __init__(self) -> None:
         self.images, self.slivers = 0, 0

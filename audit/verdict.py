@@ -12,7 +12,7 @@ from .edges import MOST_OFFSET_PX, OFF_EDGES, SHAPE, check_edges, edge_offsets_p
 from .faults import Faults
 from .statistics import Statistics
 
-_STARVED_SHARE = 0.2  # of the images that a class has if the classes only take turns
+_STARVED_FRACTION = 0.2  # of the images that a class has if the classes only take turns
 _ENOUGH_IMAGES_FOR_EDGES = 5
 _ENOUGH_IMAGES, _ENOUGH_IMAGES_A_CLASS = 20, 5  # in fewer, a class may be absent by chance
 
@@ -54,18 +54,20 @@ class Verdict:
         faults.expect(statistics.images, "missing image", "there is no image at all")
         self._check_total()
         is_trial = statistics.images < max(_ENOUGH_IMAGES, _ENOUGH_IMAGES_A_CLASS * len(statistics.classes))
-        is_trial &= any(own.instances for own in statistics.classes.values())
-        for name, own in statistics.classes.items() if self.dataset.recipe else ():
+        is_trial &= any(counts.instances for counts in statistics.classes.values())
+        for name, counts in statistics.classes.items() if self.dataset.recipe else ():
             if is_trial:
-                self._absent += [f"'{name}'"] * (not own.instances)
-            elif not own.instances or ("train" in statistics.splits and not own.by_split["train"]):
-                faults.add("class missing", f"'{name}' is labelled in no {'training ' * bool(own.instances)}image")
-            elif own.images < _STARVED_SHARE * statistics.images / len(statistics.classes):
-                faults.add("class starved", f"'{name}' is labelled in only {own.images} of {statistics.images} images")
+                self._absent += [f"'{name}'"] * (not counts.instances)
+            elif not counts.instances or ("train" in statistics.splits and not counts.by_split["train"]):
+                faults.add("class missing", f"'{name}' is labelled in no {'training ' * bool(counts.instances)}image")
+            elif counts.images < _STARVED_FRACTION * statistics.images / len(statistics.classes):
+                faults.add(
+                    "class starved", f"'{name}' is labelled in only {counts.images} of {statistics.images} images"
+                )
 
     def _check_total(self) -> None:
         """Without its records, only the total can show that a dataset of YOLO alone has lost labels."""
-        dataset, found = self.dataset, sum(own.instances for own in self.statistics.classes.values())
+        dataset, found = self.dataset, sum(counts.instances for counts in self.statistics.classes.values())
         if dataset.formats == ("yolo",) and not records_folder(dataset.root).exists():
             written = sum(dataset.description.get("counts", {}).get("instances", {}).values())
             self.faults.expect(found >= written, "lost labels", f"{written} were written, and {found} are there")
@@ -80,7 +82,7 @@ class Verdict:
             "Without bop among the outputs there are no models, so poses were not held against masks.": "bop"
             not in formats,
             "YOLO alone has no masks, so labels were not held against the picture's edges.": formats == {"yolo"},
-            f"Too few images to judge the classes' shares. None has {_some(self._absent)}.": self._absent,
+            f"Too few images to judge the class balance. None has {_some(self._absent)}.": self._absent,
             f"Edited since they were written: {_some(self.faults.edited)}.": self.faults.edited,
         }
         return [text for text, applies in limits.items() if applies]
@@ -88,7 +90,7 @@ class Verdict:
     def as_data(self) -> dict[str, Any]:
         return {
             "images": self.statistics.images,
-            "instances": sum(own.instances + own.slivers for own in self.statistics.classes.values()),
+            "instances": sum(counts.instances + counts.slivers for counts in self.statistics.classes.values()),
             "fault_counts": dict(self.faults.counts),
             "faults": [dict(zip(("where", "kind", "detail"), fault, strict=True)) for fault in self.faults.kept],
             "unchecked": self.unchecked,

@@ -22,18 +22,18 @@ def write_repeated(source: Path, count: int, path: Path) -> dict:
     for number in range(count):
         image = coco["images"][number % len(coco["images"])]
         images.append(image | {"id": number, "file_name": str(source.parent / image["file_name"])})
-        annotations += [own | {"image_id": number} for own in coco["annotations"] if own["image_id"] == image["id"]]
-    coco |= {"images": images, "annotations": [own | {"id": number} for number, own in enumerate(annotations, 1)]}
+        annotations += [note | {"image_id": number} for note in coco["annotations"] if note["image_id"] == image["id"]]
+    coco |= {"images": images, "annotations": [note | {"id": number} for number, note in enumerate(annotations, 1)]}
     path.write_text(json.dumps(coco))
     return coco
 
 
 def write_predictions(coco: dict, path: Path) -> None:
     """Two boxes near each object, and stray ones up to COCO's limit."""
-    rng, class_ids = np.random.default_rng(0), [own["id"] for own in coco["categories"]]
+    rng, class_ids = np.random.default_rng(0), [category["id"] for category in coco["categories"]]
     rows = [
-        (own["image_id"], own["category_id"], np.abs(own["bbox"] + rng.normal(0, 4, 4)), rng.beta(3, 2))
-        for own in coco["annotations"] * 2
+        (note["image_id"], note["category_id"], np.abs(note["bbox"] + rng.normal(0, 4, 4)), rng.beta(3, 2))
+        for note in coco["annotations"] * 2
     ]
     strays = range(DETECTIONS_PER_IMAGE * len(coco["images"]) - len(rows))
     rows += [
@@ -65,19 +65,8 @@ def main(source: Path, chosen: list[str]) -> None:
             measure("`gap`, 1,000 images", "gap", "--real", source, many)
         if "mix" in chosen:
             write_repeated(source, 20, few)
-            measure(
-                "`mix`, 1,000 images",
-                "mix",
-                "--synthetic",
-                many,
-                "--real",
-                source,
-                "--test",
-                few,
-                "--drop-copies",
-                "-o",
-                out,
-            )
+            sets = "--synthetic", many, "--real", source, "--test", few
+            measure("`mix`, 1,000 images", "mix", *sets, "--drop-copies", "-o", out)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,16 @@
-"""Pages that are one file each, with no script. They are built as a tree, so a user's text can only be text."""
+"""Every page is built here, as a tree, so a user's text can only be text."""
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element, tostring
 
 from PIL import Image
 
 from ..core.errors import InputError
 from ..io.files import write_text
-
-_START = '<!doctype html>\n<html lang="en"><head><meta name="generator" content="partsynth">'
 
 Content = Element | str | None
 
@@ -34,15 +32,18 @@ def note(text: str) -> Element:
     return tag("p", text, kind="note")
 
 
-def section(title: str, *children: Content) -> Element:
-    return tag("section", tag("h2", title), *children)
+def link(text: str, target: str) -> Element:
+    return tag("a", text, href=target)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Element:
+def section(title: str, *children: Content, **attributes: str) -> Element:
+    return tag("section", tag("h2", title), *children, **attributes)
+
+
+def table(headings: Sequence[str], *rows: Sequence[Any]) -> Element:
     head = tag("tr", *(tag("th", heading) for heading in headings))
-    return tag(
-        "div", tag("table", head, *(tag("tr", *(tag("td", cell) for cell in row)) for row in rows)), kind="table"
-    )
+    body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
+    return tag("div", tag("table", head, *body), kind="table")
 
 
 def figure(value: float | None, interval: Sequence[float] | None = None, form: str = ".3f") -> Element:
@@ -57,18 +58,16 @@ def picture_tile(picture: Image.Image, caption: str) -> Element:
     return tag("figure", tag("img", src=source, alt=caption), tag("figcaption", caption))
 
 
-def refuse_foreign(path: Path) -> None:
+def write_page(path: Path, title: str, *sections: Content, menu: Content = None, generator: str = "partsynth") -> None:
+    """Replaces only a page of the same `generator`, which is known by its first bytes, as 0.1.0 wrote them too."""
+    start = f'<!doctype html>\n<html lang="en"><head><meta name="generator" content="{generator}">'
     if path.exists():
         with path.open("rb") as file:
-            if file.read(len(_START)) != _START.encode():
-                raise InputError(f"{path} is not a page that PartSynth made, and was left as it is. Name another.")
-
-
-def write_page(path: Path, title: str, *sections: Content) -> None:
-    refuse_foreign(path)
-    sheets = Path(__file__).with_name("static") / "report.css", Path(__file__).with_name("pages.css")
-    head = tag("head", tag("meta", name="generator", content="partsynth"), tag("meta", charset="utf-8"))
-    SubElement(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
-    head.extend([tag("title", title), tag("style", *(sheet.read_text(encoding="utf-8") for sheet in sheets))])
-    page = tag("html", head, tag("body", tag("header", tag("h1", title)), tag("main", *sections)), lang="en")
+            if file.read(len(start)) != start.encode():
+                raise InputError(f"{path} is not a page that this command made, and was left as it is. Name another.")
+    head = tag("head", tag("meta", name="generator", content=generator), tag("meta", charset="utf-8"))
+    head.append(tag("meta", name="viewport", content="width=device-width, initial-scale=1"))
+    style = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+    head.extend([tag("title", title), tag("link", rel="icon", href="data:,"), tag("style", style)])
+    page = tag("html", head, tag("body", tag("header", tag("h1", title), menu), tag("main", *sections)), lang="en")
     write_text(path, f"<!doctype html>\n{tostring(page, 'us-ascii', method='html').decode()}\n")

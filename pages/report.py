@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from ..audit.advice import advice_for
 from ..audit.statistics import SIZE_EDGES_PX
@@ -20,8 +21,12 @@ from ..core.privacy import name_of
 from ..io.overlays import AXIS_COLOURS, COLOURS
 from ..recipe.schema import plain
 from ..recipe.text import dump_yaml
+from .builder import link, section, tag, write_page
 
 IMAGES_PER_SCRIPT = 100
+_SCRIPTS = ("elements", "overlays", "plots", "gallery", "report", "data")
+_VISIBILITY = {"": "Any", "0,24": "Under 25%", "25,49": "25 to 50%", "50,89": "50 to 90%", "90,100": "90% or more"}
+_LAYERS = {"boxes": "2D boxes", "masks": "Masks", "poses": "3D boxes and axes", "depth": "Depth"}
 _MARKER = ".partsynth-report"
 
 
@@ -91,20 +96,44 @@ def write_report(folder: Path, audits: Sequence[tuple[Verdict, Gallery]]) -> Non
                 "name": dataset.root.name,
                 "verdict": verdict.as_data(),
                 "advice": advice_for(dataset.recipe, statistics) if dataset.recipe else [],
-                "classes": [{"name": name, **own.as_data()} for name, own in statistics.classes.items()],
+                "classes": [{"name": name, **counts.as_data()} for name, counts in statistics.classes.items()],
                 "brightness": statistics.brightness.tolist(),
                 "recipe": dataset.recipe and dump_yaml(plain(dataset.recipe, name_of)),
                 **{key: dataset.description.get(key) for key in ("timings", "device", "versions", "made_by")},
                 **gallery.as_data(),
             }
         )
-    shared = {
-        "perScript": IMAGES_PER_SCRIPT,
-        "sizeEdges": SIZE_EDGES_PX,
-        "colours": COLOURS,
-        "axisColours": AXIS_COLOURS,
-    }
-    _write_script(folder / "data.js", "showReport", {"datasets": datasets, **shared})
+    shared = {"perScript": IMAGES_PER_SCRIPT, "sizeEdges": SIZE_EDGES_PX, "colours": COLOURS}
+    _write_script(folder / "data.js", "showReport", {"datasets": datasets, **shared, "axisColours": AXIS_COLOURS})
+    columns = tag("div", kind="columns")  # the scripts fill them, with one for each dataset
+    write_page(
+        folder / "index.html",
+        "PartSynth report",
+        tag("noscript", "This page needs JavaScript. It loads nothing from the network."),
+        tag("section", columns, id="verdict"),
+        section("Gallery", _controls(), columns, id="gallery"),
+        section("Plots", columns, id="plots"),
+        section("Recipe and timings", columns, id="recipe"),
+        tag("dialog", id="zoom"),
+        *(tag("script", src=f"{name}.js") for name in _SCRIPTS),
+        menu=tag("nav", *(link(name.title(), f"#{name}") for name in ("verdict", "gallery", "plots", "recipe"))),
+        generator="partsynth report",  # so that a score page never takes its place
+    )
+
+
+def _controls() -> Element:
+    def select(title: str, name: str, *options: Element) -> Element:
+        return tag("label", f"{title} ", tag("select", *options, name=name))
+
+    def checkbox(name: str, title: str) -> Element:
+        state = {"checked": ""} if name == "boxes" else {}
+        return tag("label", tag("input", type="checkbox", name=name, **state), f" {title}")
+
+    bands = (tag("option", title, value=band) for band, title in _VISIBILITY.items())
+    filters = select("Class", "className"), select("Procedure", "procedure"), select("Split", "split")
+    more_filters = select("Visibility", "visibility", *bands), checkbox("faulty", "Only with faults")
+    layers = tag("fieldset", tag("legend", "Overlays"), *map(checkbox, _LAYERS, _LAYERS.values()), id="layers")
+    return tag("form", *filters, *more_filters, layers, id="controls")
 
 
 def _write_script(path: Path, function: str, *arguments: Any) -> None:

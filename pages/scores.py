@@ -1,4 +1,4 @@
-"""Scores for people: as a table in the terminal, and as a page with the worst misses and false alarms."""
+"""The page of a detector's scores, with its worst misses and false alarms."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ from ..io.images import open_picture
 from ..io.overlays import COLOURS
 from ..validation.metrics.matching import Matches
 from ..validation.metrics.scoring import MEASURES, Scores
-from .builder import figure, note, picture_tile, section, table, tag, write_page
+from ..validation.metrics.text import HEADINGS, score_notes
+from .builder import Content, figure, note, picture_tile, section, table, tag, write_page
 
-HEADINGS = ("Objects", "mAP", "mAP50", "mAP75", "Precision", "Recall", "F1")
 TILES, TILE_SIDE = 18, 256
 _TRUTH, _DETECTED = COLOURS[3], COLOURS[2]
 
@@ -28,41 +28,19 @@ class _Case:
     caption: str
 
 
-def columns(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def scores_text(scores: Scores) -> str:
-    def cell(own: Scores, name: str) -> str:
-        interval = own["intervals"][name] if name in ("map50", "recall") else None
-        ends = f" ({interval[0]:.2f}-{interval[1]:.2f})" if interval else ""
-        return "-" if own[name] is None else f"{own[name]:.3f}{ends}"
-
-    groups = [("all", scores), *scores["per_class"].items()]
-    groups += [(f"size {name}", own) for name, own in scores["by_size"].items() if own["objects"]]
-    groups += [(f"visible {name}", own) for name, own in scores["by_visibility"].items() if own["objects"]]
-    rows = [[name, str(own["objects"]), *(cell(own, measure) for measure in MEASURES)] for name, own in groups]
-    confused = [f"{own['truth']} as {own['predicted']} ({own['count']})" for own in scores["confusions"][:5]]
-    lines = [columns([["", *HEADINGS], *rows]), *_remarks(scores)]
-    return "\n".join(lines + [f"Confused: {', '.join(confused)}"] * bool(confused))
-
-
 def write_score_page(path: Path, scores: Scores, truth: ImageSet, matches: Sequence[Matches]) -> None:
     threshold, bins = scores["threshold"], (scores["calibration"] or {}).get("bins", ())
-    confused = ([own["truth"], own["predicted"], str(own["count"])] for own in scores["confusions"])
+    confused = [(pair["truth"], pair["predicted"], str(pair["count"])) for pair in scores["confusions"]]
     calibration = (
-        [
-            f"{own['scores'][0]} to {own['scores'][1]}",
-            str(own["detections"]),
-            *map(figure, (own["mean_score"], own["precision"])),
-        ]
-        for own in bins
+        ["{} to {}".format(*row["scores"]), str(row["detections"]), figure(row["mean_score"]), figure(row["precision"])]
+        for row in bins
     )
     write_page(
         path,
         f"Scores on {truth.origin.name}",
-        section("By class", _score_table({"All classes": scores}, scores["per_class"]), *map(note, _remarks(scores))),
+        section(
+            "By class", _score_table({"All classes": scores}, scores["per_class"]), *map(note, score_notes(scores))
+        ),
         section("By size", _score_table(scores["by_size"]), note("Small is under 32 x 32 pixels, large over 96 x 96.")),
         section("By visible fraction", _score_table(scores["by_visibility"])) if scores["by_visibility"] else None,
         section(
@@ -75,57 +53,41 @@ def write_score_page(path: Path, scores: Scores, truth: ImageSet, matches: Seque
             note("The surest detections that are wrong. A right one here is a missing label."),
             _gallery(list(_false_alarms(matches, threshold)), truth, matches, threshold),
         ),
-        section("Confusions", table(("Is", "Taken for", "Times"), confused) if scores["confusions"] else note("None.")),
-        section("Calibration", table(("Score", "Detections", "Mean score", "Right"), calibration)) if bins else None,
+        section("Confusions", table(("Is", "Taken for", "Times"), *confused) if confused else note("None.")),
+        section("Calibration", table(("Score", "Detections", "Mean score", "Right"), *calibration)) if bins else None,
     )
-
-
-def _remarks(scores: Scores) -> Iterator[str]:
-    units = "images" if scores["scenes"] == scores["images"] else f"images in {scores['scenes']} scenes"
-    yield (
-        f"{scores['images']} {units}, resampled for 95% intervals. Precision, recall and F1 count detections that "
-        f"score {scores['threshold']:g} or more, at IoU 0.5."
-    )
-    if scores["ignored_regions"]:
-        yield f"{scores['ignored_regions']} labels are marked iscrowd, and count neither way."
-    if best := scores["best_threshold"]:
-        yield f"F1 peaks at {best['f1']:.3f} at a score of {best['threshold']:.3g}; choose thresholds on other photos."
-    if calibration := scores["calibration"]:
-        yield f"Scores differ from the share that is right by {calibration['error']:.3f} on average."
 
 
 def _score_table(*groups: Mapping[str, Scores]) -> Element:
-    rows = (
-        [name, str(own["objects"]), *(figure(own[measure], own["intervals"][measure], ".2f") for measure in MEASURES)]
-        for group in groups
-        for name, own in group.items()
-    )
-    return table(("", *HEADINGS), rows)
+    def row(name: str, scores: Scores) -> list[Content]:
+        return [name, str(scores["objects"]), *(figure(scores[m], scores["intervals"][m], ".2f") for m in MEASURES)]
+
+    return table(("", *HEADINGS), *(row(*item) for group in groups for item in group.items()))
 
 
 def _misses(matches: Sequence[Matches], threshold: float) -> Iterator[_Case]:
-    for own in matches:
-        for place in own.missed(threshold):
-            label = own.objects[place]
+    for match in matches:
+        for place in match.missed(threshold):
+            label = match.objects[place]
             seen = "" if label.visible is None else f", {label.visible:.0%} visible"
             badness = label.area * (1 if label.visible is None else label.visible) ** 4
-            yield _Case(badness, own.pictures[place], label.box, f"{own.name}{seen}")
+            yield _Case(badness, match.pictures[place], label.box, f"{match.name}{seen}")
 
 
 def _false_alarms(matches: Sequence[Matches], threshold: float) -> Iterator[_Case]:
-    for own in matches:
-        for place in own.false_alarms(threshold)[:TILES]:
-            sureness = own.found.scores[place]
-            yield _Case(sureness, own.found.pictures[place], own.found.boxes[place], f"{own.name} {sureness:.2f}")
+    for match in matches:
+        for place in match.false_alarms(threshold)[:TILES]:
+            score = match.found.scores[place]
+            yield _Case(score, match.found.pictures[place], match.found.boxes[place], f"{match.name} {score:.2f}")
 
 
 def _gallery(cases: list[_Case], truth: ImageSet, matches: Sequence[Matches], threshold: float) -> Element:
     tiles = []
     for case in sorted(cases, key=lambda case: -case.badness)[:TILES]:
         sample, detected = truth.samples[case.picture], []
-        for own in matches:
-            here = own.found.boxes[(own.found.pictures == case.picture) & (own.found.scores >= threshold)]
-            detected += [(box, own.name, _DETECTED) for box in here]
+        for match in matches:
+            here = match.found.boxes[(match.found.pictures == case.picture) & (match.found.scores >= threshold)]
+            detected += [(box, match.name, _DETECTED) for box in here]
         labelled = [(label.box, truth.classes[label.class_id], _TRUTH) for label in sample.objects]
         tiles.append(picture_tile(_close_up(sample, case, labelled + detected), f"{case.caption}; {sample.path.name}"))
     return tag("div", *tiles, kind="tiles") if tiles else note("None.")

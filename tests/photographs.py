@@ -82,7 +82,8 @@ def by_pycocotools(truth, predictions):
 
 def perfect_predictions(truth):
     return [
-        {key: own[key] for key in ("image_id", "category_id", "bbox")} | {"score": 0.9} for own in truth["annotations"]
+        {key: entry[key] for key in ("image_id", "category_id", "bbox")} | {"score": 0.9}
+        for entry in truth["annotations"]
     ]
 
 

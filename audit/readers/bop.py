@@ -23,44 +23,44 @@ _scene_file = lru_cache(maxsize=8)(read_json)
 def _models_info(models: Path | None) -> dict[str, Any]:
     try:
         return dict(read_json(models / "models_info.json")) if models else {}
-    except (OSError, ValueError, TypeError):  # reported once, with the dataset's own files
+    except (OSError, ValueError, TypeError):  # reported once, with the files of the whole dataset
         return {}
 
 
 def read_bop(dataset: Dataset, item: Item, pictures: Pictures, faults: Faults) -> Reading | None:
     """Scenes from elsewhere may lack depth, masks and scene_gt_info.json."""
-    own, stem = dataset.recipe, f"{item.image_id:06d}"
-    folder = dataset.root / f"bop/{item.split}_pbr/{item.scene:06d}" if own else dataset.bop_scenes[item.origin]
+    recipe, stem = dataset.recipe, f"{item.image_id:06d}"
+    folder = dataset.root / f"bop/{item.split}_pbr/{item.scene:06d}" if recipe else dataset.bop_scenes[item.origin]
     names = (
-        [f"rgb/{stem}.{own.files.picture}"]
-        if own
+        [f"rgb/{stem}.{recipe.files.picture}"]
+        if recipe
         else [f"{f}/{stem}.{e}" for f in ("rgb", "gray") for e in ("png", "jpg", "tif")]
     )
     picture_path = next((folder / name for name in names if (folder / name).exists()), folder / names[0])
     reading, entries = Reading("BOP", [], pictures.read(picture_path), picture_path), {}
     before = faults.counts.total()
     for name in ("camera", "gt", "gt_info"):
-        if own or (folder / f"scene_{name}.json").exists():
+        if recipe or (folder / f"scene_{name}.json").exists():
             with faults.reading(path := folder / f"scene_{name}.json"):
                 entries[name] = _scene_file(path)[str(item.image_id)]
     if "camera" in entries:
         with faults.reading(folder / "scene_camera.json"):
             reading.camera_matrix = np.reshape(entries["camera"]["cam_K"], (3, 3)).astype(float)
             reading.depth_step_m = float(entries["camera"].get("depth_scale", 1)) / MM_PER_M
-    if own or (folder / f"depth/{stem}.png").exists():
+    if recipe or (folder / f"depth/{stem}.png").exists():
         with faults.reading(path := folder / f"depth/{stem}.png"):
             reading.depth_m = read_pixels(path) * np.float32(reading.depth_step_m)
     masks: dict[tuple[str, int], Array] = {}
     for key in ((kind, number) for number in range(len(entries.get("gt", ()))) for kind in ("mask", "mask_visib")):
         path = folder / f"{key[0]}/{stem}_{key[1]:06d}.png"
-        if own or (key[0] == "mask_visib" and path.exists()):
+        if recipe or (key[0] == "mask_visib" and path.exists()):
             with faults.reading(path):
                 masks[key] = read_pixels(path, "L") > 0
     if faults.counts.total() > before:
         return None
     with faults.reading(folder / "scene_gt.json"):
         _add_instances(dataset, item, reading, entries, masks, faults)
-        if own:
+        if recipe:
             with faults.reading(folder / "scene_gt_coco.json"):
                 _check_scene_coco(_scene_file(folder / "scene_gt_coco.json"), item, entries["gt"], masks, faults)
         return reading

@@ -17,7 +17,7 @@ class Instance:
     """A target with at least one visible pixel. A format leaves None what it does not hold.
 
     `pose_m` is camera from model, and `bounds_m` the model's box in that frame. BOP's model lies at
-    `model_in_drafting_m` in the frame that HDF5's poses are of.
+    `model_in_part_m` in the part frame, which HDF5's poses are of.
     """
 
     category_id: int

@@ -26,11 +26,12 @@ def add_to(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ...io.datasets.formats.yolo import read_class_names
-    from ...pages.scores import scores_text, write_score_page
+    from ...pages.scores import write_score_page
     from ...validation.data.reading import labelled, open_test
     from ...validation.metrics.matching import match
     from ...validation.metrics.predictions import read_predictions
     from ...validation.metrics.scoring import score
+    from ...validation.metrics.text import scores_text
 
     truth = labelled(open_test(arguments.truth, arguments.split))
     names = arguments.names and read_class_names(arguments.names)

@@ -24,7 +24,7 @@ def add_to(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ...validation.data.reading import open_all
     from ...validation.metrics.gap import gap
-    from ...validation.metrics.gap_text import gap_text
+    from ...validation.metrics.text import gap_text
 
     real, candidates = open_all(arguments.real), {name: open_all(Path(name)) for name in arguments.datasets}
     result = gap(real, candidates, arguments.backbone, arguments.images)

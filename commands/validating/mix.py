@@ -1,6 +1,7 @@
 """`partsynth mix`."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,8 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--real", required=True, **sets)
     parser.add_argument("--test", default=[], help="needed unless a real set has a test split", **sets)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="a new or empty folder")
-    add_checked(parser, "--real-share", Number(0, 1), "0 to 1; too few real pictures are repeated (default: each once)")
+    text = "0 to 1; too few real pictures are repeated (default: each once)"
+    add_checked(parser, "--real-share", Number(0, 1), text, dest="real_fraction")
     add_checked(parser, "--real-images", COUNT, "use only this many of the real pictures")
     add_checked(parser, "--images", COUNT, "training pictures in all (default: every synthetic one is used)")
     parser.add_argument("--stages", action="store_true", help="write DIR/pretrain and DIR/finetune instead")
@@ -41,24 +43,11 @@ def run(arguments: argparse.Namespace) -> None:
         if not equals:
             raise InputError(f"--rename needs OLD=NEW, not '{text}'.")
         renamed[old.strip()] = new.strip()
-    request = Mix(
-        arguments.synthetic,
-        arguments.real,
-        arguments.test,
-        arguments.real_share,
-        arguments.real_images,
-        arguments.images,
-        arguments.stages,
-        arguments.size,
-        renamed,
-        arguments.drop_copies,
-        arguments.seed,
-        checked_formats(arguments.formats),
-    )
-    record = mix(request, arguments.output)
+    options = vars(arguments) | {"renamed": renamed, "formats": checked_formats(arguments.formats)}
+    record = mix(Mix(**{field.name: options[field.name] for field in fields(Mix)}), arguments.output)
     print(
         f"Wrote {arguments.output}: {record['synthetic_images']} synthetic and {record['real_images']} real pictures "
-        f"({record['distinct_real_images']} distinct), a real share of {record['real_share']:.1%}"
+        f"({record['distinct_real_images']} distinct), a real fraction of {record['real_share']:.1%}"
     )
     print(f"  Validation: {record['validation'] or 'none; data.yaml names the training pictures for it'}")
     if record["copies_left_out"]:

@@ -9,7 +9,7 @@ from ..options import SET_HELP, add_checked, add_seed, add_split
 
 
 def add_to(commands: Any) -> None:
-    summary = "Copy a test set with a share of each object covered."
+    summary = "Copy a test set with a fraction of each object covered."
     parser = commands.add_parser("occlude", help=summary, description=summary)
     parser.add_argument("test", type=Path, metavar="SET", help=SET_HELP)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="a new or empty folder")
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     images, percents = labelled(open_test(arguments.test, arguments.split)), sorted(set(arguments.percent))
     reached = occlude(images, arguments.output, percents, arguments.seed, arguments.boxes == "whole")
-    for percent, shares in reached.items():
-        more = int((shares > percent / 100 + 0.05).sum())
+    for percent, fractions in reached.items():
+        more = int((fractions > percent / 100 + 0.05).sum())
         overlaps = f"; {more} that overlap others lost over 5 points more" * bool(more)
-        print(f"Wrote {arguments.output / f'covered_{percent}'}: {len(shares)} objects{overlaps}")
+        print(f"Wrote {arguments.output / f'covered_{percent}'}: {len(fractions)} objects{overlaps}")

@@ -23,12 +23,15 @@ def add_to(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from ...validation.data.reading import open_test
     from ...validation.metrics.predictions import refuse_other_file, write_predictions
-    from ...validation.training.models import open_model, predict, remarks
+    from ...validation.training.model import open_model
+    from ...validation.training.reference_trainer import ReferenceTrainer
+    from ...validation.training.trainers import predict, remarks, trainer_for
 
     refuse_other_file(arguments.output)
     model, images = open_model(arguments.model), open_test(arguments.pictures, arguments.split)
     images = images if images.classes else replace(images, classes=model.classes)
-    found = predict(model, images, arguments.command or (), Path(), arguments.backbone, arguments.features)
+    reference = ReferenceTrainer(backbone=arguments.backbone, features=arguments.features)
+    found = predict(trainer_for(arguments.command, reference), model, images)
     write_predictions(arguments.output, found, images)
     print(f"Wrote {arguments.output}: {len(found.scores)} detections in {len(images.samples)} pictures")
     for remark in remarks(model, images):

@@ -21,9 +21,10 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ...pages.study import study_text
+    from ...pages.study import write_study_pages
     from ...validation.study.runner import run_study
     from ...validation.study.settings import load_study
+    from ...validation.study.text import study_text
 
     def make_dataset(recipe: Path, out: Path, overrides: Sequence[str]) -> None:
         generate.add_to((parser := argparse.ArgumentParser()).add_subparsers())
@@ -34,5 +35,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     file: Path = arguments.study
     study, out = load_study(file, arguments.set), arguments.output or file.with_name(f"{file.stem}_results")
-    print(study_text(run_study(study, file, out, make_dataset)))
+    outcome = run_study(study, file, out, make_dataset)
+    write_study_pages(out, outcome)
+    print(study_text(outcome.results))
     print(f"Wrote {out / 'index.html'} and {out / 'sign_off.html'}")

@@ -14,12 +14,8 @@ def add_to(commands: Any) -> None:
     parser = commands.add_parser("train", help=summary, description=summary)
     parser.add_argument("dataset", type=Path, metavar="DATASET", help=SET_HELP)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="a folder")
-    add_checked(
-        parser,
-        "--steps",
-        COUNT,
-        f"of 4 pictures (default: {defaults.STEPS}, or {defaults.FINE_TUNE_STEPS} with --start)",
-    )
+    text = f"of 4 pictures (default: {defaults.STEPS}, or {defaults.FINE_TUNE_STEPS} with --start)"
+    add_checked(parser, "--steps", COUNT, text)
     parser.add_argument("--start", type=Path, metavar="MODEL", help="fine-tune this model, with its backbone and size")
     add_checked(
         parser, "--size", LONGER_SIDE, "the longer side at which pictures are seen", default=defaults.LONGER_SIDE
@@ -32,11 +28,14 @@ def add_to(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ...validation.data.reading import open_splits, training_part
-    from ...validation.training.models import Training, open_model, train
+    from ...validation.training.model import open_model
+    from ...validation.training.reference_trainer import ReferenceTrainer
+    from ...validation.training.trainers import train, trainer_for
 
     splits, start = open_splits(arguments.dataset), arguments.start and open_model(arguments.start)
     images = training_part(splits, arguments.dataset)
     steps = arguments.steps or (defaults.FINE_TUNE_STEPS if start else defaults.STEPS)
-    training = Training(steps, arguments.seed, arguments.backbone, arguments.size, start, arguments.command or ())
-    model = train([images], splits.get("val"), arguments.output, training, arguments.features)
+    reference = ReferenceTrainer(steps, arguments.backbone, arguments.size, arguments.features)
+    trainer = trainer_for(arguments.command, reference)
+    model = train(trainer, [images], splits.get("val"), arguments.output, arguments.seed, start)
     print(f"Done: {model.folder}, from {len(images.samples)} pictures of {len(images.used_classes)} classes")

@@ -86,11 +86,11 @@ class Gallery {
       element("div", {},
         element("h3", {}, entry.label),
         element("ul", {}, faults.map((fault) => element("li", { className: "bad" }, `${fault.kind}: ${fault.detail}`))),
-        table(entry.instances.map((own) => [
-          own.class,
-          `${Math.round(own.box[2])} × ${Math.round(own.box[3])} px`,
-          own.visible === null ? "" : `${Math.round(100 * own.visible)}% visible`,
-          own.sliver ? "sliver" : "",
+        table(entry.instances.map((instance) => [
+          instance.class,
+          `${Math.round(instance.box[2])} × ${Math.round(instance.box[3])} px`,
+          instance.visible === null ? "" : `${Math.round(100 * instance.visible)}% visible`,
+          instance.sliver ? "ignore region" : "",
         ])),
         element("button", { onclick: () => dialog.close() }, "Close"),
       ),

@@ -28,32 +28,32 @@ function heatMap(rows) {
 }
 
 function balance(classes) {
-  const most = Math.max(...classes.map((own) => own.instances), 1);
-  return element("div", { className: "balance" }, table(classes.map((own) => {
+  const most = Math.max(...classes.map((entry) => entry.instances), 1);
+  return element("div", { className: "balance" }, table(classes.map((entry) => {
     const bar = element("i");
-    bar.style.width = `${(100 * own.instances) / most}%`;
-    return [own.name, bar, number(own.instances)];
+    bar.style.width = `${(100 * entry.instances) / most}%`;
+    return [entry.name, bar, number(entry.instances)];
   })));
 }
 
 function plotsOf(dataset, className, report) {
-  const classes = dataset.classes.filter((own) => className === null || own.name === className);
+  const classes = dataset.classes.filter((entry) => className === null || entry.name === className);
   if (!classes.length) return element("p", {}, "This dataset has no such class.");
   const add = (one, other) => one.map((value, index) => (Array.isArray(value) ? add(value, other[index]) : value + other[index]));
-  const total = (key) => classes.map((own) => own[key]).reduce(add);
+  const total = (key) => classes.map((entry) => entry[key]).reduce(add);
   const of = className ?? "all classes";
-  const posed = classes.filter((own) => sum(own.viewpoints.flat()));
-  const coverage = posed.slice(0, MOST_CLASSES_DRAWN).map((own) => {
-    const cells = own.viewpoints.flat();
-    return element("div", {}, heatMap(own.viewpoints), `${own.name}: ${Math.round((100 * cells.filter(Boolean).length) / cells.length)}%`);
+  const posed = classes.filter((entry) => sum(entry.viewpoints.flat()));
+  const coverage = posed.slice(0, MOST_CLASSES_DRAWN).map((entry) => {
+    const cells = entry.viewpoints.flat();
+    return element("div", {}, heatMap(entry.viewpoints), `${entry.name}: ${Math.round((100 * cells.filter(Boolean).length) / cells.length)}%`);
   });
   const more = posed.length > MOST_CLASSES_DRAWN ? " Choose a class above to see the others." : "";
   return element("div", { className: "plots" },
-    plot("Class balance", "Instances, without slivers", balance(dataset.classes)),
+    plot("Class balance", "Instances, without ignore regions", balance(dataset.classes)),
     plot("Box size", `Longer side in pixels, ${of}`, histogram(total("sizes"), (index) => report.sizeEdges[index])),
     plot("Position", `Box centres in the picture, ${of}`, heatMap(total("positions"))),
     sum(total("visibility")) > 0 && plot("Visibility", `Visible fraction, ${of}`, histogram(total("visibility"), (index) => `${10 * index}%`)),
     plot("Brightness", "Each picture's mean, from 0 to 255", histogram(dataset.brightness, (index) => 16 * index)),
-    posed.length > 0 && plot("Viewpoint coverage", `Directions to the camera in the part's frame, +z at the top.${more}`, element("div", { className: "coverage" }, coverage)),
+    posed.length > 0 && plot("Viewpoint coverage", `Directions to the camera in the part frame, +z at the top.${more}`, element("div", { className: "coverage" }, coverage)),
   );
 }

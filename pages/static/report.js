@@ -45,7 +45,7 @@ function showReport(report) {
   const galleries = report.datasets.map((_, index) => new Gallery(report, index));
   const controls = document.getElementById("controls").elements;
   const choices = {
-    className: report.datasets.flatMap((dataset) => dataset.classes.map((own) => own.name)),
+    className: report.datasets.flatMap((dataset) => dataset.classes.map((entry) => entry.name)),
     split: galleries.flatMap((gallery) => gallery.words(0)),
     procedure: galleries.flatMap((gallery) => gallery.words(1)),
   };

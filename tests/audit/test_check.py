@@ -6,10 +6,12 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from photographs import command, output_of, refusal_of
 from PIL import Image
-from support import read_json, run
+from support import read_json
 
 from partsynth.audit.dataset import open_dataset
+from partsynth.audit.edges import OFF_EDGES
 from partsynth.audit.faults import Faults
 from partsynth.audit.layout import check_layout
 from partsynth.audit.stored_files import check_stored_files
@@ -151,12 +153,6 @@ PLANTED = {
         "labels off the picture's edges",
         "image",
     ),
-    "picture a pixel off": (
-        ALL,
-        lambda out: edit_pictures(out, lambda p: np.roll(p, 1, axis=0), [13]),
-        "labels off the picture's edges",
-        "000013",
-    ),
     "YOLO box half a pixel off": (ALL, shift_yolo, "formats disagree", "000001"),
     "YOLO labels lost": (
         ["hdf5", "yolo"],
@@ -265,14 +261,22 @@ def test_a_missing_or_starved_class_is_a_fault(demo_dataset):
     ]
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_pictures_a_pixel_off_are_named_one_by_one(out, axis):
+    edit_pictures(out, lambda pixels: np.roll(pixels, 1, axis=axis), range(14))
+    keep_only(out, "hdf5")
+    named = {fault["where"] for fault in faults_in_process(out, "") if fault["kind"] == OFF_EDGES}
+    assert named == {f"image {number:06d}" for number in range(14)}, sorted(named)
+
+
 def test_the_command_s_status_and_words(out, tmp_path):
-    clean = run("check", out)
-    assert clean.returncode == 0 and clean.stdout.startswith("14 images, ") and clean.stdout.endswith(" 0 faults\n")
+    clean = output_of("check", out)
+    assert clean.startswith("14 images, ") and clean.endswith(" 0 faults\n")
     (out / "hdf5/000007.hdf5").unlink()
-    faulty = run("check", out)
-    assert faulty.returncode == 1 and "FAULT image 000007: missing file: hdf5/000007.hdf5" in faulty.stdout
-    assert json.loads(run("check", out, "--json").stdout)["fault_counts"] == {"missing file": 1}
+    status, faulty, _ = command("check", out)
+    assert status == 1 and "FAULT image 000007: missing file: hdf5/000007.hdf5" in faulty
+    assert json.loads(command("check", out, "--json")[1])["fault_counts"] == {"missing file": 1}
     cut(out / "dataset.json")
-    damaged = run("check", out)
-    assert damaged.returncode == 1 and "dataset.json is missing or damaged" in damaged.stderr
-    assert run("check", tmp_path / "nowhere").returncode == 2
+    status, _, damaged = command("check", out)
+    assert status == 1 and "dataset.json is missing or damaged" in damaged
+    refusal_of("check", tmp_path / "nowhere")

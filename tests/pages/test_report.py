@@ -1,20 +1,14 @@
-"""The report in a real browser, opened from the file system; overlays; and data made elsewhere."""
+"""The report in a real browser, opened from the file system, also on data made elsewhere."""
 
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
+from photographs import output_of, refusal_of
 from PIL import Image
 from pycocotools.coco import COCO
-from support import read_json, run
-
-from partsynth.audit.advice import advice_for
-from partsynth.audit.statistics import Statistics
-from partsynth.core.geometry.transforms import pose
-from partsynth.io.overlays import projected_wire
-from partsynth.recipe.text import load_recipe
+from support import read_json
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = "<img src=x onerror=alert(1)></script>"
@@ -132,7 +126,7 @@ def foreign_coco(tmp_path):
 
 
 def test_a_foreign_coco_file_opens_and_its_names_stay_text(foreign_coco, open_page):
-    assert run("report", foreign_coco).returncode == 0
+    output_of("report", foreign_coco)
     page = open_page(foreign_coco / "report")
     assert page.inner_text(".verdict").startswith("No fault") and HOSTILE in page.inner_text(".balance")
     for _ in range(4):
@@ -145,7 +139,7 @@ def test_a_foreign_coco_file_opens_and_its_names_stay_text(foreign_coco, open_pa
 
 
 def test_real_photographs_stand_beside_ours(shared, demo_dataset, open_page, tmp_path):
-    assert run("report", demo_dataset, shared / "data/lmo", "-o", tmp_path / "both").returncode == 0
+    output_of("report", demo_dataset, shared / "data/lmo", "-o", tmp_path / "both")
     page = open_page(tmp_path / "both")
     assert [text.split(" and")[0] for text in page.locator(".verdict").all_inner_texts()] == [
         "No fault in 14 images",
@@ -163,7 +157,7 @@ def test_a_plain_bop_scene_and_hdf5_alone_have_pictures(demo_dataset, open_page,
         demo_dataset, tmp_path / "alone", ignore=shutil.ignore_patterns("bop", "images", "labels", "annotations")
     )
     (alone / "recipe.yaml").write_text((alone / "recipe.yaml").read_text().replace("hdf5, coco, bop, yolo", "hdf5"))
-    assert run("report", scene, alone).returncode == 0
+    output_of("report", scene, alone)
     page = open_page(scene / "report")
     assert page.locator(".tile img").count() == 3 + 14 and page.locator(".verdict.good").count() == 2
 
@@ -172,56 +166,9 @@ def test_a_fault_shows_in_the_report_and_nothing_else_is_replaced(demo_dataset, 
     out = shutil.copytree(demo_dataset, tmp_path / "out")
     (out / "hdf5/000004.hdf5").unlink()
     (out / "report/notes.txt").write_text("mine")
-    assert run("report", out).returncode == 0 and (out / "report/notes.txt").read_text() == "mine"
+    output_of("report", out)
+    assert (out / "report/notes.txt").read_text() == "mine"
     page = open_page(out / "report")
     page.check("[name=faulty]")
     assert shown_ids(page) == [4] and "hdf5/000004.hdf5" in page.inner_text("#verdict")
-    refused = run("report", out, "-o", out / "labels")
-    assert refused.returncode == 2 and "not a PartSynth report" in refused.stderr
-
-
-def test_overlays_as_files(demo_dataset, tmp_path):
-    options = "--procedure", "room_drop", "--show", "boxes", "masks", "poses", "depth"
-    assert run("overlays", demo_dataset, "-o", tmp_path / "all", *options).returncode == 0
-    assert sorted(path.name for path in (tmp_path / "all").iterdir()) == [
-        ".partsynth-output",
-        "000000.png",
-        "000001.png",
-        "000002.png",
-        "sheet_001.png",
-    ]
-    run("overlays", demo_dataset, "-o", tmp_path / "masks", "--count", "1", "--show", "masks")
-    changed = np.asarray(Image.open(tmp_path / "masks/000000.png")) != np.asarray(
-        Image.open(demo_dataset / "images/train/000000.jpg")
-    )
-    coco = COCO(demo_dataset / "annotations/instances_train.json")
-    assert (
-        changed.any(axis=2) == sum(coco.annToMask(entry) for entry in coco.imgToAnns[0] if not entry["iscrowd"])
-    ).all()
-    assert run("overlays", demo_dataset, "-o", tmp_path / "masks").returncode == 2
-
-
-def test_a_pose_s_axes_and_box_are_projected():
-    matrix, bounds = np.array([[100, 0, 50], [0, 100, 40], [0, 0, 1]]), np.array([[-1.0] * 3, [1.0] * 3])
-    x_axis, y_axis, _, *edges = projected_wire(matrix, pose(translation=(0, 0, 6)), bounds)
-    assert (x_axis.tolist(), y_axis.tolist()) == ([[50.5, 40.5], [70.5, 40.5]], [[50.5, 40.5], [50.5, 60.5]])
-    assert len(edges) == 12 and np.min(edges, axis=(0, 1)).tolist() == [30.5, 20.5]
-    assert np.isfinite(projected_wire(matrix, pose(translation=(0, 0, 0.5)), bounds)).all()
-
-
-def test_advice_names_the_setting(demo_dataset):
-    recipe, statistics = load_recipe(demo_dataset / "recipe.yaml"), Statistics(["nut"])
-    for number in range(500):
-        instance = {
-            "class": "nut",
-            "box": [0, 0, 9 if number % 5 < 2 else 50, 9],
-            "visible": 0.2,
-            "sliver": False,
-            "camera": [0, 0.1, 1],
-        }
-        statistics.add({"split": "train", "brightness": 30, "instances": [instance]})
-    advice = " ".join(advice_for(recipe, statistics))
-    assert "nut is under 12 px in 40% of its views. Raise camera.subject_size" in advice
-    assert all(name in advice for name in ("parts.spread", "hdri_float", "sensor.exposure_ev", "assets.hdris"))
-    far = replace(recipe, camera=replace(recipe.camera, distance_m=(1, 2)))
-    assert "Lower camera.distance_m" in advice_for(far, statistics)[0]
+    assert "not a PartSynth report" in refusal_of("report", out, "-o", out / "labels")

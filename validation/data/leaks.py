@@ -24,7 +24,7 @@ from .tilts import Originals, Tilt, pattern_of
 SIDE, SKETCH_SIDE = 128, 16
 SUSPECT_LIKENESS, SUSPECTS = 0.65, 3
 SAME_OBJECT_RESIDUAL, GREY_TOLERANCE = 0.22, 2.0
-TILTED_LIKENESS, SAME_BACKDROP_SHARE = 0.6, 0.8
+TILTED_LIKENESS, SAME_BACKDROP_FRACTION = 0.6, 0.8
 _BATCH = 64
 
 # Scale and shift, in a picture that spans -1 to 1: itself, crops of it, and pictures of which it is a crop.
@@ -50,7 +50,7 @@ def without_copies(training: ImageSet, tests: Sequence[ImageSet], drop: bool, op
     held_out = [sample for test in tests for sample in test.samples]
     copies = dict(find_copies(training.samples, held_out))
     if copies and not drop:
-        pairs = [f"\n  {training.samples[own].path} is {held_out[other].path}" for own, other in copies.items()]
+        pairs = [f"\n  {training.samples[copy].path} is {held_out[test].path}" for copy, test in copies.items()]
         raise InputError(
             f"{training.origin} holds {len(copies)} test picture(s) or near-copies of them, which would flatter the "
             f"score. Take them out, or leave them out with {option}.{''.join(pairs[:10])}"
@@ -66,12 +66,12 @@ def find_copies(samples: Sequence[Sample], tests: Sequence[Sample]) -> Iterator[
         return
     by_hash = {content_hash(test.path): place for place, test in enumerate(tests)}
     originals = list(ahead(_thumbnail, tests))
-    windows = np.array([sketch(_window(own.grey, *window)) for own in originals for window in _WINDOWS])
+    windows = np.array([sketch(_window(thumb.grey, *window)) for thumb in originals for window in _WINDOWS])
     tilted = _TiltedCopies(originals)
     for start in range(0, len(samples), _BATCH):
         batch = samples[start : start + _BATCH]
         thumbnails = list(ahead(_thumbnail, batch))
-        turned = np.array([_turned(sketch(own.grey), turn) for own in thumbnails for turn in range(8)])
+        turned = np.array([_turned(sketch(thumb.grey), turn) for thumb in thumbnails for turn in range(8)])
         likeness = turned.reshape(len(turned), -1) @ windows.reshape(len(windows), -1).T
         for offset, table in enumerate(likeness.reshape(len(batch), 8, len(tests), len(_WINDOWS))):
             original = by_hash.get(content_hash(batch[offset].path))
@@ -116,13 +116,13 @@ def _turned(pixels: Array, turn: int) -> Array:
     return np.rot90(pixels[:, ::-1] if turn >= 4 else pixels, turn)
 
 
-def _original_of(own: _Thumbnail, likeness: Array, originals: Sequence[_Thumbnail]) -> int | None:
+def _original_of(candidate: _Thumbnail, likeness: Array, originals: Sequence[_Thumbnail]) -> int | None:
     best = likeness.max(axis=(0, 2))
     for suspect in np.argsort(-best)[:SUSPECTS]:
         if best[suspect] >= SUSPECT_LIKENESS:
             turn, window = divmod(int(likeness[:, suspect].argmax()), len(_WINDOWS))
             scale, shift = map(np.array, _WINDOWS[window])
-            grey, original = _turned(own.grey, turn), originals[suspect]
+            grey, original = _turned(candidate.grey, turn), originals[suspect]
             affine = _refined(np.append(np.diag(1 / scale), -shift / scale), grey, original.grey)
             if _is_copy(original, _warped(_blurred(grey, 1), affine)):
                 return int(suspect)
@@ -131,40 +131,40 @@ def _original_of(own: _Thumbnail, likeness: Array, originals: Sequence[_Thumbnai
 
 class _TiltedCopies:
     def __init__(self, originals: Sequence[_Thumbnail]) -> None:
-        patterns, aspects = [pattern_of(own.grey) for own in originals], [own.aspect for own in originals]
+        patterns, aspects = [pattern_of(one.grey) for one in originals], [one.aspect for one in originals]
         self._originals, self._usual_aspect = originals, mode(aspects)
         self._as_taken, self._squared = Originals(patterns, aspects), Originals(patterns, [1.0] * len(patterns))
-        self._coarse = np.array([_blurred(own.grey, 1)[::4, ::4] for own in originals], np.float32)
+        self._coarse = np.array([_blurred(one.grey, 1)[::4, ::4] for one in originals], np.float32)
 
-    def original_of(self, own: _Thumbnail) -> int | None:
-        pattern = pattern_of(own.grey)
+    def original_of(self, candidate: _Thumbnail) -> int | None:
+        pattern = pattern_of(candidate.grey)
         # It may have been stretched afterwards, from a canvas that tilting had made squarer, or stretched first.
-        aspects = dict.fromkeys([own.aspect, self._usual_aspect, self._usual_aspect**0.4, 1])
+        aspects = dict.fromkeys([candidate.aspect, self._usual_aspect, self._usual_aspect**0.4, 1])
         tilts = [tilt for aspect in aspects for tilt in self._as_taken.tilts(pattern, aspect)]
-        if own.aspect != self._usual_aspect:
+        if candidate.aspect != self._usual_aspect:
             tilts += self._squared.tilts(pattern, 1)
         for tilt in sorted(tilts, key=lambda tilt: -tilt.likeness)[:SUSPECTS]:
             is_level = abs((tilt.angle_deg + 45) % 90 - 45) < 1 and 0.8 < abs(np.linalg.det(tilt.matrix)) < 1.2
             if tilt.likeness < TILTED_LIKENESS or is_level:  # level copies have been looked for
                 break
-            if (original := self._confirmed(own, tilt)) is not None:
+            if (original := self._confirmed(candidate, tilt)) is not None:
                 return original
         return None
 
-    def _confirmed(self, own: _Thumbnail, tilt: Tilt) -> int | None:
+    def _confirmed(self, candidate: _Thumbnail, tilt: Tilt) -> int | None:
         """Any picture of the same station shows the tilt. With that undone, the original is the nearest of them."""
-        affine = _refined(np.append(tilt.matrix, (0, 0)), own.grey, self._originals[tilt.original].grey)
-        aligned = _warped(_blurred(own.grey, 1), affine, 4)
+        affine = _refined(np.append(tilt.matrix, (0, 0)), candidate.grey, self._originals[tilt.original].grey)
+        aligned = _warped(_blurred(candidate.grey, 1), affine, 4)
         if (inside := np.isfinite(aligned)).mean() < 0.25:
             return None
         others = self._coarse[:, inside]
         likeness = (others @ (aligned[inside] - aligned[inside].mean())) / (others.std(axis=1) + 1e-3)
         for place in dict.fromkeys([int(likeness.argmax()), tilt.original]):
             original = self._originals[place]
-            final = affine if place == tilt.original else _refined(affine, own.grey, original.grey)
+            final = affine if place == tilt.original else _refined(affine, candidate.grey, original.grey)
             # The sharper of the two is blurred to match.
             scale = np.clip(np.sqrt(abs(np.linalg.det(final[:4].reshape(2, 2)))), 0.4, 2.5)
-            aligned = _warped(_blurred(own.grey, max(scale, 1)), final)
+            aligned = _warped(_blurred(candidate.grey, max(scale, 1)), final)
             if _is_copy(original, aligned, blur=max(1 / scale, 1), tilted=True):
                 return place
         return None
@@ -215,7 +215,7 @@ def _is_copy(original: _Thumbnail, aligned: Array, blur: float = 1, tilted: bool
         return [verdict for box in boxes if (verdict := is_same(box, slack)) is not None]
 
     # A part that has turned before a fixed camera is like a tilted copy, but its backdrop is not.
-    if tilted and sum(tiles := verdicts(_TILES, slack=2)) < max(SAME_BACKDROP_SHARE * len(tiles), 1):
+    if tilted and sum(tiles := verdicts(_TILES, slack=2)) < max(SAME_BACKDROP_FRACTION * len(tiles), 1):
         return False
     if objects := verdicts(original.boxes, slack=1.6 if tilted else 1):  # tilting frays their edges
         return 2 * sum(objects) > len(objects)

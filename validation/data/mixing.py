@@ -24,14 +24,16 @@ from .writing import LABEL_FORMATS, write_set
 
 @dataclass(frozen=True)
 class Mix:
+    """The options of `partsynth mix`."""
+
     synthetic: Sequence[Path]
     real: Sequence[Path]
-    tests: Sequence[Path] = ()
-    real_share: float | None = None
+    test: Sequence[Path] = ()
+    real_fraction: float | None = None
     real_images: int | None = None
     images: int | None = None
     stages: bool = False
-    longer_side: int | None = None
+    size: int | None = None
     renamed: Mapping[str, str] = field(default_factory=dict)
     drop_copies: bool = False
     seed: int = 0
@@ -42,7 +44,7 @@ def mix(request: Mix, out: Path) -> dict[str, Any]:
     """Writes the set, and returns what its mix.json holds."""
     refuse_filled(out)
     opened = {path: open_splits(path) for path in (*request.synthetic, *request.real)}
-    tests = [*map(open_test, request.tests), *(opened[p]["test"] for p in request.real if "test" in opened[p])]
+    tests = [*map(open_test, request.test), *(opened[p]["test"] for p in request.real if "test" in opened[p])]
     if not tests:
         raise InputError("Name your test photographs with --test, so that they can be kept out of the training data.")
     classes, new_spellings = _classes(request, opened)
@@ -68,16 +70,17 @@ def mix(request: Mix, out: Path) -> dict[str, Any]:
     synthetic_val, real_val = validation(request.synthetic), validation(request.real)
     if request.real_images is not None:
         real = drawn_exactly(real, request.real_images, request.seed)
-    synthetic, real = at_share(synthetic, real, request.real_share, request.images, request.seed, not request.stages)
+    synthetic, real = at_fraction(
+        synthetic, real, request.real_fraction, request.images, request.seed, not request.stages
+    )
     if request.stages and not (synthetic.samples and real.samples):
-        raise InputError("Two stages need both synthetic and real pictures. Choose a share between 0 and 1.")
+        raise InputError("Two stages need both synthetic and real pictures. Choose a --real-share between 0 and 1.")
     val = real_val or synthetic_val
     stages = {"pretrain": {"train": synthetic, **synthetic_val}, "finetune": {"train": real, **val}}
     with new_folder(out) as folder:
         wanted = stages if request.stages else {"": {"train": joined([synthetic, real]), **val}}
         written = {
-            name: write_set(folder / name, splits, request.longer_side, request.formats)
-            for name, splits in wanted.items()
+            name: write_set(folder / name, splits, request.size, request.formats) for name, splits in wanted.items()
         }
         record = {
             "synthetic_images": len(synthetic.samples),
@@ -101,19 +104,19 @@ def drawn_exactly(images: ImageSet, count: int, seed: int) -> ImageSet:
     return images.drawn(count, stream(seed, 0, "draw"))
 
 
-def at_share(
-    synthetic: ImageSet, real: ImageSet, share: float | None, total: int | None, seed: int, repeat: bool = True
+def at_fraction(
+    synthetic: ImageSet, real: ImageSet, fraction: float | None, total: int | None, seed: int, repeat: bool = True
 ) -> tuple[ImageSet, ImageSet]:
     """Without a `total`, all synthetic pictures are kept. Real ones are repeated where there are too few."""
-    if share is None:
+    if fraction is None:
         real_count = len(real.samples) if total is None else min(len(real.samples), total)
     elif total is not None:
-        real_count = round(share * total)
+        real_count = round(fraction * total)
     else:
-        real_count = len(real.samples) if share == 1 else round(len(synthetic.samples) * share / (1 - share))
-    synthetic_count = total - real_count if total is not None else len(synthetic.samples) * (share != 1)
+        real_count = len(real.samples) if fraction == 1 else round(len(synthetic.samples) * fraction / (1 - fraction))
+    synthetic_count = total - real_count if total is not None else len(synthetic.samples) * (fraction != 1)
     if real_count + synthetic_count > MAX_IMAGES:
-        raise InputError(f"That share takes {real_count:,} real pictures. A mix holds at most {MAX_IMAGES:,}.")
+        raise InputError(f"That --real-share takes {real_count:,} real pictures. A mix holds at most {MAX_IMAGES:,}.")
     real_count = real_count if repeat else min(real_count, len(real.samples))
     return drawn_exactly(synthetic, synthetic_count, seed), repeated(real, real_count, seed)
 
@@ -128,9 +131,9 @@ def channel_statistics(images: ImageSet) -> dict[str, list[float]]:
     counts = np.zeros((3, 256))
     for (path, size), repeats in Counter((sample.path, sample.size) for sample in images.samples).items():
         counts += repeats * np.reshape(open_picture(path, size).histogram(), (3, 256))
-    shares, levels = counts / counts.sum(axis=1, keepdims=True), np.linspace(0, 1, 256)
-    mean = shares @ levels
-    deviation = np.sqrt((shares * (levels - mean[:, None]) ** 2).sum(axis=1))
+    fractions, levels = counts / counts.sum(axis=1, keepdims=True), np.linspace(0, 1, 256)
+    mean = fractions @ levels
+    deviation = np.sqrt((fractions * (levels - mean[:, None]) ** 2).sum(axis=1))
     return {"mean": mean.round(6).tolist(), "std": deviation.round(6).tolist()}
 
 

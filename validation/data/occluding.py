@@ -1,4 +1,4 @@
-"""Copies of a test set in which a share of every object is covered."""
+"""Copies of a test set in which a fraction of every object is covered."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,43 +20,43 @@ from .writing import mask_of, write_labels
 
 
 def occlude(images: ImageSet, out: Path, percents: Sequence[int], seed: int, whole_boxes: bool) -> dict[int, Array]:
-    """Writes out/covered_PERCENT. Returns the share of each object that was covered."""
+    """Writes out/covered_PERCENT. Returns the fraction of each object that was covered."""
     reached = {}
     with new_folder(out) as folder:
         for percent in percents:
-            root, names, samples, shares = folder / f"covered_{percent}", FileNames(), [], []
+            root, names, samples, fractions = folder / f"covered_{percent}", FileNames(), [], []
             for number, sample in enumerate(images.samples):
                 pixels, labels, covered = _covered(sample, percent / 100, stream(seed, number, "cover"), whole_boxes)
                 path = root / f"images/test/{names.stem_for(sample.path.stem)}.png"
                 write_bytes(path, encode_png(pixels))
                 samples.append(replace(sample, path=path, labels=labels))
-                shares += covered
+                fractions += covered
             write_labels(root, {"test": images.holding(samples)})
-            reached[percent] = np.array(shares)
+            reached[percent] = np.array(fractions)
     return reached
 
 
-def _covered(sample: Sample, share: float, rng: Random, whole: bool) -> tuple[Array, tuple[Label, ...], list[float]]:
+def _covered(sample: Sample, fraction: float, rng: Random, whole: bool) -> tuple[Array, tuple[Label, ...], list[float]]:
     pixels = np.array(open_picture(sample.path, sample.size))
     shapes = {place: _shape(label, sample) for place, label in enumerate(sample.labels) if not label.ignored}
     shapes = {place: shape for place, shape in shapes.items() if shape[1].any()}
     cover, settled = np.zeros((2, *pixels.shape[:2]), bool)
-    # Small objects go first, and later covers spare them, so that neighbours do not add to each other's share.
+    # Small objects go first, and later covers spare them, so that neighbours do not add to each other's fraction.
     for box, mask in sorted(shapes.values(), key=lambda shape: shape[1].sum()):
-        slab = _slab(mask, cover[box.slices], settled[box.slices], share, int(rng.integers(4)))
+        slab = _slab(mask, cover[box.slices], settled[box.slices], fraction, int(rng.integers(4)))
         pixels[box.slices][slab] = _paint(box, rng)[slab]
         cover[box.slices] |= slab
         settled[box.slices] |= mask
-    labels, shares = list(sample.labels), []
+    labels, fractions = list(sample.labels), []
     for place, (box, mask) in shapes.items():
         left = mask & ~cover[box.slices]
-        shares.append(1 - float(left.sum() / mask.sum()))
-        labels[place] = _what_is_left(labels[place], box, left, 1 - shares[-1], cover.shape, whole)
+        fractions.append(1 - float(left.sum() / mask.sum()))
+        labels[place] = _what_is_left(labels[place], box, left, 1 - fractions[-1], cover.shape, whole)
         points = tuple(
             (x, y, min(state, 1) if _hides(cover, x, y) else state) for x, y, state in labels[place].keypoints
         )
         labels[place] = replace(labels[place], keypoints=points, shape="boxes" if whole else labels[place].shape)
-    return pixels, tuple(labels), shares
+    return pixels, tuple(labels), fractions
 
 
 def _hides(cover: Array, x: float, y: float) -> bool:
@@ -72,9 +72,9 @@ def _shape(label: Label, sample: Sample) -> tuple[Box, Array]:
     return box, np.ones((box.height, box.width), bool)
 
 
-def _slab(mask: Array, covered: Array, settled: Array, share: float, side: int) -> Array:
+def _slab(mask: Array, covered: Array, settled: Array, fraction: float, side: int) -> Array:
     """A straight edge moves in from one side. It covers the backdrop too, or the cover would have the part's shape."""
-    if (missing := round(share * int(mask.sum())) - int((mask & covered).sum())) <= 0:
+    if (missing := round(fraction * int(mask.sum())) - int((mask & covered).sum())) <= 0:
         return np.zeros_like(mask)
     turned = np.rot90(mask, side)
     order = np.rot90(np.arange(mask.size).reshape(turned.shape), -side) + mask.size * settled
@@ -89,9 +89,9 @@ def _paint(box: Box, rng: Random) -> Array:
     return (np.asarray(shading)[..., None] * colour + grain).clip(0, 255).astype(np.uint8)
 
 
-def _what_is_left(label: Label, box: Box, left: Array, share: float, shape: tuple[int, ...], whole: bool) -> Label:
+def _what_is_left(label: Label, box: Box, left: Array, fraction: float, shape: tuple[int, ...], whole: bool) -> Label:
     """The area stays, so that an object counts towards the same size in every copy."""
-    label = replace(label, visible=share * (1 if label.visible is None else label.visible), ignored=not left.any())
+    label = replace(label, visible=fraction * (1 if label.visible is None else label.visible), ignored=not left.any())
     if label.outline is not None:
         mask = np.zeros(shape, bool)
         mask[box.slices] = left

@@ -33,11 +33,8 @@ def open_all(path: Path) -> ImageSet:
 
 
 def open_test(path: Path, split: str | None = None) -> ImageSet:
-    return held_out_part(open_splits(path), path, split)
-
-
-def held_out_part(splits: dict[str, ImageSet], path: Path, split: str | None = None) -> ImageSet:
     """Of several splits, the one that is furthest from training."""
+    splits = open_splits(path)
     if split and split not in splits:
         raise InputError(f"{path} has no {split} split, only: {', '.join(splits)}.")
     return splits[split or next(name for name in ("test", "val", UNSPLIT, "train") if name in splits)]
@@ -60,7 +57,7 @@ def _unlabelled(origin: Path) -> ImageSet:
     if origin.is_file() and origin.suffix.lower() not in SUFFIXES:
         raise InputError(f"{origin} is no picture, and no COCO, YOLO, Pascal VOC or LabelMe file.")
     if origin.is_dir() and any(file.name in ("data.yaml", "scene_gt.json") for file in files_below(origin)):
-        raise InputError(f"{origin} is not itself a label set. Name the labels, or the pictures' own folder.")
+        raise InputError(f"{origin} is not itself a label set. Name the labels, or the folder with just the pictures.")
     pictures = pictures_below(origin) if origin.is_dir() else [origin]
     ids = [image_id(path.stem) for path in pictures]
     if len(set(ids)) < len(ids):

@@ -16,11 +16,11 @@ SCORE_EDGES = np.arange(1, 11) / 10  # below 0.1 lie the many detections that no
 def confusions(matches: Sequence[Matches], threshold: float) -> list[dict[str, Any]]:
     """Missed objects on which a false alarm of another class lies, most frequent first."""
     missed, alarms = defaultdict(list), defaultdict(list)
-    for own in matches:
-        for place in own.missed(threshold):
-            missed[own.pictures[place]].append((own.name, own.objects[place].box))
-        for place in own.false_alarms(threshold):
-            alarms[own.found.pictures[place]].append((own.name, own.found.boxes[place]))
+    for match in matches:
+        for place in match.missed(threshold):
+            missed[match.pictures[place]].append((match.name, match.objects[place].box))
+        for place in match.false_alarms(threshold):
+            alarms[match.found.pictures[place]].append((match.name, match.found.boxes[place]))
     counts = Counter[tuple[str, str]]()
     for picture in sorted(missed.keys() & alarms.keys()):
         (names, boxes), (guesses, guessed) = zip(*missed[picture], strict=True), zip(*alarms[picture], strict=True)
@@ -33,7 +33,7 @@ def confusions(matches: Sequence[Matches], threshold: float) -> list[dict[str, A
 
 
 def calibration(matches: Sequence[Matches]) -> dict[str, Any] | None:
-    """The share of detections that are right, by score, and the mean gap between the two. None for other scales."""
+    """The fraction of detections that are right, by score, and the mean gap between the two. None for other scales."""
     scores, right = _judged(matches)
     if not len(scores) or scores.min() < 0 or not SCORE_EDGES[0] <= scores.max() <= 1:
         return None
@@ -48,8 +48,8 @@ def calibration(matches: Sequence[Matches]) -> dict[str, Any] | None:
         for number in range(len(SCORE_EDGES) - 1)
         if (inside := numbers == number).any()
     ]
-    gaps = [abs(own["mean_score"] - own["precision"]) for own in bins]
-    return {"error": float(np.average(gaps, weights=[own["detections"] for own in bins])), "bins": bins}
+    gaps = [abs(band["mean_score"] - band["precision"]) for band in bins]
+    return {"error": float(np.average(gaps, weights=[band["detections"] for band in bins])), "bins": bins}
 
 
 def best_threshold(matches: Sequence[Matches]) -> dict[str, float] | None:
@@ -58,12 +58,12 @@ def best_threshold(matches: Sequence[Matches]) -> dict[str, float] | None:
         return None
     order = np.argsort(-scores)
     scores, right = scores[order], right[order]
-    f1 = 2 * np.cumsum(right) / (sum(len(own.objects) for own in matches) + np.arange(1, len(scores) + 1))
+    f1 = 2 * np.cumsum(right) / (sum(len(match.objects) for match in matches) + np.arange(1, len(scores) + 1))
     f1[:-1][scores[:-1] == scores[1:]] = 0  # no threshold parts equal scores
     return {"threshold": float(scores[f1.argmax()]), "f1": float(f1.max())}
 
 
 def _judged(matches: Sequence[Matches]) -> tuple[Array, Array]:
-    outcomes = np.concatenate([own.outcomes["all"][0] for own in matches])
-    scores = np.concatenate([own.found.scores for own in matches])
+    outcomes = np.concatenate([match.outcomes["all"][0] for match in matches])
+    scores = np.concatenate([match.found.scores for match in matches])
     return scores[outcomes != IGNORED], outcomes[outcomes != IGNORED] >= 0

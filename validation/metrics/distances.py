@@ -51,7 +51,9 @@ def kernel_distance(real: Features, other: Features, pairing: Pairing, width: fl
             return (left * (kernel @ right)).sum(axis=0) / (left * (apart.astype(np.float32) @ right)).sum(axis=0)
 
     sides = (real, pairing.real_weights[real.scenes]), (other, pairing.other_weights[other.scenes])
-    within = sum(mean_kernel(own, own, own.scenes[:, None] != own.scenes, weights, weights) for own, weights in sides)
+    within = sum(
+        mean_kernel(side, side, side.scenes[:, None] != side.scenes, weights, weights) for side, weights in sides
+    )
     apart = ~pairing.same_view[real.pictures][:, other.pictures]
     return within - 2 * mean_kernel(real, other, apart, sides[0][1], sides[1][1])
 
@@ -72,7 +74,7 @@ def separability(real: Features, other: Features) -> float | None:
     from sklearn.model_selection import PredefinedSplit, cross_val_score
 
     scenes = [np.unique(side.scenes, return_inverse=True)[1] for side in (real, other)]
-    if min(own.max() + 1 for own in scenes) < FEWEST:
+    if min(numbers.max() + 1 for numbers in scenes) < FEWEST:
         return None
     is_real = np.repeat([1, 0], [len(real.vectors), len(other.vectors)])
     folds, vectors = PredefinedSplit(np.concatenate(scenes) % FEWEST), np.vstack([real.vectors, other.vectors])

@@ -16,7 +16,7 @@ from ...core.seeds import Random, stream
 from ...io.datasets.sets import ImageSet, Sample, numbered_scenes
 from ...io.images import fitted, open_picture
 from ..data.leaks import sketch
-from ..training.ml_extra import needing_ml
+from ..training.ml_extra import checked_backbone, needing_ml
 from .distances import FEWEST, Features, Pairing, by_stratum, kernel_distance, kernel_width, separability
 from .intervals import resampling_weights
 from .mismatch import Measures, compared, label_measures, picture_measures, recipe_of, suggestions
@@ -51,11 +51,9 @@ def gap(real: ImageSet, candidates: Mapping[str, ImageSet], backbone_name: str, 
     recipes = {name: recipe_of(images.origin) for name, images in candidates.items()}
     with needing_ml():
         import sklearn  # noqa: F401
-
-        from ..training.backbone import load_backbone
     # Distances can be compared only if they are made of the same views.
-    with_objects = all(sum(bool(s.objects) for s in own.samples) >= FEWEST for own in (real, *candidates.values()))
-    backbone = load_backbone(backbone_name)
+    with_objects = all(sum(bool(s.objects) for s in side.samples) >= FEWEST for side in (real, *candidates.values()))
+    backbone = checked_backbone(backbone_name)
     reference, results = _survey(real, backbone, most, with_objects), dict[str, Any]()
     for name, images in candidates.items():
         survey = _survey(images, backbone, most, with_objects)
@@ -80,7 +78,7 @@ def _distances(real: _Survey, other: _Survey) -> dict[str, Any]:
         if np.isfinite((distance := np.mean(parts, axis=0))[0]):
             resampled.append(distance)
             views[view] = {"distance": float(distance[0]), "classifier_accuracy": separability(one, two)}
-            views[view] |= {f"by_{kind}": {k: float(v[0]) for k, v in own.items()} for kind, own in strata.items()}
+            views[view] |= {f"by_{kind}": {k: float(v[0]) for k, v in named.items()} for kind, named in strata.items()}
     overall = np.average(resampled, axis=0, weights=[VIEWS[view] for view in views])
     summary = {"distance": float(overall[0]), "standard_error": float(np.nanstd(overall[1:]))}
     return {**summary, "images": len(other.sketches), "views": views}
@@ -117,9 +115,9 @@ def _survey(images: ImageSet, backbone: "Backbone", most: int, with_objects: boo
                 vectors[view].append(backbone.embeddings(cuts))
                 cuts.clear()
     views = {}
-    for view, own in facts.items():
-        pictures = np.array([number for number, _ in own])
-        kinds = {kind: np.array([strata[kind] for _, strata in own]) for kind in own[0][1]}
+    for view, rows in facts.items():
+        pictures = np.array([number for number, _ in rows])
+        kinds = {kind: np.array([strata[kind] for _, strata in rows]) for kind in rows[0][1]}
         views[view] = Features(np.vstack(vectors[view]), pictures, scenes[pictures], kinds)
     return _Survey(views, {**measures, **label_measures(images)}, np.array(sketches), int(scenes.max()) + 1)
 

@@ -30,7 +30,7 @@ def bootstrap_interval(values: Array, units: int) -> Interval | None:
     return [float(min(low, values[0])), float(max(high, values[0]))] if high > low else None
 
 
-def share_interval(hits: float, total: float, resampled: Interval | None) -> Interval:
+def fraction_interval(hits: float, total: float, resampled: Interval | None) -> Interval:
     """Never narrower than the exact binomial interval: resampling 20 of 20 would claim that none is ever missed."""
     low = stats.beta.ppf(TAIL, hits, total - hits + 1) if hits > 0 else 0
     high = stats.beta.ppf(1 - TAIL, hits + 1, total - hits) if hits < total else 1

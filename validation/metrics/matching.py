@@ -94,9 +94,9 @@ def _verdicts(labels: list[tuple[int, Label]], found: Detections, areas: Array) 
     for place, picture in enumerate(found.pictures.tolist()):
         places[picture].append(place)
     for picture in boxes.keys() & places.keys():
-        own = np.array(places[picture])
-        overlap = coco_mask.iou(found.boxes[own], np.array(boxes[picture]), crowds[picture]).max(axis=1)
-        for place in own[overlap >= LOWEST_IOU].tolist():
+        here = np.array(places[picture])
+        overlap = coco_mask.iou(found.boxes[here], np.array(boxes[picture]), crowds[picture]).max(axis=1)
+        for place in here[overlap >= LOWEST_IOU].tolist():
             near.append(_entry(place, picture, found.boxes[place].tolist(), areas[place], score=found.scores[place]))
     if not near:
         return []

@@ -16,7 +16,7 @@ from ...recipe.settings import Recipe
 from ...recipe.text import parse_recipe, read_yaml
 
 UNITS = {
-    "size": "box's longer side, as a share of the picture's shorter one",
+    "size": "box's longer side, as a fraction of the picture's shorter one",
     "count": "objects in a picture",
     "brightness": "mean grey, of 255",
     "blur": "width of the sharpest edges, in pixels",
@@ -68,17 +68,17 @@ def recipe_of(dataset: Path) -> Recipe | None:
     if not all((root / name).is_file() for name in ("recipe.yaml", "dataset.json")):
         return None
     raw = read_yaml(read_text(root / "recipe.yaml"), str(root / "recipe.yaml"))
-    return parse_recipe({**raw, "procedures": ""} if isinstance(raw, dict) else raw, root)  # they may be the user's own
+    return parse_recipe({**raw, "procedures": ""} if isinstance(raw, dict) else raw, root)  # they may be custom
 
 
 def suggestions(mismatch: Mapping[str, Mapping[str, Sequence[float]]], recipe: Recipe) -> dict[str, Any]:
     """Settings that move the dataset's medians onto the photographs'."""
     kinds, settings = {item.key: item.kind for item in settings_of(Recipe)}, dict[str, Any]()
     for name, sides in mismatch.items():
-        real, own = sides["real"][1], sides["dataset"][1]
-        if max(real, own) <= _WORTH_CHANGING * min(real, own):
+        real, dataset = sides["real"][1], sides["dataset"][1]
+        if max(real, dataset) <= _WORTH_CHANGING * min(real, dataset):
             continue
-        for key, span in _moved(name, max(real, 1e-3), max(own, 1e-3), recipe):
+        for key, span in _moved(name, max(real, 1e-3), max(dataset, 1e-3), recipe):
             kind = cast(Span, kinds[key])
             ends = np.clip(span, kind.each.low, kind.each.high)
             settings[key] = [round(end) if kind.each.whole else float(f"{end:.2g}") for end in ends]
@@ -87,7 +87,7 @@ def suggestions(mismatch: Mapping[str, Mapping[str, Sequence[float]]], recipe: R
     return settings
 
 
-def _moved(name: str, real: float, own: float, recipe: Recipe) -> Iterator[tuple[str, Array]]:
+def _moved(name: str, real: float, dataset: float, recipe: Recipe) -> Iterator[tuple[str, Array]]:
     camera, sensor = recipe.camera, recipe.sensor
 
     def with_added(span: Sequence[float], variance: float) -> Array:
@@ -97,16 +97,16 @@ def _moved(name: str, real: float, own: float, recipe: Recipe) -> Iterator[tuple
         return np.multiply(span, wanted / typical) if typical else wanted * np.array([0.5, 2])
 
     if name == "size" and camera.distance_m:
-        yield "camera.distance_m", np.multiply(camera.distance_m, own / real)
+        yield "camera.distance_m", np.multiply(camera.distance_m, dataset / real)
     elif name == "size" and camera.subject_px:
-        yield "camera.subject_px", np.multiply(camera.subject_px, real / own)
+        yield "camera.subject_px", np.multiply(camera.subject_px, real / dataset)
     elif name == "size":
-        yield "camera.subject_size", np.multiply(camera.subject_size, real / own)
+        yield "camera.subject_size", np.multiply(camera.subject_size, real / dataset)
     elif name == "count":
-        yield "parts.instances_per_class", np.multiply(recipe.parts.instances_per_class, real / own).clip((0, 1))
+        yield "parts.instances_per_class", np.multiply(recipe.parts.instances_per_class, real / dataset).clip((0, 1))
     elif name == "brightness":
-        yield "sensor.exposure_ev", np.add(sensor.exposure_ev, _GAMMA * np.log2(real / own))
-    elif name == "noise" and (sensor.enabled or real > own):
-        yield "sensor.noise", with_added(sensor.noise, (real**2 - own**2) / _GREY_LEVELS_PER_NOISE**2)
-    elif name == "blur" and (sensor.enabled or real > own):
-        yield "sensor.blur_px", with_added(sensor.blur_px, real**2 - own**2)
+        yield "sensor.exposure_ev", np.add(sensor.exposure_ev, _GAMMA * np.log2(real / dataset))
+    elif name == "noise" and (sensor.enabled or real > dataset):
+        yield "sensor.noise", with_added(sensor.noise, (real**2 - dataset**2) / _GREY_LEVELS_PER_NOISE**2)
+    elif name == "blur" and (sensor.enabled or real > dataset):
+        yield "sensor.blur_px", with_added(sensor.blur_px, real**2 - dataset**2)

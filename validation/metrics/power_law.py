@@ -24,16 +24,16 @@ def fit_power_law(sizes: Sequence[int], scores: Sequence[float], goal: float) ->
     (slope, intercept), unscaled = np.polyfit(x, y, 1, cov="unscaled")
     freedom = len(x) - 2
     # Scaled so that the root of a variance is the half-width of its interval.
-    spread = unscaled * np.sum((y - intercept - slope * x) ** 2) / freedom * stats.t.ppf(1 - TAIL, freedom) ** 2
-    for name, value, half in zip("gb", (slope, intercept), np.sqrt(np.diag(spread)), strict=True):
+    covariance = unscaled * np.sum((y - intercept - slope * x) ** 2) / freedom * stats.t.ppf(1 - TAIL, freedom) ** 2
+    for name, value, half in zip("gb", (slope, intercept), np.sqrt(np.diag(covariance)), strict=True):
         result |= {name: float(value), f"{name}_interval": [float(value - half), float(value + half)]}
     if all(score >= goal for score in scores):
         return result | {"needed": min(sizes), "needed_interval": [0, min(sizes)]}
     if result["g_interval"][1] > -1e-9:
         return result | {"reason": "more images have not clearly helped"}
-    # Fieller's interval: the sizes at which the line's own interval holds the goal.
+    # Fieller's interval: the sizes at which the line's interval holds the goal.
     offset = intercept - np.log10(1 - goal)
-    quadratic = slope**2 - spread[0, 0], 2 * (slope * offset - spread[0, 1]), offset**2 - spread[1, 1]
+    quadratic = slope**2 - covariance[0, 0], 2 * (slope * offset - covariance[0, 1]), offset**2 - covariance[1, 1]
     low, high = np.sort(np.roots(quadratic).real)
     if high > np.log10(FURTHEST_FACTOR * max(sizes)):
         return result | {"reason": f"it may take over {FURTHEST_FACTOR} times the most that was tried"}

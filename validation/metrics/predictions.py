@@ -41,7 +41,7 @@ class Detections:
 
 
 def read_predictions(path: Path, truth: ImageSet, names: Mapping[int, str] | None = None) -> Detections:
-    """`names` say what the detector's own class numbers mean."""
+    """`names` say what the detector's class numbers mean."""
     if path.is_dir():
         return Detections.of(_yolo_rows(path, truth, names or _names_near(path, truth)))
     return Detections.of(_coco_rows(path, truth, names))

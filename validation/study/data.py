@@ -12,20 +12,20 @@ from ..data.leaks import without_copies
 from ..data.mixing import drawn_exactly, repeated
 from ..data.reading import labelled, open_splits, open_test, training_part
 from .settings import BASELINE, Study
-from .variants import Arm, Source, plan
+from .variants import Source, Variant, plan
 
 Generate = Callable[[Path, Path, Sequence[str]], None]
 _SEEDS = 2**31
 
 
 class StudyData:
-    def __init__(self, study: Study, out: Path, generate: Generate) -> None:
-        self._study, self._out, self._generate = study, out, generate
+    def __init__(self, study: Study, out: Path, generate: Generate, with_validation: bool) -> None:
+        self._study, self._out, self._generate, self._with_validation = study, out, generate, with_validation
         self.photographs = labelled(open_test(study.test))
         self._other_tests = {name: labelled(open_test(path)) for name, path in study.other_tests.items()}
         self.copies_left_out: dict[str, int] = {}
         self._real = self._cleaned("real", training_part(open_splits(study.real), study.real)) if study.real else None
-        self.sources, self.arms = plan(study, len(self._real.samples) if self._real else 0)
+        self.sources, self.variants = plan(study, len(self._real.samples) if self._real else 0)
         names = FileNames()
         self._stems = {name: names.stem_for(name) for name in self.sources}
         self._splits = {name: open_splits(source.path) for name, source in self.sources.items() if source.path}
@@ -35,27 +35,26 @@ class StudyData:
     def dataset(self, name: str) -> ImageSet:
         """The training pictures of a source, which is generated when they are first asked for."""
         if name not in self._training:
-            splits = self._splits.get(name) or open_splits(
-                self._made(self.sources[name], f"datasets/{self._stems[name]}")
-            )
-            images = self._cleaned(name, training_part(splits, self.sources[name].path or self._out))
+            source = self.sources[name]
+            splits = self._splits.get(name) or open_splits(self._made(source, f"datasets/{self._stems[name]}"))
+            images = self._cleaned(name, training_part(splits, source.path or self._out))
             self._training[name] = images if name == BASELINE else images.with_classes(self.dataset(BASELINE).classes)
-            if "val" in splits and self._study.training.command:  # another trainer may choose its weights by them
+            if "val" in splits and self._with_validation:
                 self._validation[name] = self._cleaned(f"{name}, val", splits["val"])
         return self._training[name]
 
-    def validation(self, arm: Arm) -> ImageSet | None:
-        return self._validation.get(arm.source) if arm.source and not arm.fine_tuned else None
+    def validation(self, variant: Variant) -> ImageSet | None:
+        return self._validation.get(variant.source) if variant.source and not variant.fine_tuned else None
 
-    def parts(self, arm: Arm, seed: int) -> list[ImageSet]:
-        """What an arm trains on; for a fine-tuned one, in its second stage."""
-        real = self._real and drawn_exactly(self._named_as_baseline(self._real, all_classes=True), arm.real, seed)
-        if real and (arm.fine_tuned or not arm.source):
+    def parts(self, variant: Variant, seed: int) -> list[ImageSet]:
+        """What a variant trains on; for a fine-tuned one, in its second stage."""
+        real = self._real and drawn_exactly(self._named_as_baseline(self._real, all_classes=True), variant.real, seed)
+        if real and (variant.fine_tuned or not variant.source):
             return [real]
-        synthetic = self.dataset(arm.source or BASELINE)
-        if real and arm.real:
-            return _mixed(synthetic, real, arm.share, seed)
-        return [drawn_exactly(synthetic, arm.size, seed) if arm.size else synthetic]
+        synthetic = self.dataset(variant.source or BASELINE)
+        if real and variant.real:
+            return _mixed(synthetic, real, variant.real_fraction, seed)
+        return [drawn_exactly(synthetic, variant.size, seed) if variant.size else synthetic]
 
     def test(self) -> ImageSet:
         return self._named_as_baseline(self.photographs)
@@ -68,7 +67,7 @@ class StudyData:
         return tests
 
     def _synthetic_test(self, name: str, source: Source) -> ImageSet | None:
-        """From another seed: under one seed, two recipes share scenes, and may deal them to different splits."""
+        """From another seed: under one seed, two recipes have the same scenes, maybe in different splits."""
         if source.path:
             return self._held_out(name)
         assert self._study.recipe
@@ -104,9 +103,9 @@ class StudyData:
         return replace(renamed, classes=kept)
 
 
-def _mixed(synthetic: ImageSet, real: ImageSet, share: float | None, seed: int) -> list[ImageSet]:
-    """The scarcer side is repeated, so that the arm has every picture that its name promises."""
-    if share is None:
+def _mixed(synthetic: ImageSet, real: ImageSet, fraction: float | None, seed: int) -> list[ImageSet]:
+    """The scarcer side is repeated, so that the variant has every picture that its name promises."""
+    if fraction is None:
         return [synthetic, real]
-    total = max(len(real.samples) / share, len(synthetic.samples) / (1 - share))
-    return [repeated(synthetic, round(total * (1 - share)), seed), repeated(real, round(total * share), seed)]
+    total = max(len(real.samples) / fraction, len(synthetic.samples) / (1 - fraction))
+    return [repeated(synthetic, round(total * (1 - fraction)), seed), repeated(real, round(total * fraction), seed)]

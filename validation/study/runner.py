@@ -1,4 +1,4 @@
-"""A study: every arm, trained with every seed, scored on one frozen test set.
+"""A study: every variant, trained with every seed, scored on one frozen test set.
 
 A model's folder is named by a hash of all that decides it. So a study that is stopped, extended or edited reuses
 what still holds, and nothing else.
@@ -8,10 +8,10 @@ import hashlib
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -22,8 +22,6 @@ from ...core.version import VERSION
 from ...io.datasets.sets import ImageSet
 from ...io.files import file_hash, write_json
 from ...io.output_folders import resumed_folder
-from ...pages.scores import write_score_page
-from ...pages.study import write_comparison_page, write_sign_off_page
 from ...recipe.schema import plain
 from .. import defaults
 from ..metrics.gap import gap
@@ -32,58 +30,67 @@ from ..metrics.matching import Matches, match
 from ..metrics.power_law import fit_power_law
 from ..metrics.predictions import read_predictions, write_predictions
 from ..metrics.scoring import Scores, score
-from ..training.ml_extra import needing_ml
-from ..training.models import Model, Training, predict, train
+from ..training.ml_extra import checked_backbone
+from ..training.model import Model
+from ..training.reference_trainer import ReferenceTrainer
+from ..training.trainers import Trainer, identity, predict, train, trainer_for
 from .data import Generate, StudyData
 from .settings import BASELINE, Study
 from .sign_off import not_covered, verdicts
-from .variants import REFERENCE, Arm
+from .variants import REFERENCE, Variant
 
 RECORD = "study.json"
 
 
-@dataclass(frozen=True)
-class _Run:
+class _Run(NamedTuple):
     model: Model
     scores: Scores
 
 
-def run_study(study: Study, file: Path, out: Path, generate: Generate) -> dict[str, Any]:
-    """Writes results.json and the pages, and returns what the first holds."""
-    data = StudyData(study, out, generate)
-    if study.compare.gap or not study.training.command:
-        with needing_ml():
-            from ..training.backbone import load_backbone
-        load_backbone(study.training.backbone)
+class Outcome(NamedTuple):
+    """What results.json holds, and the matches of the model that the sign-off judges."""
+
+    results: dict[str, Any]
+    test: ImageSet
+    matches: list[Matches]
+
+
+def run_study(study: Study, file: Path, out: Path, generate: Generate) -> Outcome:
+    settings = study.training
+
+    def trainer(command: Sequence[str], steps: int = settings.steps) -> Trainer:
+        reference = ReferenceTrainer(steps, settings.backbone, settings.size, out / "features")
+        return trainer_for(command, reference, file.absolute().parent)
+
+    data = StudyData(study, out, generate, trainer(settings.command).uses_validation)
+    trainer(settings.command).load()
+    if study.compare.gap:
+        checked_backbone(settings.backbone)
     with resumed_folder(out, RECORD) as earlier:
         if earlier and earlier.get("test_hash") != data.photographs.hash and (out / "models").exists():
             raise InputError(
                 f"{study.test} is not the test set that {out} was begun with. Name another folder with -o."
             )
-        write_json(
-            out / RECORD, {"generator": "partsynth", "test_hash": data.photographs.hash, **plain(study)}, indent=2
-        )
-        results = _Runner(study, data, out, file.absolute().parent).results()
-        results["sign_off"]["hashes"] |= {f"The study's settings, {RECORD}": file_hash(out / RECORD).hex()}
-        write_json(out / "results.json", results, indent=2)
-        write_comparison_page(out / "index.html", results)
-        write_sign_off_page(out / "sign_off.html", results)
-    return results
+        record = {"generator": "partsynth", "test_hash": data.photographs.hash, **plain(study)}
+        write_json(out / RECORD, record, indent=2)
+        outcome = _Runner(study, data, out, trainer).run()
+        write_json(out / "results.json", outcome.results, indent=2)
+    return outcome
 
 
 class _Runner:
-    def __init__(self, study: Study, data: StudyData, out: Path, cwd: Path) -> None:
-        self._study, self._data, self._out, self._cwd = study, data, out, cwd
+    def __init__(self, study: Study, data: StudyData, out: Path, trainer: Callable[..., Trainer]) -> None:
+        self._study, self._data, self._out, self._trainer = study, data, out, trainer
         self._test = data.test()
-        self._judged = next(arm for arm in data.arms if folded(arm.name) == folded(study.sign_off.arm))
+        self._judged = next(variant for variant in data.variants if folded(variant.name) == folded(study.sign_off.arm))
 
-    def results(self) -> dict[str, Any]:
-        study, arms = self._study, self._data.arms
-        for arm in (arm for arm in arms if arm.size):  # one that is too large is refused before any training
-            self._data.parts(arm, 0)
-        runs = {arm.name: [self._run(arm, seed) for seed in range(study.seeds)] for arm in arms}
-        summaries = {arm.name: self._summary(arm, runs[arm.name], runs[BASELINE]) for arm in arms}
-        return {
+    def run(self) -> Outcome:
+        study, variants = self._study, self._data.variants
+        for variant in (variant for variant in variants if variant.size):  # refuses a large one before any training
+            self._data.parts(variant, 0)
+        runs = {variant.name: [self._run(variant, seed) for seed in range(study.seeds)] for variant in variants}
+        summaries = {variant.name: self._summary(variant, runs[variant.name], runs[BASELINE]) for variant in variants}
+        results = {
             "version": VERSION,
             "seeds": study.seeds,
             "goal": study.goal,
@@ -94,28 +101,28 @@ class _Runner:
             "copies_left_out": self._data.copies_left_out,
             "sign_off": self._sign_off(runs),
         }
+        return Outcome(results, self._test, self._matches(runs[self._judged.name][0].model, self._test))
 
-    def _run(self, arm: Arm, seed: int) -> _Run:
-        model = self._model(arm, seed)
+    def _run(self, variant: Variant, seed: int) -> _Run:
+        model = self._model(variant, seed)
         scores = self._score(model, self._test)
-        print(f"{arm.name}, seed {seed}: mAP50 {scores['map50']:.3f}", file=sys.stderr, flush=True)
+        print(f"{variant.name}, seed {seed}: mAP50 {scores['map50']:.3f}", file=sys.stderr, flush=True)
         return _Run(model, scores)
 
-    def _model(self, arm: Arm, seed: int) -> Model:
-        own = self._study.training
-        training = Training(own.steps, seed, own.backbone, own.size, None, own.command, self._cwd)
-        if arm.fine_tuned:
-            start = self._model(self._data.arms[0], seed)
-            training = replace(training, steps=own.fine_tune_steps, start=start, command=own.fine_tune_command)
-        parts = self._data.parts(arm, seed)
-        folder = self._out / "models" / _key(training.identity(parts))
-        return train(parts, self._data.validation(arm), folder, training, self._out / "features")
+    def _model(self, variant: Variant, seed: int) -> Model:
+        settings, start = self._study.training, None
+        trainer, parts = self._trainer(settings.command), self._data.parts(variant, seed)
+        if variant.fine_tuned:
+            start = self._model(self._data.variants[0], seed)
+            trainer = self._trainer(settings.fine_tune_command, settings.fine_tune_steps)
+        folder = self._out / "models" / _key(identity(trainer, parts, seed, start))
+        return train(trainer, parts, self._data.validation(variant), folder, seed, start)
 
     def _predictions(self, model: Model, test: ImageSet) -> Path:
         command = self._study.training.predict_command
         named = [(sample.id, sample.path.name) for sample in test.samples]
         if not (path := model.folder / f"predictions/{_key([test.hash, named, command])}.json").is_file():
-            write_predictions(path, predict(model, test, command, self._cwd, features=self._out / "features"), test)
+            write_predictions(path, predict(self._trainer(command), model, test), test)
         return path
 
     def _matches(self, model: Model, test: ImageSet) -> list[Matches]:
@@ -124,20 +131,20 @@ class _Runner:
     def _score(self, model: Model, test: ImageSet, intervals: bool = False) -> Scores:
         return score(test, self._matches(model, test), self._study.threshold, intervals)
 
-    def _summary(self, arm: Arm, runs: Sequence[_Run], baseline: Sequence[_Run]) -> dict[str, Any]:
+    def _summary(self, variant: Variant, runs: Sequence[_Run], baseline: Sequence[_Run]) -> dict[str, Any]:
         def over_seeds(group: str) -> dict[str, Any]:
-            names = [name for name, own in runs[0].scores[group].items() if own["objects"]]
-            return {name: _spread([run.scores[group][name]["map50"] for run in runs]) for name in names}
+            names = [name for name, scores in runs[0].scores[group].items() if scores["objects"]]
+            return {name: _averaged([run.scores[group][name]["map50"] for run in runs]) for name in names}
 
-        own, base = ([run.scores["map50"] for run in side] for side in (runs, baseline))
-        synthetic = arm.source and (arm.size or len(self._data.dataset(arm.source).samples))
+        map50, base = ([run.scores["map50"] for run in side] for side in (runs, baseline))
+        synthetic = variant.source and (variant.size or len(self._data.dataset(variant.source).samples))
         return {
-            "group": arm.group,
+            "group": variant.group,
             "synthetic_images": synthetic or 0,
-            "real_images": arm.real,
-            **{name: _spread([run.scores[name] for run in runs]) for name in ("map", "map50", "map75", "recall")},
-            "over_baseline": float(np.mean(own) - np.mean(base)),
-            "over_baseline_interval": None if arm.name == BASELINE else difference_interval(own, base),
+            "real_images": variant.real,
+            **{name: _averaged([run.scores[name] for run in runs]) for name in ("map", "map50", "map75", "recall")},
+            "over_baseline": float(np.mean(map50) - np.mean(base)),
+            "over_baseline_interval": None if variant.name == BASELINE else difference_interval(map50, base),
             **{group: over_seeds(group) for group in ("per_class", "by_size", "by_visibility")},
             "models": [run.model.folder.relative_to(self._out).as_posix() for run in runs],
             "predictions": [self._predictions(r.model, self._test).relative_to(self._out).as_posix() for r in runs],
@@ -145,13 +152,13 @@ class _Runner:
 
     def _curves(self, summaries: Mapping[str, Any]) -> dict[str, Any]:
         series: dict[str, dict[int, Any]] = defaultdict(dict)
-        for arm in (arm for arm in self._data.arms if arm.series):
-            series[str(arm.series)][arm.real or arm.size or 0] = summaries[arm.name]
+        for variant in (variant for variant in self._data.variants if variant.series):
+            series[str(variant.series)][variant.real or variant.size or 0] = summaries[variant.name]
         if "synthetic" in series:
             series["synthetic"][summaries[BASELINE]["synthetic_images"]] = summaries[BASELINE]
 
         def fitted(points: Mapping[int, Any], name: str | None) -> dict[str, Any]:
-            seeds = [(own["per_class"][name] if name else own["map50"])["seeds"] for own in points.values()]
+            seeds = [(point["per_class"][name] if name else point["map50"])["seeds"] for point in points.values()]
             return fit_power_law(
                 np.repeat(list(points), self._study.seeds).tolist(), np.ravel(seeds).tolist(), self._study.goal
             )
@@ -170,13 +177,13 @@ class _Runner:
             return None
         return {
             name: {
-                "photographs": _spread([run.scores["map50"] for run in own]),
+                "photographs": _averaged([run.scores["map50"] for run in by_seed]),
                 **{
-                    key: _spread([self._score(run.model, test)["map50"] for run in own])
+                    key: _averaged([self._score(run.model, test)["map50"] for run in by_seed])
                     for key, test in further.items()
                 },
             }
-            for name, own in runs.items()
+            for name, by_seed in runs.items()
             if name in (*self._data.sources, REFERENCE, self._judged.name)
         }
 
@@ -196,18 +203,15 @@ class _Runner:
         bars, test = replace(self._study.sign_off, arm=self._judged.name), self._test
         model = runs[bars.arm][0].model
         reference = runs[REFERENCE][0].model if REFERENCE in runs and bars.arm != REFERENCE else None
-        scores, reference_scores = (
-            self._score(model, test, True),
-            self._score(reference, test, True) if reference else None,
-        )
-        write_score_page(self._out / "errors.html", scores, test, self._matches(model, test))
+        scores = self._score(model, test, True)
+        reference_scores = self._score(reference, test, True) if reference else None
         hashes = {f"Test set, {len(test.samples)} pictures": self._data.photographs.hash}
-        for role, own in {"Model": model, **({"Reference": reference} if reference else {})}.items():
-            hashes[f"{role} {own.folder.relative_to(self._out).as_posix()}"] = own.hash
-            hashes |= {f"{role}'s backbone": own.backbone_hash} if own.backbone_hash else {}
-            for number, dataset in enumerate(own.datasets, 1):
-                hashes[f"{role}'s training set {number}, {dataset['images']} pictures"] = dataset["hash"]
-            hashes[f"{role}'s predictions"] = file_hash(self._predictions(own, test)).hex()
+        for title, trained in {"Model": model, **({"Reference": reference} if reference else {})}.items():
+            hashes[f"{title} {trained.folder.relative_to(self._out).as_posix()}"] = trained.hash
+            hashes |= {f"{title}'s backbone": trained.backbone_hash} if trained.backbone_hash else {}
+            for number, dataset in enumerate(trained.datasets, 1):
+                hashes[f"{title}'s training set {number}, {dataset['images']} pictures"] = dataset["hash"]
+            hashes[f"{title}'s predictions"] = file_hash(self._predictions(trained, test)).hex()
         return {
             "bars": plain(bars),
             "source": self._judged.source,
@@ -215,7 +219,7 @@ class _Runner:
             "scores": scores,
             "reference": reference_scores,
             "not_covered": list(not_covered(test, scores, model.classes, bars)),
-            "hashes": hashes,
+            "hashes": hashes | {f"The study's settings, {RECORD}": file_hash(self._out / RECORD).hex()},
         }
 
 
@@ -223,7 +227,7 @@ def _key(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _spread(values: Sequence[float | None]) -> dict[str, Any]:
+def _averaged(values: Sequence[float | None]) -> dict[str, Any]:
     known = [value for value in values if value is not None]
     deviation = float(np.std(known, ddof=1)) if len(known) > 1 else None
     return {"mean": float(np.mean(known)) if known else None, "deviation": deviation, "seeds": list(values)}

@@ -15,7 +15,7 @@ from .. import defaults
 from .kinds import COUNT, LONGER_SIDE, ByName, Command, ModelName, Overrides, Sentence, Several
 
 GROUPS = tuple(
-    own.key.removesuffix(".enabled") for own in settings_of(Recipe) if own.key.endswith(".enabled") and own.default
+    item.key.removesuffix(".enabled") for item in settings_of(Recipe) if item.key.endswith(".enabled") and item.default
 )
 WAYS = ("alone", "mixed", "fine_tuned")
 BASELINE = "baseline"
@@ -25,7 +25,7 @@ Words = tuple[str, ...]
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    steps: int = setting(defaults.STEPS, COUNT, "Steps of 4 pictures, the same for every arm.")
+    steps: int = setting(defaults.STEPS, COUNT, "Steps of 4 pictures, the same for every variant.")
     fine_tune_steps: int = setting(defaults.FINE_TUNE_STEPS, COUNT, "Further steps on the real pictures.")
     size: int = setting(defaults.LONGER_SIDE, LONGER_SIDE, "The longer side at which pictures are seen.")
     backbone: str = setting(defaults.BACKBONE, ModelName(), "A DINOv2 on Hugging Face, or its folder.")
@@ -38,8 +38,8 @@ class TrainingSettings:
 class Comparisons:
     procedures: Words = setting((), Several(Choice((*PROCEDURES, *PRESETS))), "Procedures alone, and preset mixes.")
     leave_out: Words = setting((), Several(Choice(GROUPS)), "Randomisation groups to switch off in turn.")
-    variants: Mapping[str, Words] = setting({}, ByName(Overrides()), "Further arms, each with its recipe settings.")
-    datasets: Mapping[str, Path] = setting({}, ByName(Location()), "Further arms, from sets that exist.")
+    variants: Mapping[str, Words] = setting({}, ByName(Overrides()), "Further variants, each with its recipe settings.")
+    datasets: Mapping[str, Path] = setting({}, ByName(Location()), "Further variants, from sets that exist.")
     sizes: tuple[int, ...] = setting((), Several(COUNT), "Numbers of the baseline's training pictures.")
     real_images: tuple[int, ...] = setting((), Several(COUNT), "Numbers of real training pictures.")
     real_ways: Words = setting(WAYS, Choices(WAYS), "How each number is used.")
@@ -50,9 +50,9 @@ class Comparisons:
 
 @dataclass(frozen=True)
 class SignOffSettings:
-    arm: str = setting(BASELINE, Text(), "The arm whose first seed's model is judged.")
-    precision: float = setting(0.9, Number(0, 2), "The bar, as a share of the real-only reference's precision.")
-    recall: float = setting(0.9, Number(0, 2), "The bar, as a share of its recall.")
+    arm: str = setting(BASELINE, Text(), "The variant whose first seed's model is judged.")
+    precision: float = setting(0.9, Number(0, 2), "The bar, as a fraction of the real-only reference's precision.")
+    recall: float = setting(0.9, Number(0, 2), "The bar, as a fraction of its recall.")
     examples: int = setting(30, COUNT, "A class with fewer test objects gets no verdict.")
     not_covered: Words = setting((), Several(Sentence()), "Conditions that you know the test set to lack.")
 
@@ -61,13 +61,13 @@ class SignOffSettings:
 class Study:
     test: Path = setting(None, Location(), "The frozen test set.")
     recipe: Path | None = setting(None, Location(), "The baseline's recipe.")
-    settings: Words = setting((), Overrides(), "Recipe settings for every arm.")
+    settings: Words = setting((), Overrides(), "Recipe settings for every variant.")
     dataset: Path | None = setting(None, Location(), "A set that exists, as the baseline in place of a recipe.")
     real: Path | None = setting(None, Location(), "Labelled photographs to train on, apart from the test set.")
     other_tests: Mapping[str, Path] = setting({}, ByName(Location()), "Further columns of the matrix.")
     rename: Mapping[str, str] = setting({}, ByName(Text()), "Classes of the photographs, and the baseline's names.")
     drop_copies: bool = setting(False, Flag(), "Leave copies of test pictures out of training, rather than stop.")
-    seeds: int = setting(3, Number(1, 100, whole=True), "How often each arm is trained.")
+    seeds: int = setting(3, Number(1, 100, whole=True), "How often each variant is trained.")
     threshold: float = setting(defaults.THRESHOLD, SHARE, "The score from which a detection counts.")
     goal: float = setting(0.9, Number(0.01, 0.99), "The mAP50 for which the number of images is estimated.")
     training: TrainingSettings = group(TrainingSettings)

@@ -17,23 +17,26 @@ FEWEST_REFERENCE_HITS = 10
 
 def verdicts(scores: Scores, reference: Scores | None, bars: SignOffSettings) -> dict[str, dict[str, Any]]:
     return {
-        name: class_verdict(own, reference and reference["per_class"][name], bars)
-        for name, own in scores["per_class"].items()
+        name: class_verdict(entry, reference and reference["per_class"][name], bars)
+        for name, entry in scores["per_class"].items()
     }
 
 
-def class_verdict(own: Scores, reference: Scores | None, bars: SignOffSettings) -> dict[str, Any]:
-    """A class passes or fails only if the intervals say so. Without a reference, the bars are shares of 1."""
-    recall = own["intervals"]["recall"]
-    result = {"miss_rate": recall and 1 - own["recall"], "miss_rate_at_most": recall and 1 - recall[0]}
-    if own["objects"] < bars.examples:
-        return result | {"verdict": TOO_FEW, "reason": f"{own['objects']} in the test set, of {bars.examples} required"}
+def class_verdict(scores: Scores, reference: Scores | None, bars: SignOffSettings) -> dict[str, Any]:
+    """A class passes or fails only if the intervals say so. Without a reference, the bars are fractions of 1."""
+    recall = scores["intervals"]["recall"]
+    result = {"miss_rate": recall and 1 - scores["recall"], "miss_rate_at_most": recall and 1 - recall[0]}
+    if scores["objects"] < bars.examples:
+        return result | {
+            "verdict": TOO_FEW,
+            "reason": f"{scores['objects']} in the test set, of {bars.examples} required",
+        }
     if reference and reference["found"] < FEWEST_REFERENCE_HITS:
         return result | {
             "verdict": TOO_FEW,
             "reason": f"the reference finds only {reference['found']}, and sets no bar",
         }
-    margins = {name: _margin(own, reference, name, getattr(bars, name)) for name in ("precision", "recall")}
+    margins = {name: _margin(scores, reference, name, getattr(bars, name)) for name in ("precision", "recall")}
     if below := [name for name, (_, high) in margins.items() if high < 0]:
         return result | {"verdict": FAIL, "reason": f"below the bar on {' and '.join(below)}"}
     if unsure := [name for name, (low, _) in margins.items() if low < 0]:
@@ -41,11 +44,11 @@ def class_verdict(own: Scores, reference: Scores | None, bars: SignOffSettings) 
     return result | {"verdict": PASS, "reason": "above both bars"}
 
 
-def _margin(own: Scores, reference: Scores | None, name: str, bar: float) -> tuple[float, float]:
-    """The interval of `own - bar * reference`, from those of the two (Newcombe's method)."""
-    if own[name] is None:
+def _margin(scores: Scores, reference: Scores | None, name: str, bar: float) -> tuple[float, float]:
+    """The interval of `scores - bar * reference`, from those of the two (Newcombe's method)."""
+    if scores[name] is None:
         return -1, 1
-    value, (low, high) = own[name], own["intervals"][name]
+    value, (low, high) = scores[name], scores["intervals"][name]
     other, (other_low, other_high) = (reference[name], reference["intervals"][name]) if reference else (1, (1, 1))
     margin = value - bar * other
     return margin - hypot(value - low, bar * (other_high - other)), margin + hypot(
@@ -57,7 +60,7 @@ def not_covered(test: ImageSet, scores: Scores, classes: Mapping[int, str], bars
     """`classes` are the model's."""
     for group, words in (("by_size", "Objects that are {}"), ("by_visibility", "Objects that are {} visible")):
         for band in scores[group]:
-            few = [name for name, own in scores["per_class"].items() if own[group][band]["objects"] < bars.examples]
+            few = [name for name, entry in scores["per_class"].items() if entry[group][band]["objects"] < bars.examples]
             if few:
                 which = "each class" if len(few) == len(scores["per_class"]) else ", ".join(few)
                 yield f"{words.format(band)}: fewer than {bars.examples} of {which}."
@@ -67,7 +70,7 @@ def not_covered(test: ImageSet, scores: Scores, classes: Mapping[int, str], bars
         yield f"Classes that the test set does not list: {', '.join(untested)}."
     if (empty := sum(not sample.labels for sample in test.samples)) < bars.examples:
         yield f"False alarms where there is no part at all: the test set has {empty} such pictures."
-    greys = [np.asarray(open_picture(own.path, own.size, (32, 32)).convert("L")).mean() for own in test.samples]
+    greys = [np.asarray(open_picture(one.path, one.size, (32, 32)).convert("L")).mean() for one in test.samples]
     yield f"Light that makes a picture darker than {min(greys):.0f} or brighter than {max(greys):.0f}, of 255."
     sizes = sorted({sample.size for sample in test.samples})
     listed = ", ".join(f"{width} x {height}" for width, height in sizes[:5]) + ", ..." * (len(sizes) > 5)

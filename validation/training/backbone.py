@@ -30,9 +30,9 @@ def best_device() -> tuple[torch.device, torch.dtype]:
 
 def _attention_in_blocks(_: object, query: Tensor, key: Tensor, value: Tensor, *__: object, **___: object) -> tuple:
     """PyTorch's fused attention gains nothing from a CPU's bfloat16, which makes these products twice as fast."""
-    heads = zip(*(own.unbind(dim=1) for own in (query * query.shape[-1] ** -0.5, key, value)), strict=True)
+    heads = zip(*(tensor.unbind(dim=1) for tensor in (query * query.shape[-1] ** -0.5, key, value)), strict=True)
     blocks = [[(rows @ k.mT).softmax(dim=-1) @ v for rows in q.split(_QUERIES_AT_ONCE, dim=1)] for q, k, v in heads]
-    return torch.stack([torch.cat(own, dim=1) for own in blocks], dim=2), None
+    return torch.stack([torch.cat(head, dim=1) for head in blocks], dim=2), None
 
 
 class Backbone:

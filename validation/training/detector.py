@@ -25,9 +25,9 @@ from ...io.images import content_hash, fitted, open_picture
 from ..metrics.predictions import Row
 from .backbone import Backbone
 from .head import ABSENT, IGNORED, Head, cell_centres, detections, loss
-from .model_files import CHECKPOINT, WEIGHTS
+from .model import CHECKPOINT, WEIGHTS, Model
 
-BATCH, RATE, FINE_TUNING_RATE, WEIGHT_DECAY, WARM_UP_SHARE = 4, 4e-3, 1e-3, 0.05, 0.05
+BATCH, RATE, FINE_TUNING_RATE, WEIGHT_DECAY, WARM_UP_FRACTION = 4, 4e-3, 1e-3, 0.05, 0.05
 CHECKPOINT_EVERY_S = 20
 
 
@@ -70,9 +70,9 @@ class Features:
         return features
 
 
-def fit(images: ImageSet, features: Features, folder: Path, steps: int, seed: int, start: Path | None) -> None:
+def fit(images: ImageSet, features: Features, folder: Path, steps: int, seed: int, start: Model | None) -> None:
     """Each step's randomness follows from its number, so a resumed run ends with the same weights."""
-    shape = np.max([own.shape for own in features.each(images.samples, "Features")], axis=0)
+    shape = np.max([grid.shape for grid in features.each(images.samples, "Features")], axis=0)
     truth, device = _truth(images, features), features.backbone.device
     rounds = range(-(-steps * BATCH // len(images.samples)))
     order = np.concatenate([stream(seed, number, "order").permutation(len(images.samples)) for number in rounds])
@@ -80,12 +80,12 @@ def fit(images: ImageSet, features: Features, folder: Path, steps: int, seed: in
     def batch(step: int) -> tuple[torch.Tensor, torch.Tensor]:
         places = order[step * BATCH : (step + 1) * BATCH]
         maps = np.zeros((BATCH, *shape), np.int8)
-        for padded, own in zip(maps, (features.kept(images.samples[place]) for place in places.tolist()), strict=True):
-            padded[: own.shape[0], : own.shape[1]] = own
+        for padded, grid in zip(maps, (features.kept(images.samples[place]) for place in places.tolist()), strict=True):
+            padded[: grid.shape[0], : grid.shape[1]] = grid
         return torch.from_numpy(maps), torch.from_numpy(truth[places])
 
     torch.manual_seed(seed)
-    head = _placed(_loaded(start) if start else Head(int(shape[2]), len(images.classes)), features).train()
+    head = _placed(_loaded(start.folder) if start else Head(int(shape[2]), len(images.classes)), features).train()
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
     done, saved_at = 0, time.monotonic()
     if (folder / CHECKPOINT).is_file():
@@ -94,26 +94,25 @@ def fit(images: ImageSet, features: Features, folder: Path, steps: int, seed: in
         optimiser.load_state_dict(moments)
     for step, inputs in zip(counted(range(done, steps), "Steps"), ahead(batch, range(done, steps), 1), strict=True):
         torch.manual_seed(int(stream(seed, step, "dropout").integers(2**31)))
-        schedule = min((step + 1) / (WARM_UP_SHARE * steps), 1 - step / steps)
+        schedule = min((step + 1) / (WARM_UP_FRACTION * steps), 1 - step / steps)
         optimiser.param_groups[0]["lr"] = (FINE_TUNING_RATE if start else RATE) * schedule
-        maps, wanted = (own.to(device) for own in inputs)
+        maps, wanted = (tensor.to(device) for tensor in inputs)
         optimiser.zero_grad()
         loss(*_forward(head, maps, features.backbone), cell_centres(maps), wanted).backward()
         optimiser.step()
         if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
             with replacing(folder / CHECKPOINT) as temporary:
-                torch.save((step + 1, _sound_weights(head), optimiser.state_dict()), temporary)
+                torch.save((step + 1, _finite_weights(head), optimiser.state_dict()), temporary)
             saved_at = time.monotonic()
-    write_bytes(folder / WEIGHTS, save(_sound_weights(head)))
+    write_bytes(folder / WEIGHTS, save(_finite_weights(head)))
 
 
-def detect(images: ImageSet, features: Features, folder: Path, class_ids: Sequence[int]) -> Iterator[Row]:
-    head = _placed(_loaded(folder), features).eval()
-    for picture, (sample, own) in enumerate(
-        zip(images.samples, features.each(images.samples, "Pictures"), strict=True)
-    ):
+def detect(images: ImageSet, features: Features, model: Model) -> Iterator[Row]:
+    head, class_ids = _placed(_loaded(model.folder), features).eval(), list(model.classes)
+    for picture, grid in enumerate(features.each(images.samples, "Pictures")):
+        sample = images.samples[picture]
         with torch.inference_mode():
-            logits, boxes = _forward(head, torch.tensor(own[None], device=features.backbone.device), features.backbone)
+            logits, boxes = _forward(head, torch.tensor(grid[None], device=features.backbone.device), features.backbone)
             corners, classes, scores = detections(logits[0], boxes[0])
         corners = (corners / features.cells_per_pixel(sample)).clip(0, np.tile(sample.size, 2))
         for (left, top, right, bottom), position, score in zip(corners, classes, scores, strict=True):
@@ -121,9 +120,9 @@ def detect(images: ImageSet, features: Features, folder: Path, class_ids: Sequen
                 yield picture, class_ids[position], left, top, right - left, bottom - top, score
 
 
-def _sound_weights(head: Head) -> dict[str, torch.Tensor]:
-    weights = {name: own.cpu().contiguous() for name, own in head.state_dict().items()}
-    if not all(own.isfinite().all() for own in weights.values()):
+def _finite_weights(head: Head) -> dict[str, torch.Tensor]:
+    weights = {name: tensor.cpu().contiguous() for name, tensor in head.state_dict().items()}
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise PartSynthError("Training diverged. Try another seed, in another folder.")
     return weights
 
@@ -152,10 +151,10 @@ def _truth(images: ImageSet, features: Features) -> Array:
     positions = {class_id: position for position, class_id in enumerate(images.classes)}
     most = max(1, *(len(sample.labels) for sample in images.samples))
     table = np.tile(np.array([0, 0, 1, 1, ABSENT], np.float32), (len(images.samples), most, 1))
-    for own, sample in zip(table, images.samples, strict=True):
+    for padded, sample in zip(table, images.samples, strict=True):
         corners = np.array([label.box for label in sample.labels]).reshape(-1, 2, 2).cumsum(axis=1).reshape(-1, 4)
         classes = [IGNORED if label.ignored else positions[label.class_id] for label in sample.labels]
         rows = np.column_stack([corners.clip(0, np.tile(sample.size, 2)) * features.cells_per_pixel(sample), classes])
         rows = rows[(rows[:, 2:4] > rows[:, :2]).all(axis=1)]
-        own[: len(rows)] = rows
+        padded[: len(rows)] = rows
     return table

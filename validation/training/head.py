@@ -16,7 +16,7 @@ from ...core.geometry.transforms import Array
 WIDTH = 128
 DILATIONS = (1, 2, 4)
 DROPOUT = 0.5
-CENTRE_SHARE = 0.3
+CENTRE_FRACTION = 0.3
 IGNORED, ABSENT = -1, -2  # in place of a class: a region to learn nothing from, and a row that only fills the table
 CANDIDATES, KEPT, LOWEST_SCORE, SAME_OBJECT_IOU = 1000, 100, 0.01, 0.5
 
@@ -60,17 +60,19 @@ def loss(logits: Tensor, boxes: Tensor, centres: Tensor, truth: Tensor) -> Tenso
     """
     corners, classes = truth[..., :4], truth[:, None, :, 4]
     ignored = ((_offsets(centres, corners, 0.5) <= 1) & (classes == IGNORED)).any(dim=2)
-    offset, owner = _offsets(centres, corners, CENTRE_SHARE).masked_fill(classes < 0, math.inf).min(dim=2)
-    owned, own = offset <= 1, truth.gather(1, owner[..., None].expand(-1, -1, 5))
-    iou, enclosing_slack = _overlap(boxes, own[..., :4])
+    offset, assigned = _offsets(centres, corners, CENTRE_FRACTION).masked_fill(classes < 0, math.inf).min(dim=2)
+    positive, target = offset <= 1, truth.gather(1, assigned[..., None].expand(-1, -1, 5))
+    iou, enclosing_slack = _overlap(boxes, target[..., :4])
     # Every object weighs the same, however many cells it has.
-    cells = torch.zeros_like(truth[..., 0]).scatter_add(1, owner, owned.float())
-    share = owned / cells.gather(1, owner).clamp(min=1)
-    quality = owned * (1 + iou.detach()) / 2
-    wanted = torch.zeros_like(logits).scatter(2, own[..., 4:].long().clamp(min=0), quality[..., None])
+    cells = torch.zeros_like(truth[..., 0]).scatter_add(1, assigned, positive.float())
+    weight = positive / cells.gather(1, assigned).clamp(min=1)
+    quality = positive * (1 + iou.detach()) / 2
+    wanted = torch.zeros_like(logits).scatter(2, target[..., 4:].long().clamp(min=0), quality[..., None])
     entropy = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
-    class_loss = torch.where(owned, share, ~ignored / 4) * (entropy * (logits.sigmoid() - wanted).square()).sum(dim=2)
-    return (class_loss + share * (1 - iou + enclosing_slack)).sum() / (classes >= 0).sum().clamp(min=1)
+    class_loss = torch.where(positive, weight, ~ignored / 4) * (entropy * (logits.sigmoid() - wanted).square()).sum(
+        dim=2
+    )
+    return (class_loss + weight * (1 - iou + enclosing_slack)).sum() / (classes >= 0).sum().clamp(min=1)
 
 
 def detections(logits: Tensor, boxes: Tensor) -> tuple[Array, Array, Array]:
@@ -88,7 +90,7 @@ def detections(logits: Tensor, boxes: Tensor) -> tuple[Array, Array, Array]:
         same[first] = True
         corners[first] = np.average(corners[same], axis=0, weights=scores[same] ** 2)
         free &= ~same
-    # A focal loss leaves scores too high. Squared, they are near the share that is right, on rendered pictures.
+    # A focal loss leaves scores too high. Squared, they are near the fraction that is right, on rendered pictures.
     return corners[kept], classes[kept], (scores[kept] * np.where(_doubtful(xywh[kept], classes[kept]), 0.5, 1)) ** 2
 
 
@@ -100,14 +102,14 @@ def _doubtful(xywh: Array, classes: Array) -> Array:
     return np.tril(np.where(classes[:, None] == classes, inside > 0.7, overlap > 0.6), -1).any(axis=1)
 
 
-def _offsets(centres: Tensor, corners: Tensor, share: float) -> Tensor:
-    """How far each cell is from each box's centre. 1 is `share` of the box, but always takes in a cell."""
+def _offsets(centres: Tensor, corners: Tensor, fraction: float) -> Tensor:
+    """How far each cell is from each box's centre. 1 is `fraction` of the box, but always takes in a cell."""
     low, high = corners[:, None].chunk(2, dim=-1)
-    return ((centres[:, None] - (low + high) / 2).abs() / (share * (high - low)).clamp(min=0.6)).amax(dim=-1)
+    return ((centres[:, None] - (low + high) / 2).abs() / (fraction * (high - low)).clamp(min=0.6)).amax(dim=-1)
 
 
 def _overlap(one: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
-    """IoU, and the share of the box around both that neither fills: together the generalised IoU."""
+    """IoU, and the fraction of the box around both that neither fills: together the generalised IoU."""
 
     def area(low: Tensor, high: Tensor) -> Tensor:
         width, height = (high - low).clamp(min=0).unbind(dim=-1)

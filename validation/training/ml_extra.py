@@ -1,9 +1,21 @@
 """The libraries that only some commands need."""
 
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
-from ...core.errors import importing
+from ...core.errors import InputError, importing
+
+if TYPE_CHECKING:
+    from .backbone import Backbone
 
 
 def needing_ml() -> AbstractContextManager[None]:
     return importing("The extra `ml`", 'Install it in a checkout of PartSynth with: pip install ".[ml]"')
+
+
+def checked_backbone(name: str, trained_with: str | None = None) -> "Backbone":
+    with needing_ml():
+        from .backbone import load_backbone
+    if (backbone := load_backbone(name)).hash != (trained_with or backbone.hash):
+        raise InputError(f"The backbone '{name}' does not have the weights that the model was trained with.")
+    return backbone

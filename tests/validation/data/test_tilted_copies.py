@@ -28,7 +28,9 @@ def saved(picture, like, path):
 
 def tilted(samples, folder):
     pairs = zip(TILTS, samples, strict=False)
-    return [saved(tilt(Image.open(own.path)), own, folder / f"tilted_{own.path.name}") for tilt, own in pairs]
+    return [
+        saved(tilt(Image.open(sample.path)), sample, folder / f"tilted_{sample.path.name}") for tilt, sample in pairs
+    ]
 
 
 def assert_finds_only_copies(tests, others, folder):

@@ -24,7 +24,7 @@ def truth(tmp_path_factory):
 
 def sloppy_predictions(coco, seed):
     """Shifted, doubled, misnamed and stray boxes, with many equal scores, and over 100 in one picture."""
-    rng, class_ids, found = np.random.default_rng(seed), [own["id"] for own in coco["categories"]], []
+    rng, class_ids, found = np.random.default_rng(seed), [category["id"] for category in coco["categories"]], []
     for entry in coco["annotations"]:
         for _ in range(rng.integers(3)):
             box = np.abs(entry["bbox"] + rng.normal(0, 0.08, 4) * np.tile(entry["bbox"][2:], 2))
@@ -41,10 +41,10 @@ def sloppy_predictions(coco, seed):
 
 def assert_as_pycocotools(truth, predictions):
     ours, theirs = scores_of(truth, predictions), by_pycocotools(truth, predictions)
-    figures = [ours["map"], ours["map50"], ours["map75"], *(own["map"] for own in ours["by_size"].values())]
+    figures = [ours["map"], ours["map50"], ours["map75"], *(group["map"] for group in ours["by_size"].values())]
     assert [-1 if value is None else value for value in figures] == pytest.approx(theirs.stats[:6], abs=1e-9)
     per_class = theirs.eval["precision"][..., 0, -1].mean(axis=(0, 1))
-    assert [own["map"] for own in ours["per_class"].values()] == pytest.approx(per_class, abs=1e-9)
+    assert [group["map"] for group in ours["per_class"].values()] == pytest.approx(per_class, abs=1e-9)
     assert 0 < ours["map"] < 1
 
 
@@ -74,7 +74,7 @@ def test_known_mistakes_are_counted_where_they_belong(truth, tmp_path):
     assert (nut["precision"], nut["recall"], nut["f1"]) == pytest.approx((1, 0.7, 14 / 17))
     assert (bolt["precision"], bolt["recall"], bolt["false_alarms"]) == pytest.approx((10 / 12, 1, 2))
     assert bolt["intervals"]["recall"] == pytest.approx([0.025**0.1, 1])
-    assert [own["recall"] for own in scores["by_visibility"].values()] == [None, 0, None, None, 1]
+    assert [band["recall"] for band in scores["by_visibility"].values()] == [None, 0, None, None, 1]
     assert scores["confusions"] == [{"truth": "nut", "predicted": "bolt", "count": 2}]
     assert scores["calibration"]["error"] == pytest.approx((0.75 + 19 * (0.9 - 17 / 19)) / 20)
     assert scores["best_threshold"] == pytest.approx({"threshold": 0.25, "f1": 0.9})
@@ -101,9 +101,11 @@ def test_yolo_predictions_are_matched_by_file_and_class_name(truth, tmp_path):
 
 def test_ultralytics_json_may_count_classes_from_0_or_1_but_not_either(truth, tmp_path):
     names = dump(tmp_path / "data.yaml", "names: [nut, bolt]")
-    named = [own | {"image_id": f"shot_0_{own['image_id'] - 10}"} for own in perfect_predictions(read_json(truth))]
+    named = [
+        entry | {"image_id": f"shot_0_{entry['image_id'] - 10}"} for entry in perfect_predictions(read_json(truth))
+    ]
     for shift in (0, -1):
-        found = [own | {"category_id": own["category_id"] + shift} for own in named]
+        found = [entry | {"category_id": entry["category_id"] + shift} for entry in named]
         assert scores_of(truth, dump(tmp_path / "p.json", found), "--names", names)["map"] == 1
     options = "--predictions", dump(tmp_path / "p.json", named[::2]), "--names", names
     assert "from 0 or from 1" in refusal_of("eval", "--truth", truth, *options)
@@ -135,5 +137,5 @@ def test_the_page_shows_the_worst_cases_and_keeps_text_as_text(tmp_path):
     page = (tmp_path / "page.html").read_text()
     captions = re.findall("<figcaption>(.*?)</", page)
     assert captions == ['&lt;script&gt;nut"; shot_0_0.jpg', "Bolzen f&#252;r T&#252;r 0.77; shot_0_0.jpg"]
-    assert "left as it is" in refusal_of(*options, own := dump(tmp_path / "mine.html", "mine"))
-    assert own.read_text() == "mine"
+    assert "left as it is" in refusal_of(*options, mine := dump(tmp_path / "mine.html", "mine"))
+    assert mine.read_text() == "mine"

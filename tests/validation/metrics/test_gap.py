@@ -19,7 +19,9 @@ from partsynth.validation.metrics.mismatch import UNITS, picture_measures, sugge
 def photographs_from(shared, folder, chosen, blur=0.0, noise=0.0):
     coco, rng = read_json(shared / "data/lmo/coco.json"), np.random.default_rng(0)
     coco["images"] = coco["images"][chosen]
-    coco["annotations"] = [own for own in coco["annotations"] if own["image_id"] in {i["id"] for i in coco["images"]}]
+    coco["annotations"] = [
+        entry for entry in coco["annotations"] if entry["image_id"] in {i["id"] for i in coco["images"]}
+    ]
     (folder / "images").mkdir(parents=True)
     for image in coco["images"]:
         pixels = np.asarray(Image.open(shared / "data/lmo" / image["file_name"]).filter(ImageFilter.GaussianBlur(blur)))
@@ -50,7 +52,7 @@ def test_blur_and_noise_are_measured(blur, noise):
 
 
 def mismatch(**medians):
-    return {name: {"real": [0, real, 0], "dataset": [0, own, 0]} for name, (real, own) in medians.items()}
+    return {name: {"real": [0, real, 0], "dataset": [0, dataset, 0]} for name, (real, dataset) in medians.items()}
 
 
 def test_suggestions_move_the_settings_towards_the_photographs():

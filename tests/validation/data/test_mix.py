@@ -53,7 +53,7 @@ def assert_labels_lie_on_their_objects(out):
         (["--real-share", 0], 12, 0, 0),
     ],
 )
-def test_the_share_is_met_and_classes_are_matched_by_name(sets, tmp_path, options, synthetic, real, distinct):
+def test_the_real_fraction_is_met_and_classes_are_matched_by_name(sets, tmp_path, options, synthetic, real, distinct):
     output_of(*mixing(sets, tmp_path / "out", *options))
     photographs = [path.read_bytes() for path in tmp_path.glob("out/images/train/shot_2_*")]
     assert len(list(tmp_path.glob("out/images/train/shot_1_*"))) == synthetic
@@ -149,7 +149,7 @@ def test_a_fixed_camera_does_not_make_copies(tmp_path):
 
 
 @pytest.mark.parametrize("boxes", ["visible", "whole"])
-def test_each_object_loses_its_share_and_nothing_else_changes(sets, tmp_path, boxes):
+def test_each_object_loses_its_fraction_and_nothing_else_changes(sets, tmp_path, boxes):
     output_of("occlude", sets["--test"], "-o", tmp_path, "--boxes", boxes)
     for percent in (25, 50, 75):
         pairs = zip(open_test(sets["--test"]).samples, open_test(tmp_path / f"covered_{percent}").samples, strict=True)
@@ -167,7 +167,7 @@ def test_each_object_loses_its_share_and_nothing_else_changes(sets, tmp_path, bo
     assert yaml.safe_load((tmp_path / "covered_25/data.yaml").read_text())["train"] is None
 
 
-def test_a_mask_is_covered_by_its_own_share_and_nested_objects_keep_theirs(sets, tmp_path):
+def test_a_mask_is_covered_by_its_fraction_and_nested_objects_keep_theirs(sets, tmp_path):
     shutil.copytree(sets["--test"].parent, tmp_path / "set")
     coco = read_json(sets["--test"])
     coco["annotations"][0] |= {

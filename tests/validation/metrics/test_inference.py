@@ -7,7 +7,7 @@ import pytest
 
 from partsynth.io.datasets.sets import ImageSet, Label, Sample
 from partsynth.validation.metrics.distances import Features, Pairing, kernel_distance, separability
-from partsynth.validation.metrics.intervals import difference_interval, resampling_weights, share_interval
+from partsynth.validation.metrics.intervals import difference_interval, fraction_interval, resampling_weights
 from partsynth.validation.metrics.matching import FALSE_ALARM, PARAMETERS, Matches
 from partsynth.validation.metrics.power_law import fit_power_law
 from partsynth.validation.metrics.predictions import Detections
@@ -40,19 +40,19 @@ def test_the_intervals_of_the_scores_cover_at_their_rate():
     rng = np.random.default_rng(0)
     true, trials = simulated_scores(rng, 20_000, intervals=False), [simulated_scores(rng, 40) for _ in range(200)]
     for name in ("map50", "precision", "recall", "f1"):
-        assert 0.92 <= np.mean([covers(own["intervals"][name], true[name]) for own in trials]) <= 0.99, name
+        assert 0.92 <= np.mean([covers(trial["intervals"][name], true[name]) for trial in trials]) <= 0.99, name
 
 
 def test_the_bound_on_misses_holds_where_misses_are_rare():
     hits = np.random.default_rng(0).binomial(40, 0.97, 300)
-    assert np.mean([share_interval(own, 40, None)[0] <= 0.97 for own in hits]) >= 0.975
-    assert share_interval(100, 100, [1, 1]) == pytest.approx([0.9638, 1], abs=1e-4)
+    assert np.mean([fraction_interval(trial, 40, None)[0] <= 0.97 for trial in hits]) >= 0.975
+    assert fraction_interval(100, 100, [1, 1]) == pytest.approx([0.9638, 1], abs=1e-4)
 
 
 def test_the_interval_of_a_difference_covers_at_its_rate():
     rng = np.random.default_rng(0)
     trials = [difference_interval(rng.normal(0.6, 0.02, 4), rng.normal(0.5, 0.04, 4)) for _ in range(800)]
-    assert 0.93 <= np.mean([covers(own, 0.1) for own in trials]) <= 0.975
+    assert 0.93 <= np.mean([covers(trial, 0.1) for trial in trials]) <= 0.975
 
 
 def test_the_power_law_is_recovered_exactly_without_noise():
@@ -63,7 +63,7 @@ def test_the_power_law_is_recovered_exactly_without_noise():
 def test_the_power_law_s_intervals_cover_at_their_rate():
     rng = np.random.default_rng(0)
     errors = 10 ** (0.2 + rng.normal(0, 0.03, (1000, len(SIZES)))) * SIZES**-0.5
-    fits = [fit_power_law(SIZES.tolist(), 1 - own, goal=0.9) for own in errors]
+    fits = [fit_power_law(SIZES.tolist(), 1 - trial, goal=0.9) for trial in errors]
     for name, value in (("b", 0.2), ("g", -0.5), ("needed", 10**2.4)):
         assert 0.935 <= np.mean([covers(fit[f"{name}_interval"], value) for fit in fits]) <= 0.965, name
         assert np.median([fit[name] for fit in fits]) == pytest.approx(value, rel=0.03)
@@ -107,13 +107,13 @@ def test_the_classifier_cannot_win_by_remembering_scenes():
 
 def class_scores(found, objects, false_alarms=0):
     totals = {"recall": objects, "precision": found + false_alarms}
-    intervals = {name: share_interval(found, total, None) for name, total in totals.items() if total}
-    shares = {name: found / total if total else None for name, total in totals.items()}
-    return {"found": found, "objects": objects, "intervals": intervals, **shares}
+    intervals = {name: fraction_interval(found, total, None) for name, total in totals.items() if total}
+    fractions = {name: found / total if total else None for name, total in totals.items()}
+    return {"found": found, "objects": objects, "intervals": intervals, **fractions}
 
 
 @pytest.mark.parametrize(
-    ("own", "reference", "verdict"),
+    ("counts", "reference", "verdict"),
     [
         ((190, 200, 5), (190, 200, 5), PASS),
         ((140, 200), (130, 200), PASS),
@@ -128,7 +128,7 @@ def class_scores(found, objects, false_alarms=0):
         ((140, 200), None, FAIL),
     ],
 )
-def test_a_class_passes_or_fails_only_on_evidence(own, reference, verdict):
-    scores = class_scores(*own)
+def test_a_class_passes_or_fails_only_on_evidence(counts, reference, verdict):
+    scores = class_scores(*counts)
     scores["intervals"].setdefault("recall", None)
     assert class_verdict(scores, reference and class_scores(*reference), SignOffSettings())["verdict"] == verdict

@@ -1,0 +1,49 @@
+"""A model's folder, with the record of what it has seen."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import InputError
+from ...io.datasets.label_files import entry_of, read_document, read_text
+from ...io.discovery import files_below
+from ...io.files import file_hash
+
+RECORD, SEEN = "model.json", "pictures.sha256"
+WEIGHTS, CHECKPOINT = "head.safetensors", "checkpoint.pt"
+COMMAND_FILES = "trainer"
+
+
+@dataclass(frozen=True)
+class Model:
+    folder: Path
+    classes: Mapping[int, str]
+    settings: Mapping[str, Any]
+    datasets: Sequence[Mapping[str, Any]]
+    backbone_hash: str | None
+    hash: str
+
+    @property
+    def seen(self) -> set[str]:
+        return set(read_text(self.folder / SEEN).split())
+
+
+def open_model(folder: Path) -> Model:
+    if not (folder / RECORD).is_file():
+        raise InputError(f"{folder} is not a model: it has no {RECORD}. `partsynth train` makes one.")
+    with entry_of(folder / RECORD):
+        record = read_document(folder / RECORD)
+        if not record["hash"]:
+            raise InputError(f"{folder} is not trained to the end. Run its `partsynth train` command again.")
+        if record["hash"] != weights_hash(folder):
+            raise InputError(f"The weights in {folder} are missing, or have changed since training.")
+        classes = {int(number): name for number, name in record["classes"].items()}
+        return Model(folder, classes, *(record[key] for key in ("settings", "datasets", "backbone_hash", "hash")))
+
+
+def weights_hash(folder: Path) -> str:
+    """The file's SHA-256 for the reference detector; for another trainer, that of its files' hashes."""
+    hashes = [file_hash(path) for path in (*folder.glob(WEIGHTS), *files_below(folder / COMMAND_FILES))]
+    return hashes[0].hex() if len(hashes) == 1 else hashlib.sha256(b"".join(hashes)).hexdigest()
