@@ -1,1 +1,1 @@
-"""Checks of a dataset and its report, from its files alone. No bpy."""
+"""Checks, statistics and advice on a dataset, from its files alone. No bpy."""

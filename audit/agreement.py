@@ -9,21 +9,18 @@ from PIL import Image
 from ..core.geometry.transforms import Array, apply
 from ..io.datasets.outlines import oriented_box
 from ..recipe.settings import Recipe, SliverSettings
-from .faults import Faults
+from .faults import DISAGREE, Faults
 from .readers.reading import Instance, Reading
 
-DISAGREE = "formats disagree"
 _YOLO_ROUNDING_PX = 0.02
 
 
 def check_camera(reading: Reading, recipe: Recipe, faults: Faults) -> bool:
     """Returns whether its arrays have the camera's size, without which they cannot be compared."""
     camera = recipe.camera.pinhole
-    if reading.camera_matrix is not None:
-        same = np.allclose(reading.camera_matrix, camera.matrix, rtol=0, atol=1e-3)
-        faults.expect(
-            same, "camera", f"{reading.format}'s K is {reading.camera_matrix.ravel().tolist()}, not the recipe's"
-        )
+    if (matrix := reading.camera_matrix) is not None:
+        same = np.allclose(matrix, camera.matrix, rtol=0, atol=1e-3)
+        faults.expect(same, "camera", f"{reading.format}'s K is {matrix.ravel().tolist()}, not the recipe's")
     arrays = (reading.picture, reading.depth_m, *(instance.mask for instance in reading.instances))
     sized = all(array is None or array.shape[:2] == (camera.height, camera.width) for array in arrays)
     return faults.expect(sized, "picture size", f"{reading.format} is not {camera.width} x {camera.height}")
@@ -61,10 +58,8 @@ def check_agreement(
                 faults.add("pose" if what == "pose" else DISAGREE, f"{both} differ in the {what} of {name}")
     for label in unmatched:
         if other.format != "YOLO" or _must_be_in_yolo(label, slivers):
-            faults.add(
-                DISAGREE,
-                f"{other.format} lacks '{names.get(label.category_id)}' at {list(label.box)}, which {one.format} has",
-            )
+            name = f"'{names.get(label.category_id)}' at {list(label.box)}"
+            faults.add(DISAGREE, f"{other.format} lacks {name}, which {one.format} has")
 
 
 def _around_oriented(mask: Array) -> tuple[float, ...]:

@@ -45,17 +45,15 @@ def open_dataset(path: Path, picture_folder: Path | None = None) -> Dataset:
     path = path.resolve()
     if not path.exists():
         raise InputError(f"{path} does not exist.")
+    root = path if path.is_dir() else path.parent
     if path.is_dir() or path.name in ("dataset.json", "scene_gt.json"):
-        root = path if path.is_dir() else path.parent
         if ((root / "recipe.yaml").exists() and (root / "dataset.json").exists()) or (root / ".partsynth").exists():
             return _generated(root)
         for pattern in ("", "*/", "*/*/"):
             if scenes := sorted(file.parent for file in root.glob(f"{pattern}scene_gt.json")):
                 folders = (parent / name for parent in scenes[0].parents[:2] for name in ("models", "models_cad"))
-                return Dataset(
-                    root, ("bop",), bop_scenes=tuple(scenes), models=next(filter(Path.is_dir, folders), None)
-                )
-    root = path if path.is_dir() else path.parent
+                models = next(filter(Path.is_dir, folders), None)
+                return Dataset(root, ("bop",), bop_scenes=tuple(scenes), models=models)
     if (found := format_of(path)) is None:
         raise InputError(f"{path} holds no PartSynth dataset, and no COCO, YOLO, Pascal VOC, LabelMe or BOP labels.")
     if found is coco:

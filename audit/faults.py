@@ -9,6 +9,7 @@ from typing import Any
 from ..core.privacy import without_folders
 
 MOST_KEPT_OF_A_KIND = 50
+DISAGREE, LEAK = "formats disagree", "scene in two splits"
 
 
 class Faults:

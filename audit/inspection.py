@@ -46,10 +46,8 @@ class Inspector:
         before = faults.counts.total()
         reading = self.read(index, item, faults)
         entry: dict[str, Any] = {"label": faults.where, "split": item.split, "procedure": item.procedure}
-        entry["instances"] = [
-            _described(mark, instance.pose_m)
-            for mark, instance in zip(self.marks(reading), reading.instances, strict=True)
-        ]
+        pairs = zip(self.marks(reading), reading.instances, strict=True)
+        entry["instances"] = [_described(mark, instance.pose_m, bool(self.report)) for mark, instance in pairs]
         if (picture := reading.picture) is not None:
             labels = _label_map(reading)
             entry |= {"size": picture.shape[1::-1], "fingerprint": fingerprint(picture)}
@@ -58,13 +56,7 @@ class Inspector:
                 check_edges(strengths := edge_strengths(picture, labels), faults)
                 entry["edges"] = strengths.tolist()
         entry["faulty"] = faults.counts.total() > before
-        if self.report:
-            entry |= self._links(item, reading)
-            for described, instance in zip(entry["instances"], reading.instances, strict=True):
-                described["mask"] = (
-                    None if instance.mask is None else encode_rle(instance.mask.view(np.uint8))["counts"]
-                )
-        return entry
+        return entry | self._links(item, reading) if self.report else entry
 
     def read(self, index: Index, item: Item, faults: Faults) -> Reading:
         """The richest format's labels, with what only the others have."""
@@ -103,7 +95,7 @@ class Inspector:
         return [
             Mark(
                 instance.category_id,
-                class_name(self.class_names, instance.category_id),
+                self.class_names.get(instance.category_id, f"obj_{instance.category_id:06d}"),
                 instance.box,
                 instance.mask,
                 projected_wire(matrix, instance.pose_m, instance.bounds_m),
@@ -135,10 +127,6 @@ class Inspector:
         return links
 
 
-def class_name(names: Mapping[int, str], category_id: int) -> str:
-    return names.get(category_id, f"obj_{category_id:06d}")
-
-
 def label_of(dataset: Dataset, item: Item) -> str:
     scene = f"scene {item.scene} " if dataset.bop_scenes else ""
     return f"{scene}image {item.image_id:0>6}"
@@ -163,10 +151,7 @@ def _label_map(reading: Reading) -> Array | None:
     return labels
 
 
-def _described(mark: Mark, pose_m: Array | None) -> dict[str, Any]:
-    towards_camera = None
-    if pose_m is not None and np.isfinite(pose_m).all():
-        towards_camera = inverse(pose_m)[:3, 3].tolist()
+def _described(mark: Mark, pose_m: Array | None, with_mask: bool) -> dict[str, Any]:
     return {
         "class": mark.name,
         "id": mark.category_id,
@@ -174,5 +159,6 @@ def _described(mark: Mark, pose_m: Array | None) -> dict[str, Any]:
         "visible": None if mark.visible is None else round(float(np.nan_to_num(mark.visible)), 3),
         "sliver": mark.sliver,
         "wire": [[*np.round(line, 1).ravel().tolist()] for line in mark.wire],
-        "camera": towards_camera,
+        "camera": inverse(pose_m)[:3, 3].tolist() if pose_m is not None and np.isfinite(pose_m).all() else None,
+        "mask": encode_rle(mark.mask.view(np.uint8))["counts"] if with_mask and mark.mask is not None else None,
     }

@@ -14,10 +14,9 @@ from ..io.files import read_json
 from ..io.meshes.mesh_file import read_mesh
 from ..recipe.text import read_yaml
 from .dataset import Dataset
-from .faults import Faults
+from .faults import LEAK, Faults
 from .index import Index
 
-LEAK = "scene in two splits"
 _IMAGE_FILE = re.compile(r"(\d{6})\.(jpg|png|txt|hdf5)")
 
 
@@ -46,9 +45,8 @@ def check_layout(dataset: Dataset, index: Index, categories: Sequence[Mapping[in
         with faults.reading(root / "data.yaml"):
             data: Any = read_yaml((root / "data.yaml").read_bytes(), "data.yaml")
             names = list(data["names"].values()) if isinstance(data["names"], dict) else data["names"]
-            faults.expect(
-                names == [*classes.values()], "class list", f"data.yaml has {names}, not {[*classes.values()]}"
-            )
+            wanted = list(classes.values())
+            faults.expect(names == wanted, "class list", f"data.yaml has {names}, not {wanted}")
             for split in splits:
                 faults.expect(data[split] == f"images/{split}", LEAK, f"data.yaml takes {split} from {data[split]}")
     if dataset.models:
@@ -94,18 +92,13 @@ def _check_models(dataset: Dataset, models: Path, faults: Faults) -> None:
             faults.expect(agree, "model size", detail)
 
 
-def _image_files(dataset: Dataset) -> Iterator[tuple[Path, str, str | None]]:
+def _image_files(root: Path) -> Iterator[tuple[Path, str, str | None]]:
     """Each with the split and the scene that its folder stands for."""
-    folders: list[tuple[Path, str, str | None]] = [(dataset.root / "hdf5", "", None)]
-    folders += [
-        (folder, folder.name, None) for kind in ("images", "labels") for folder in dataset.root.glob(f"{kind}/*/")
-    ]
+    folders: list[tuple[Path, str, str | None]] = [(folder, "", None) for folder in root.glob("hdf5/")]
+    folders += [(folder, folder.name, None) for kind in ("images", "labels") for folder in root.glob(f"{kind}/*/")]
+    folders += [(rgb, rgb.parts[-3].removesuffix("_pbr"), rgb.parent.name) for rgb in root.glob("bop/*_pbr/*/rgb")]
     for folder, split, scene in folders:
-        if folder.is_dir():
-            yield from ((Path(entry), split, scene) for entry in os.scandir(folder))
-    for folder in dataset.root.glob("bop/*_pbr/*/rgb"):
-        split = folder.parent.parent.name.removesuffix("_pbr")
-        yield from ((Path(entry), split, folder.parent.name) for entry in os.scandir(folder))
+        yield from ((Path(entry), split, scene) for entry in os.scandir(folder))
 
 
 def _check_places(dataset: Dataset, index: Index, faults: Faults) -> None:
@@ -114,13 +107,12 @@ def _check_places(dataset: Dataset, index: Index, faults: Faults) -> None:
         if not known:
             faults.add("stray image", f"{name} is no image of this dataset")
         elif split not in ("", (item := known[0]).split):
-            faults.add(
-                LEAK, f"scene {item.scene} is in {item.split}, but {name} is in {split}", f"image {image_id:06d}"
-            )
+            detail = f"scene {item.scene} is in {item.split}, but {name} is in {split}"
+            faults.add(LEAK, detail, f"image {image_id:06d}")
         elif scene not in (None, f"{item.scene:06d}"):
             faults.add("stray image", f"{name} belongs to scene {item.scene}", f"image {image_id:06d}")
 
-    for path, split, scene in _image_files(dataset):
+    for path, split, scene in _image_files(dataset.root):
         if not path.name.startswith(".") and path.suffix not in (".cache", ".npy", ".db", ".ini"):  # trainers' litter
             match = _IMAGE_FILE.fullmatch(path.name)
             check(int(match[1]) if match else None, split, scene, faults.name_of(path))

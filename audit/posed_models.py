@@ -65,9 +65,7 @@ def check_posed_model(
         model_depth, _, step = cast(canvas)
         hit = np.isfinite(model_depth)
         border = np.count_nonzero(np.diff(hit, axis=0)) + np.count_nonzero(np.diff(hit, axis=1))
-        count, tolerance = (
-            np.count_nonzero(hit) * step**2,
-            ((step - 1) * step * (border + 50) + 0.01 * info["px_count_all"] + 3),
-        )
+        count = np.count_nonzero(hit) * step**2
+        tolerance = (step - 1) * step * (border + 50) + 0.01 * info["px_count_all"] + 3
     detail = f"instance {number} has px_count_all {info['px_count_all']}, but its model gives about {count}"
     faults.expect(abs(count - info["px_count_all"]) <= tolerance, "scene_gt_info", detail)

@@ -42,9 +42,8 @@ class ClassStatistics:
         self.sizes[sum(edge <= max(width, height) for edge in SIZE_EDGES_PX[1:])] += 1
         if picture_size:
             across, down = picture_size
-            self.positions[
-                _bin((y + height / 2) / down, POSITION_GRID[0]), _bin((x + width / 2) / across, POSITION_GRID[1])
-            ] += 1
+            row = _bin((y + height / 2) / down, POSITION_GRID[0])
+            self.positions[row, _bin((x + width / 2) / across, POSITION_GRID[1])] += 1
         if (camera := instance["camera"]) and any(camera):  # cells of equal area: rows by height, columns by azimuth
             row = _bin((1 - camera[2] / np.linalg.norm(camera)) / 2, VIEWPOINT_GRID[0])
             self.viewpoints[row, _bin(np.arctan2(camera[1], camera[0]) / (2 * np.pi) + 0.5, VIEWPOINT_GRID[1])] += 1

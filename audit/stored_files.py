@@ -48,9 +48,7 @@ def check_stored_files(dataset: Dataset, faults: Faults) -> None:
         unreadable(SETTINGS_FILE)
     if not shared and "made_by" in description and "counts" in description:
         unreadable(SHARED_FILE)
-    found = [
-        path for pattern in ("bop/*.json", "bop/models*/*.ply", "bop/models*/*.json") for path in root.glob(pattern)
-    ]
+    found = [path for pattern in ("*.json", "models*/*.ply", "models*/*.json") for path in root.glob(f"bop/{pattern}")]
     for name, written in (shared.get("files") or {faults.name_of(path): {} for path in found}).items():
         note(name, condition_of(root / name, written))
     for task in dataset_tasks(recipe, description.get("short_scenes", {})):

@@ -43,10 +43,8 @@ def write_large_report(dataset_path: Path, folder: Path) -> None:
 def main(*paths: Path) -> None:
     print("| Images | `check`, s | Images a second | Peak of all processes, MiB |\n|---|---|---|---|")
     for path in paths:
-        images, (seconds, peak) = (
-            json.loads((path / "dataset.json").read_bytes())["counts"]["images"],
-            measure("check", path),
-        )
+        images = json.loads((path / "dataset.json").read_bytes())["counts"]["images"]
+        seconds, peak = measure("check", path)
         print(f"| {images:,} | {seconds:.1f} | {images / seconds:.0f} | {peak:.0f} |", flush=True)
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
         write_large_report(paths[0], folder := Path(name, "report"))

@@ -87,22 +87,22 @@ class Gallery:
         self._pending = []
 
 
+def _dataset_data(verdict: Verdict, gallery: Gallery) -> dict[str, Any]:
+    dataset, statistics = verdict.dataset, verdict.statistics
+    return {
+        "name": dataset.root.name,
+        "verdict": verdict.as_data(),
+        "advice": advice_for(dataset.recipe, statistics) if dataset.recipe else [],
+        "classes": [{"name": name, **counts.as_data()} for name, counts in statistics.classes.items()],
+        "brightness": statistics.brightness.tolist(),
+        "recipe": dataset.recipe and dump_yaml(plain(dataset.recipe, name_of)),
+        **{key: dataset.description.get(key) for key in ("timings", "device", "versions", "made_by")},
+        **gallery.as_data(),
+    }
+
+
 def write_report(folder: Path, audits: Sequence[tuple[Verdict, Gallery]]) -> None:
-    datasets = []
-    for verdict, gallery in audits:
-        dataset, statistics = verdict.dataset, verdict.statistics
-        datasets.append(
-            {
-                "name": dataset.root.name,
-                "verdict": verdict.as_data(),
-                "advice": advice_for(dataset.recipe, statistics) if dataset.recipe else [],
-                "classes": [{"name": name, **counts.as_data()} for name, counts in statistics.classes.items()],
-                "brightness": statistics.brightness.tolist(),
-                "recipe": dataset.recipe and dump_yaml(plain(dataset.recipe, name_of)),
-                **{key: dataset.description.get(key) for key in ("timings", "device", "versions", "made_by")},
-                **gallery.as_data(),
-            }
-        )
+    datasets = [_dataset_data(*audit) for audit in audits]
     shared = {"perScript": IMAGES_PER_SCRIPT, "sizeEdges": SIZE_EDGES_PX, "colours": COLOURS}
     _write_script(folder / "data.js", "showReport", {"datasets": datasets, **shared, "axisColours": AXIS_COLOURS})
     columns = tag("div", kind="columns")  # the scripts fill them, with one for each dataset

@@ -35,24 +35,18 @@ def write_score_page(path: Path, scores: Scores, truth: ImageSet, matches: Seque
         ["{} to {}".format(*row["scores"]), str(row["detections"]), figure(row["mean_score"]), figure(row["precision"])]
         for row in bins
     )
+    misses, alarms = (_gallery(cases(matches, threshold), truth, matches, threshold) for cases in (_misses, _alarms))
+    missed = "The most visible and largest objects that were not found. Labels are green, detections pink."
+    wrong = "The surest detections that are wrong. A right one here is a missing label."
+    by_class = _score_table({"All classes": scores}, scores["per_class"])
     write_page(
         path,
         f"Scores on {truth.origin.name}",
-        section(
-            "By class", _score_table({"All classes": scores}, scores["per_class"]), *map(note, score_notes(scores))
-        ),
+        section("By class", by_class, *map(note, score_notes(scores))),
         section("By size", _score_table(scores["by_size"]), note("Small is under 32 x 32 pixels, large over 96 x 96.")),
         section("By visible fraction", _score_table(scores["by_visibility"])) if scores["by_visibility"] else None,
-        section(
-            "Worst misses",
-            note("The most visible and largest objects that were not found. Labels are green, detections pink."),
-            _gallery(list(_misses(matches, threshold)), truth, matches, threshold),
-        ),
-        section(
-            "Worst false alarms",
-            note("The surest detections that are wrong. A right one here is a missing label."),
-            _gallery(list(_false_alarms(matches, threshold)), truth, matches, threshold),
-        ),
+        section("Worst misses", note(missed), misses),
+        section("Worst false alarms", note(wrong), alarms),
         section("Confusions", table(("Is", "Taken for", "Times"), *confused) if confused else note("None.")),
         section("Calibration", table(("Score", "Detections", "Mean score", "Right"), *calibration)) if bins else None,
     )
@@ -74,14 +68,14 @@ def _misses(matches: Sequence[Matches], threshold: float) -> Iterator[_Case]:
             yield _Case(badness, match.pictures[place], label.box, f"{match.name}{seen}")
 
 
-def _false_alarms(matches: Sequence[Matches], threshold: float) -> Iterator[_Case]:
+def _alarms(matches: Sequence[Matches], threshold: float) -> Iterator[_Case]:
     for match in matches:
         for place in match.false_alarms(threshold)[:TILES]:
             score = match.found.scores[place]
             yield _Case(score, match.found.pictures[place], match.found.boxes[place], f"{match.name} {score:.2f}")
 
 
-def _gallery(cases: list[_Case], truth: ImageSet, matches: Sequence[Matches], threshold: float) -> Element:
+def _gallery(cases: Iterator[_Case], truth: ImageSet, matches: Sequence[Matches], threshold: float) -> Element:
     tiles = []
     for case in sorted(cases, key=lambda case: -case.badness)[:TILES]:
         sample, detected = truth.samples[case.picture], []

@@ -1,6 +1,6 @@
 """A study's pages: the comparison, the sign-off, and the errors of the model that it judges."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -8,7 +8,7 @@ from ..validation.metrics.text import LEGEND, advice, mismatch_rows, ranking_row
 from ..validation.study.runner import Outcome
 from ..validation.study.sign_off import FAIL, PASS, TOO_FEW
 from ..validation.study.text import Results, correlation, headline_of, images_needed, left_out, mean_text, variant_rows
-from .builder import Content, figure, link, note, section, table, tag, write_page
+from .builder import figure, link, note, section, table, tag, write_page
 from .scores import write_score_page
 
 _COLOURS = {PASS: "good", FAIL: "bad", TOO_FEW: "open"}
@@ -42,7 +42,7 @@ def _write_comparison(path: Path, results: Results) -> None:
         ),
         *(_curve_section(series, curve, results["goal"]) for series, curve in results["curves"].items()),
         section("mAP50 of each training set on each test set", _table_of_means(matrix)) if matrix else None,
-        section("Gap to the test photographs", *_gap_parts(gap, gap["ranking"][0])) if gap else None,
+        _gap_section(gap, gap["ranking"][0]) if gap else None,
     )
 
 
@@ -85,9 +85,7 @@ def _write_sign_off(path: Path, results: Results) -> None:
             tag("p", link("The worst misses and false alarms", "errors.html")),
         ),
         section("Not covered", tag("ul", *(tag("li", text) for text in sign_off["not_covered"]))),
-        section(
-            "Gap to the test photographs", *(_gap_parts(gap, sign_off["source"]) if gap else [note("Not measured.")])
-        ),
+        _gap_section(gap, sign_off["source"]),
         section(
             "What was tested",
             table(("", "SHA-256"), *([name, tag("code", value)] for name, value in sign_off["hashes"].items())),
@@ -113,11 +111,11 @@ def _curve_section(series: str, curve: Results, goal: float) -> Element:
     )
 
 
-def _gap_parts(gap: Results, detailed: str | None) -> Iterator[Content]:
-    yield table(*ranking_rows(gap))
-    yield note(f"{LEGEND} {gap['note']}")
-    if gap["rank_correlation"] is not None:
-        yield tag("p", correlation(gap))
-    if detailed:
+def _gap_section(gap: Results | None, detailed: str | None) -> Element:
+    parts = [table(*ranking_rows(gap)), note(f"{LEGEND} {gap['note']}")] if gap else [note("Not measured.")]
+    if gap and gap["rank_correlation"] is not None:
+        parts.append(tag("p", correlation(gap)))
+    if gap and detailed:
         dataset = gap["datasets"][detailed]
-        yield from (tag("h3", detailed), table(*mismatch_rows(dataset)), tag("p", tag("code", advice(dataset))))
+        parts += [tag("h3", detailed), table(*mismatch_rows(dataset)), tag("p", tag("code", advice(dataset)))]
+    return section("Gap to the test photographs", *parts)

@@ -11,7 +11,7 @@ from ...io.datasets.outlines import decoded_mask
 from ...io.files import read_json
 from ...io.overlays import projected_wire
 from ..dataset import Dataset
-from ..faults import Faults
+from ..faults import DISAGREE, Faults
 from ..index import Item
 from ..posed_models import check_posed_model
 from .reading import Instance, Pictures, Reading, box_of, is_rotation, read_pixels
@@ -31,11 +31,8 @@ def read_bop(dataset: Dataset, item: Item, pictures: Pictures, faults: Faults) -
     """Scenes from elsewhere may lack depth, masks and scene_gt_info.json."""
     recipe, stem = dataset.recipe, f"{item.image_id:06d}"
     folder = dataset.root / f"bop/{item.split}_pbr/{item.scene:06d}" if recipe else dataset.bop_scenes[item.origin]
-    names = (
-        [f"rgb/{stem}.{recipe.files.picture}"]
-        if recipe
-        else [f"{f}/{stem}.{e}" for f in ("rgb", "gray") for e in ("png", "jpg", "tif")]
-    )
+    usual = [f"{kind}/{stem}.{suffix}" for kind in ("rgb", "gray") for suffix in ("png", "jpg", "tif")]
+    names = [f"rgb/{stem}.{recipe.files.picture}"] if recipe else usual
     picture_path = next((folder / name for name in names if (folder / name).exists()), folder / names[0])
     reading, entries = Reading("BOP", [], pictures.read(picture_path), picture_path), {}
     before = faults.counts.total()
@@ -84,9 +81,8 @@ def _add_instances(
             limits = dataset.slivers(item.image_id, item.procedure)
             instance.sliver = limits.is_sliver(int(np.count_nonzero(mask)), info["visib_fract"], mask.size)
             _check_info(number, instance, masks["mask", number], info, reading, faults)
-            posed = faults.expect(
-                is_rotation(instance.pose_m[:3, :3]), "pose", f"BOP's instance {number} is no rotation"
-            )
+            posed = is_rotation(instance.pose_m[:3, :3])
+            faults.expect(posed, "pose", f"BOP's instance {number} is no rotation")
             if faults.expect(model, "unknown class", f"BOP has the obj_id {entry['obj_id']}") and posed:
                 path = dataset.models / f"obj_{entry['obj_id']:06d}.ply"
                 with faults.reading(path):
@@ -116,9 +112,8 @@ def _check_info(number: int, instance: Instance, whole: Array, info: Any, readin
     for key, value in expected.items():
         detail = f"instance {number} has {key} {info[key]}, but its mask gives {value}"
         faults.expect(np.allclose(info[key], value, rtol=0, atol=1e-3), "scene_gt_info", detail)
-    faults.expect(
-        not (instance.mask > whole).any(), "mask", f"BOP's instance {number} is visible outside its silhouette"
-    )
+    if (instance.mask > whole).any():
+        faults.add("mask", f"BOP's instance {number} is visible outside its silhouette")
 
 
 def _check_scene_coco(coco: Any, item: Item, poses: Any, masks: Any, faults: Faults) -> None:
@@ -130,4 +125,4 @@ def _check_scene_coco(coco: Any, item: Item, poses: Any, masks: Any, faults: Fau
         and np.array_equal(decoded_mask(note["segmentation"], masks["mask", number].shape), masks["mask_visib", number])
         for note, number in zip(notes, seen, strict=True)
     )
-    faults.expect(agree, "formats disagree", "scene_gt_coco.json does not hold the instances of scene_gt.json")
+    faults.expect(agree, DISAGREE, "scene_gt_coco.json does not hold the instances of scene_gt.json")

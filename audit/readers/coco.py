@@ -16,7 +16,7 @@ from ...io.datasets.outlines import decoded_mask
 from ...io.datasets.sets import Label
 from ...io.meshes.mesh_file import read_mesh
 from ..dataset import Dataset
-from ..faults import Faults
+from ..faults import DISAGREE, LEAK, Faults
 from ..index import Index, Item
 from .reading import Instance, Pictures, Reading, box_of
 
@@ -35,52 +35,40 @@ def read_coco(
         if picture is not None:
             faults.expect(picture.shape[:2] == size, "picture size", f"its labels are for {size[1]} x {size[0]}")
         if dataset.recipe:
-            faults.expect(
-                path.stem == f"{item.image_id:06d}", "formats disagree", f"COCO names the picture {path.name}"
-            )
+            faults.expect(path.stem == f"{item.image_id:06d}", DISAGREE, f"COCO names the picture {path.name}")
             same_scene = (image["scene_id"], image["procedure"]) == (item.scene, item.procedure)
-            faults.expect(
-                same_scene, "scene in two splits", f"COCO puts it in scene {image['scene_id']}, not {item.scene}"
-            )
+            faults.expect(same_scene, LEAK, f"COCO puts it in scene {image['scene_id']}, not {item.scene}")
         ids, instances = {whole(entry["id"]): key for key, entry in categories.items()}, []
         for entry in index.coco_entries("annotation", item):
             label = read_label(entry, size[::-1])
             if dataset.recipe or not label.is_empty:
                 faults.expect(label.class_id in ids, "unknown class", f"COCO has the class id {label.class_id}")
                 label = replace(label, class_id=ids.get(label.class_id, label.class_id))
-                instances.append(_instance(dataset, item, entry, label, size, categories, faults))
+                instances.append(
+                    _instance(dataset, item, entry, label, size, categories.get(label.class_id, {}), faults)
+                )
         matrix = np.reshape(image["cam_K"], (3, 3)) if "cam_K" in image else None
         return Reading("COCO", instances, picture, path, camera_matrix=matrix)
     return None
 
 
 def _instance(
-    dataset: Dataset,
-    item: Item,
-    entry: Any,
-    label: Label,
-    size: tuple[int, ...],
-    categories: Mapping[int, Any],
-    faults: Faults,
+    dataset: Dataset, item: Item, entry: Any, label: Label, size: tuple[int, ...], category: Any, faults: Faults
 ) -> Instance:
     mask = None if label.outline is None else decoded_mask(label.outline, size)
-    category_id, visible = label.class_id, label.visible
-    instance = Instance(category_id, label.box, mask, visible, label.ignored)
+    instance = Instance(label.class_id, label.box, mask, label.visible, label.ignored)
     if "cam_R_m2c" in entry:
         instance.pose_m = pose(np.reshape(entry["cam_R_m2c"], (3, 3)), np.array(entry["cam_t_m2c"]) / MM_PER_M)
-        instance.bounds_m = _model_bounds_m(dataset.root / categories.get(category_id, {}).get("model", ""))
+        instance.bounds_m = _model_bounds_m(dataset.root / category.get("model", ""))
     if dataset.recipe:
-        if mask is None or visible is None:
+        if mask is None or label.visible is None:
             raise KeyError("a mask or visib_fract")
         area, limits = int(np.count_nonzero(mask)), dataset.slivers(item.image_id, item.procedure)
         detail = f"COCO has {entry['bbox']} and {entry['area']} px for a mask at {list(box_of(mask))} of {area} px"
-        faults.expect(
-            (*entry["bbox"], entry["area"]) == (*box_of(mask), area) and area, "box is not the mask's", detail
-        )
-        is_sliver = limits.is_sliver(area, visible, mask.size)
-        faults.expect(
-            instance.sliver == is_sliver, "sliver", f"COCO's iscrowd is {entry['iscrowd']} at {entry['bbox']}"
-        )
+        fits = (*entry["bbox"], entry["area"]) == (*box_of(mask), area)
+        faults.expect(fits and area, "box is not the mask's", detail)
+        flagged_right = label.ignored == limits.is_sliver(area, label.visible, mask.size)
+        faults.expect(flagged_right, "sliver", f"COCO's iscrowd is {entry['iscrowd']} at {entry['bbox']}")
     return instance
 
 

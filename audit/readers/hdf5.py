@@ -8,7 +8,7 @@ import numpy as np
 from ...core.geometry.camera import Camera
 from ...core.geometry.transforms import Array, apply, inverse
 from ..dataset import Dataset
-from ..faults import Faults
+from ..faults import DISAGREE, Faults
 from ..index import Item
 from .reading import Instance, Reading, box_of, is_rotation
 
@@ -24,7 +24,7 @@ def read_hdf5(dataset: Dataset, item: Item, faults: Faults) -> Reading | None:
             data = {key: file[key][()] for key in file if key != "category_id_segmaps"}
             if file["category_id_segmaps"] != file["class_segmaps"]:
                 same = np.array_equal(file["category_id_segmaps"], data["class_segmaps"])
-                faults.expect(same, "formats disagree", "HDF5's class_segmaps and category_id_segmaps differ")
+                faults.expect(same, DISAGREE, "HDF5's class_segmaps and category_id_segmaps differ")
         if any(data[key].shape != data["colors"].shape[:2] for key in _IMAGES) or data["colors"].dtype != np.uint8:
             raise ValueError("its arrays differ in size, or its colors are not bytes")
         return _reading(dataset, data, faults)
@@ -46,23 +46,19 @@ def _reading(dataset: Dataset, data: dict[str, Any], faults: Faults) -> Reading:
     projection = data.get("projection", b"pinhole").decode()
     same_model = projection == (dataset.recipe.camera.projection or "pinhole")
     faults.expect(same_model, "camera", f"HDF5's projection is {projection}, not the recipe's")
-    same_lens = data["distortion"].shape == camera.coefficients.shape and np.allclose(
-        data["distortion"], camera.coefficients
-    )
-    faults.expect(same_lens, "camera", f"HDF5's distortion is {data['distortion'].tolist()}, not the recipe's")
+    distortion = data["distortion"]
+    same_lens = distortion.shape == camera.coefficients.shape and np.allclose(distortion, camera.coefficients)
+    faults.expect(same_lens, "camera", f"HDF5's distortion is {distortion.tolist()}, not the recipe's")
     poses, instances = dict(zip(data["pose_instance_ids"].tolist(), data["poses"], strict=True)), []
     for number, category_id in categories.items():
         if category_id and (mask := instance_map == number).any():
             instance = Instance(category_id, box_of(mask), mask, pose_m=poses.get(number))
             instances.append(instance)
-            known = faults.expect(
-                category_id in dataset.description["classes"], "unknown class", f"HDF5 has {category_id}"
-            )
+            known = category_id in dataset.description["classes"]
+            faults.expect(known, "unknown class", f"HDF5 has {category_id}")
             posed = instance.pose_m is not None and is_rotation(instance.pose_m[:3, :3])
-            if (
-                faults.expect(posed, "pose", f"HDF5's instance {number} has no pose, or one that is no rotation")
-                and known
-            ):
+            faults.expect(posed, "pose", f"HDF5's instance {number} has no pose, or one that is no rotation")
+            if posed and known:
                 _fit_bounds(instance, dataset.description["bounds_m"][str(category_id)], depth, camera, faults)
     return Reading("HDF5", instances, data["colors"], None, depth, 0, data["cam_K"], instance_map)
 

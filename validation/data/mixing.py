@@ -149,9 +149,8 @@ def _classes(request: Mix, opened: Mapping[Path, Mapping[str, ImageSet]]) -> tup
             raise InputError(f"--rename: no set has the class '{old}'. {suggestion(old, known.values())}")
     # Where one set has both Nut and nut, renaming the first must leave the second alone in all sets.
     olds, meant = set(map(folded, request.renamed)), same_names(known.values(), request.renamed)
-    renamed = {name: name for name in known.values() if folded(name) in olds and name not in meant} | {
-        **request.renamed
-    }
+    renamed = {name: name for name in known.values() if folded(name) in olds and name not in meant}
+    renamed |= request.renamed
     names = new_names(synthetic, renamed)
     stays = same_names(names.values(), synthetic.values())
     classes = {key: name for key, name in synthetic.items() if stays.get(names[key]) == name}

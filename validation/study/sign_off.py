@@ -51,9 +51,8 @@ def _margin(scores: Scores, reference: Scores | None, name: str, bar: float) -> 
     value, (low, high) = scores[name], scores["intervals"][name]
     other, (other_low, other_high) = (reference[name], reference["intervals"][name]) if reference else (1, (1, 1))
     margin = value - bar * other
-    return margin - hypot(value - low, bar * (other_high - other)), margin + hypot(
-        high - value, bar * (other - other_low)
-    )
+    below, above = hypot(value - low, bar * (other_high - other)), hypot(high - value, bar * (other - other_low))
+    return margin - below, margin + above
 
 
 def not_covered(test: ImageSet, scores: Scores, classes: Mapping[int, str], bars: SignOffSettings) -> Iterator[str]:

@@ -69,9 +69,8 @@ def loss(logits: Tensor, boxes: Tensor, centres: Tensor, truth: Tensor) -> Tenso
     quality = positive * (1 + iou.detach()) / 2
     wanted = torch.zeros_like(logits).scatter(2, target[..., 4:].long().clamp(min=0), quality[..., None])
     entropy = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
-    class_loss = torch.where(positive, weight, ~ignored / 4) * (entropy * (logits.sigmoid() - wanted).square()).sum(
-        dim=2
-    )
+    focal = (entropy * (logits.sigmoid() - wanted).square()).sum(dim=2)
+    class_loss = torch.where(positive, weight, ~ignored / 4) * focal
     return (class_loss + weight * (1 - iou + enclosing_slack)).sum() / (classes >= 0).sum().clamp(min=1)
 
 
