@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         if not equals:
             raise InputError(f"--rename needs OLD=NEW, not '{text}'.")
         renamed[old.strip()] = new.strip()
-    options = vars(arguments) | {"renamed": renamed, "formats": checked_formats(arguments.formats)}
+    options: dict[str, Any] = vars(arguments) | {"renamed": renamed, "formats": checked_formats(arguments.formats)}
     record = mix(Mix(**{field.name: options[field.name] for field in fields(Mix)}), arguments.output)
     print(
         f"Wrote {arguments.output}: {record['synthetic_images']} synthetic and {record['real_images']} real pictures "
