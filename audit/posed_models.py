@@ -46,28 +46,26 @@ def check_posed_model(
     window = Box.around(whole).joined(canvas.within(picture))
     if not faults.expect(whole.any(), "mask", f"BOP's instance {number} has an empty silhouette"):
         return
-    own, grid, step = cast(window)
-    hit, visible, scene_depth = np.isfinite(own), instance.mask[grid], depth[grid]
-    slack = reading.depth_step_m + 2e-4 * np.where(hit, own, 0)
+    model_depth, grid, step = cast(window)
+    hit, visible, scene_depth = np.isfinite(model_depth), instance.mask[grid], depth[grid]
+    slack = reading.depth_step_m + 2e-4 * np.where(hit, model_depth, 0)
     allowed = 2 + 0.002 * np.count_nonzero(hit)
     wrong = np.count_nonzero(hit != whole[grid])
     what = f"BOP's instance {number} ({path.stem})"
     if not faults.expect(wrong <= allowed, "pose", f"{what} posed there misses its mask by about {wrong * step**2} px"):
         return
-    gaps = np.abs(scene_depth - own)[visible & hit]
+    gaps = np.abs(scene_depth - model_depth)[visible & hit]
     if np.count_nonzero(gaps > slack[visible & hit]) > 2 + 0.01 * len(gaps):
         faults.add("pose", f"{what} posed there is {1000 * np.median(gaps):.3g} mm from the depth map")
-    unhidden = hit & ~visible & ((scene_depth == 0) | (scene_depth > own + slack))
+    unhidden = hit & ~visible & ((scene_depth == 0) | (scene_depth > model_depth + slack))
     faults.expect(np.count_nonzero(unhidden) <= allowed, "mask", f"{what} is marked hidden where nothing is before it")
 
     count, tolerance = np.count_nonzero(whole), 0.0
     if canvas.within(picture) != canvas:
-        own, _, step = cast(canvas)
-        hit = np.isfinite(own)
+        model_depth, _, step = cast(canvas)
+        hit = np.isfinite(model_depth)
         border = np.count_nonzero(np.diff(hit, axis=0)) + np.count_nonzero(np.diff(hit, axis=1))
-        count, tolerance = (
-            np.count_nonzero(hit) * step**2,
-            ((step - 1) * step * (border + 50) + 0.01 * info["px_count_all"] + 3),
-        )
+        count = np.count_nonzero(hit) * step**2
+        tolerance = (step - 1) * step * (border + 50) + 0.01 * info["px_count_all"] + 3
     detail = f"instance {number} has px_count_all {info['px_count_all']}, but its model gives about {count}"
     faults.expect(abs(count - info["px_count_all"]) <= tolerance, "scene_gt_info", detail)
