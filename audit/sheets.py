@@ -7,7 +7,6 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from ..io.discovery import OUTPUT_MARKER
 from ..io.encoding import encode_png
 from ..io.files import write_bytes
 from ..io.overlays import captioned, with_labels
@@ -53,8 +52,6 @@ def _pictures(inspector: Inspector, selection: Selection, folder: Path) -> Itera
         marks = inspector.marks(reading)
         if reading.picture is not None and selection.class_name in (None, *(mark.name for mark in marks)):
             drawn = with_labels(reading.picture, marks, selection.layers, reading.depth_m)
-            if not (folder / OUTPUT_MARKER).exists():
-                write_bytes(folder / OUTPUT_MARKER, b"")
             write_bytes(folder / f"{item.key:06d}.png", encode_png(drawn))
             tile = ImageOps.contain(Image.fromarray(drawn), (_TILE_WIDTH_PX, _TILE_WIDTH_PX), Image.Resampling.LANCZOS)
             yield captioned(tile, f"{label_of(inspector.dataset, item).replace('image ', '')} {item.procedure}")

@@ -6,7 +6,6 @@ images' labels are in many small ones, which the gallery loads as it shows them.
 
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,8 +15,8 @@ from xml.etree.ElementTree import Element
 from ..audit.advice import advice_for
 from ..audit.statistics import SIZE_EDGES_PX
 from ..audit.verdict import Verdict
-from ..core.errors import InputError
 from ..core.privacy import name_of
+from ..io.output_folders import new_folder
 from ..io.overlays import AXIS_COLOURS, COLOURS
 from ..recipe.schema import plain
 from ..recipe.text import dump_yaml
@@ -27,31 +26,15 @@ IMAGES_PER_SCRIPT = 100
 _SCRIPTS = ("elements", "overlays", "plots", "gallery", "report", "data")
 _VISIBILITY = {"": "Any", "0,24": "Under 25%", "25,49": "25 to 50%", "50,89": "50 to 90%", "90,100": "90% or more"}
 _LAYERS = {"boxes": "2D boxes", "masks": "Masks", "poses": "3D boxes and axes", "depth": "Depth"}
-_MARKER = ".partsynth-report"
 
 
 @contextmanager
 def report_folder(folder: Path) -> Iterator[Path]:
     """A folder to fill, which then takes the place of an earlier report, and of nothing else."""
-    if folder.exists() and not (folder / _MARKER).exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists and is not a PartSynth report. Name another folder with -o.")
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=".report-", dir=folder.parent)
-    except OSError as error:
-        raise InputError(f"Cannot write {folder}: {error.strerror}. Name another folder with -o.") from None
-    with scratch:
-        new = shutil.copytree(
-            Path(__file__).with_name("static"), Path(scratch.name, "new"), copy_function=shutil.copyfile
-        )
+    with new_folder(folder, replaces="report") as new:
+        shutil.copytree(Path(__file__).with_name("static"), new, copy_function=shutil.copyfile, dirs_exist_ok=True)
         new.chmod(0o755)
-        (new / _MARKER).touch()
         yield new
-        folder.mkdir(exist_ok=True)
-        for entry in new.iterdir():  # one by one: what the user has put beside them stays
-            if (folder / entry.name).is_dir():
-                (folder / entry.name).rename(Path(scratch.name, f"old {entry.name}"))
-            entry.replace(folder / entry.name)
 
 
 class Gallery:
