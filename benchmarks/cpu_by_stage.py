@@ -3,9 +3,6 @@
 import os
 import sys
 import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from in_process import print_measured
@@ -13,9 +10,11 @@ from in_process import print_measured
 from partsynth.batch.job import Job
 from partsynth.batch.worker.frames import make_frame
 from partsynth.batch.worker.scene_maker import exposure_gain
+from partsynth.batch.worker.stopwatch import Stopwatch
 from partsynth.io.datasets.scene_writer import SceneWriter
 from partsynth.physics.drop import Physics
 from partsynth.procedures.catalogue import plan_scene
+from partsynth.scene.environment import environment_of
 from partsynth.scene.quality import QUALITIES
 from partsynth.scene.renderer import Renderer
 
@@ -30,32 +29,23 @@ def cpu_s() -> float:
 
 
 def measure(job: Job, renderer: Renderer, physics: Physics, scratch: Path) -> dict[str, float]:
-    recipe, seconds = job.inputs.recipe, Counter[str]()
-
-    @contextmanager
-    def stage(name: str) -> Iterator[None]:
-        start = cpu_s()
-        yield
-        seconds.update({name: (cpu_s() - start) / recipe.images})
-
+    recipe, clock = job.inputs.recipe, Stopwatch(cpu_s)
     for task in job.tasks:
-        with stage("layout"):
-            scene = plan_scene(job.inputs, task, physics.drop)
+        with clock.stage("layout"):
+            scene = plan_scene(job.inputs, task, physics.drop, environment_of)
             renderer.show(scene.plan)
         writer = SceneWriter(scratch, recipe, job.inputs.library, task)
         for _ in task.image_ids:
-            with stage("labels"):
+            with clock.stage("labels"):
                 view = next(scene.views)
-            with stage("cycles"):
-                gain, join = (
-                    exposure_gain(renderer, view),
-                    renderer.picture(view.shot, QUALITIES[recipe.render.quality]),
-                )
-            with stage("sensor"):
+            with clock.stage("cycles"):
+                gain = exposure_gain(renderer, view)
+                join = renderer.picture(view.shot, QUALITIES[recipe.render.quality])
+            with clock.stage("sensor"):
                 frame = make_frame(recipe, task, scene.plan, view, join(), gain)
-            with stage("files"):
+            with clock.stage("files"):
                 writer.add(frame)
-    return dict(seconds)
+    return {name: seconds / recipe.images for name, seconds in clock.seconds.items()}
 
 
 if __name__ == "__main__":

@@ -22,18 +22,13 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             off_s = generate(recipe | {"occlusion": {"enabled": False}}, Path(folder, "off"))[0]
             for number, (low, high) in enumerate(BANDS):
-                seconds = generate(recipe | {"occlusion": {"visible": [low, high]}}, out := Path(folder, str(number)))[
-                    0
-                ]
-                notes = (
-                    note for path in out.glob("annotations/*") for note in json.loads(path.read_bytes())["annotations"]
-                )
-                shares = np.array([note["visib_fract"] for note in notes])
-                inside = np.mean((shares >= low) & (shares <= high))
-                print(
-                    row(f"`{procedure}`", f"{low} to {high}", len(shares), f"{inside:.0%}", f"{seconds / off_s:.2f}x"),
-                    flush=True,
-                )
+                out = Path(folder, str(number))
+                slowdown = generate(recipe | {"occlusion": {"visible": [low, high]}}, out)[0] / off_s
+                files = (json.loads(path.read_bytes()) for path in out.glob("annotations/*"))
+                visible = np.array([note["visib_fract"] for file in files for note in file["annotations"]])
+                inside = np.mean((visible >= low) & (visible <= high))
+                cells = f"`{procedure}`", f"{low} to {high}", len(visible), f"{inside:.0%}", f"{slowdown:.2f}x"
+                print(row(*cells), flush=True)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from partsynth.core.geometry.transforms import Array
 from partsynth.physics.drop import Physics
 from partsynth.procedures.catalogue import plan_scene
 from partsynth.recipe.realism import SensorSettings
+from partsynth.scene.environment import environment_of
 from partsynth.scene.quality import QUALITIES, Pass, Quality
 from partsynth.scene.renderer import Renderer
 from partsynth.sensor.develop import develop, exposed
@@ -36,7 +37,7 @@ def measure(
     scores = defaultdict(list)
     kept.mkdir(parents=True, exist_ok=True)
     for task in job.tasks:
-        scene = plan_scene(job.inputs, task, physics.drop)
+        scene = plan_scene(job.inputs, task, physics.drop, environment_of)
         renderer.show(scene.plan)
         for view in islice(scene.views, views):
             gain, on_targets, pictures = exposure_gain(renderer, view), view.labels.class_map > 0, {}
@@ -51,7 +52,7 @@ def measure(
             reference = pictures.pop("reference")
             for name, picture in pictures.items():
                 scores[name].append((psnr(picture, reference), psnr(picture[on_targets], reference[on_targets])))
-    return {name: np.mean(own, axis=0).tolist() for name, own in scores.items()}
+    return {name: np.mean(pairs, axis=0).tolist() for name, pairs in scores.items()}
 
 
 def main() -> None:

@@ -58,7 +58,7 @@ def build_library(
 
 
 def part_frame_mesh(component: Component) -> Mesh:
-    """A part's mesh, or all of a sub-assembly's parts as one mesh in its own frame."""
+    """A part's mesh, or all of a sub-assembly's parts as one mesh in its part frame."""
     return component.product.mesh or join([mesh.transformed(matrix) for mesh, matrix in component.meshes()])
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.distance import cdist
 
-from .geometry.mesh import Mesh, area_vectors
+from .geometry.mesh import Mesh, area_vectors, is_closed
 from .geometry.transforms import Array, even_directions, pose, unit
 from .source import BopModel
 
@@ -19,7 +19,7 @@ _HALF_SPHERE = np.split(even_directions(200)[:100], 5)
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A mesh in its model frame: the drafting frame, shifted to the centre of the bounding box."""
+    """A mesh in its model frame: the part frame, shifted to the centre of the bounding box."""
 
     name: str
     mesh: Mesh
@@ -49,7 +49,7 @@ class Part:
 
     @property
     def bop_from_model(self) -> Array:
-        """BOP's model is the centred one, unless it came from a BOP source with a frame of its own."""
+        """BOP's model is the centred one, unless it came from a BOP source with another frame."""
         return pose(translation=self.centre_in_part_m) if self.bop else np.eye(4)
 
     @cached_property
@@ -79,7 +79,7 @@ class Part:
 
     @cached_property
     def tight_box(self) -> tuple[Array, Array]:
-        """Model-from-box pose and half extents of a close box, whichever way the part was drafted."""
+        """Model-from-box pose and half extents of a close box, whichever way the part was drawn."""
         points, faces = self.hull
         areas = area_vectors(points[faces])
         largest = np.argsort(-np.linalg.norm(areas, axis=1), kind="stable")[:8]
@@ -109,8 +109,7 @@ class Part:
         areas = area_vectors(triangles)
         weights = np.linalg.norm(areas, axis=1)
         volumes = np.sum(areas * triangles[:, 0], axis=1) / 3
-        closed = np.linalg.norm(areas.sum(axis=0)) < 1e-4 * weights.sum()
-        if closed and volumes.sum() > 1e-5 * weights.sum() * self.size_m:
+        if is_closed(areas) and volumes.sum() > 1e-5 * weights.sum() * self.size_m:
             return volumes @ triangles.sum(axis=1) / 4 / volumes.sum()
         return weights @ triangles.mean(axis=1) / weights.sum()
 

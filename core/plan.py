@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .colour import Rgb
 from .geometry.box import Box
@@ -13,6 +13,7 @@ from .parts import Placed
 
 LampKind = Literal["sun", "point", "plane", "strip", "ring"]
 Style = Literal["plain", "worked", "printed"]
+State = Literal["shown", "hidden", "occluder"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class EnvironmentFile:
 
 @dataclass(frozen=True)
 class Assets:
-    """The user's own backdrops. Built-in ones stand in for textures or HDRIs that are not given."""
+    """The user's backdrops. Built-in ones stand in for textures or HDRIs that are not given."""
 
     textures: tuple[AssetFile, ...] = ()
     hdris: tuple[AssetFile, ...] = ()
@@ -48,35 +49,56 @@ class Assets:
 class Material:
     """`grain` weighs three patterns: fine grit, streaks and crystals. They repeat every `tile_m`, from `offset`.
 
-    A `printed` finish is a gaudy picture instead, whose hues are turned by the red of `colour`.
+    A `printed` one is a gaudy picture instead, whose hues are turned by the red of `colour`.
     """
 
     colour: Rgb
     roughness: float
     specular: float
     metalness: float
-    own_colours: bool
+    source_colours: bool
     grain: Rgb = (0, 0, 0)
-    stain: Rgb = (0, 0, 0)
-    stained_share: float = 0.0
-    wear: float = 0.0
     edge_m: float = 0.0
     tile_m: float = 1.0
     offset: Rgb = (0, 0, 0)
     printed: bool = False
 
-    @property
-    def style(self) -> Style:
-        if self.printed:
-            return "printed"
-        return "worked" if any((*self.grain, self.stained_share, self.wear, self.edge_m)) else "plain"
+
+PLAIN = Material((0.4, 0.4, 0.4), 0.5, 0.5, 0.0, source_colours=False)
+
+
+class Marks(NamedTuple):
+    """What has happened to one instance's surface."""
+
+    stain: Rgb = (0, 0, 0)
+    stained_fraction: float = 0.0
+    wear: float = 0.0
+
+
+UNMARKED = Marks()
+
+
+def style_of(material: Material, marks: Marks) -> Style:
+    if material.printed:
+        return "printed"
+    return "worked" if any((*material.grain, material.edge_m, marks.stained_fraction, marks.wear)) else "plain"
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """A `hidden` one keeps its id, but no ray meets it. An `occluder` was added to cover a target."""
+
+    body: Placed
+    state: State = "shown"
+    material: Material = PLAIN
+    marks: Marks = UNMARKED
 
 
 @dataclass(frozen=True, eq=False)
 class Lamp:
     """`strength` is the light that reaches `aim_m`, as a multiple of what the surroundings give.
 
-    A ring lamp moves with the camera: its lengths are in the camera's axes, as shares of the subject's distance.
+    A ring lamp moves with the camera: its lengths are in the camera's axes, as fractions of the subject's distance.
     """
 
     kind: LampKind
@@ -147,10 +169,9 @@ Backdrop = Room | Panorama | Photo | Environment
 
 @dataclass(frozen=True)
 class ScenePlan:
-    """An instance's id in the labels is its position in `bodies`, counted from 1."""
+    """An instance's id in the labels is its position in `instances`, counted from 1."""
 
-    bodies: tuple[Placed, ...]
-    materials: tuple[Material, ...]
+    instances: tuple[Instance, ...]
     lamps: tuple[Lamp, ...]
     backdrop: Backdrop
     catches_shadows: bool = False
@@ -158,10 +179,10 @@ class ScenePlan:
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """What one picture shows: the plan's bodies but the `hidden` ones, and after them the `occluders`.
+    """The camera of one render.
 
     `camera` is a pinhole, and no body reaches outside its `extent`. `depth_range_m` holds all that it sees.
-    `crop` chooses the piece of a photograph: three shares, for its size and its place.
+    `crop` chooses the piece of a photograph: three fractions, for its size and its place.
     """
 
     camera: Camera
@@ -171,7 +192,4 @@ class Shot:
     focus_m: float
     seed: int = 0
     defocus_px: float = 0.0
-    hidden: frozenset[int] = frozenset()
-    occluders: tuple[Placed, ...] = ()
-    occluder_materials: tuple[Material, ...] = ()
     crop: tuple[float, ...] = (0.0, 0.5, 0.5)

@@ -8,8 +8,8 @@ import numpy as np
 Random = np.random.Generator
 
 
-def stream(seed: int, scene: int, name: str, view: int = 0) -> Random:
-    key = (scene, zlib.crc32(name.encode()), view)
+def stream(seed: int, scene: int, name: str, number: int = 0) -> Random:
+    key = (scene, zlib.crc32(name.encode()), number)
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
@@ -23,8 +23,8 @@ def leaning_low(rng: Random, span: tuple[float, float]) -> float:
 
 
 def by_weight(rng: Random, weights: Mapping[str, float]) -> str:
-    shares = np.array(list(weights.values()))
-    return list(weights)[rng.choice(len(shares), p=shares / shares.sum())]
+    fractions = np.array(list(weights.values()))
+    return list(weights)[rng.choice(len(fractions), p=fractions / fractions.sum())]
 
 
 def count_between(rng: Random, span: tuple[int, int]) -> int:

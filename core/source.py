@@ -23,7 +23,7 @@ class BopModel:
 
 @dataclass(frozen=True, eq=False)
 class Product:
-    """A part or sub-assembly as drafted once; every use of it shares this object. Only a part has a mesh."""
+    """A part or sub-assembly as drawn once; every use of it shares this object. Only a part has a mesh."""
 
     name: str
     mesh: Mesh | None = None
@@ -54,7 +54,7 @@ class Component:
 
     @property
     def extents_m(self) -> Array:
-        """Of its bounding box, in its own frame."""
+        """Of its bounding box, in its part frame."""
         ends = [np.zeros(3)] * (not self.has_surface)
         for mesh, matrix in self.meshes():
             points = apply(matrix, mesh.vertices_m)
@@ -62,7 +62,7 @@ class Component:
         return np.ptp(ends, axis=0)
 
     def meshes(self) -> Iterator[tuple[Mesh, Array]]:
-        """Its own mesh or those of all its parts, each with the matrix into its own frame."""
+        """Its mesh or those of all its parts, each with the matrix into its part frame."""
         if self.product.mesh:
             yield self.product.mesh, np.eye(4)
         elif self.children:

@@ -28,9 +28,9 @@ class Bodies:
         corners = self.corners_m @ camera_from_world[:3, :3].T + camera_from_world[:3, 3]
         start, end = corners[:, UNIT_BOX_EDGES[:, 0]], corners[:, UNIT_BOX_EDGES[:, 1]]
         crosses = (start[..., 2] > _NEAR_M) != (end[..., 2] > _NEAR_M)
-        share = (_NEAR_M - start[..., 2]) / np.where(crosses, end[..., 2] - start[..., 2], 1)
+        fraction = (_NEAR_M - start[..., 2]) / np.where(crosses, end[..., 2] - start[..., 2], 1)
         # A box that reaches behind the camera is cut where its edges cross the camera's plane.
-        points = np.concatenate([corners, start + share[..., None] * (end - start)], axis=1)
+        points = np.concatenate([corners, start + fraction[..., None] * (end - start)], axis=1)
         valid = np.concatenate([corners[..., 2] > _NEAR_M, crosses], axis=1)[..., None]
         points[..., 2] = np.maximum(points[..., 2], _NEAR_M)
         pixels = camera.project(points)

@@ -27,9 +27,12 @@ def keypoints_of(
         points = apply(pose_of(target), _model_points(target.part, given_mm))
         in_front = points[:, 2] > 1e-9
         points[~in_front] = (0, 0, 1)
-        inside = in_front & labels.camera.shows(labels.camera.pinhole.project(points))
-        reached = first_obstacle(bodies, shown, world_from_camera[:3, 3], points @ world_from_camera[:3, :3].T)
-        seen = (1 - reached) * np.linalg.norm(points, axis=1) <= _DEPTH_TOLERANCE * target.part.size_m
+        pixels = labels.camera.pinhole.project(points)
+        inside = in_front & labels.camera.shows(pixels)
+        origins, _ = labels.camera.pinhole.rays(pixels[:, 0], pixels[:, 1], labels.camera_from_world)
+        lines = apply(world_from_camera, points) - origins
+        reached = first_obstacle(bodies, shown, origins, lines)
+        seen = (1 - reached) * np.linalg.norm(lines, axis=1) <= _DEPTH_TOLERANCE * target.part.size_m
         rows = np.column_stack([labels.camera.project(points), np.where(seen, VISIBLE, HIDDEN)])
         found[target.instance_id] = np.where(inside[:, None], rows, OUTSIDE)
     return found

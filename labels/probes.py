@@ -34,11 +34,11 @@ class Probes:
             if (shown := camera.shows(pixels)).any():
                 rays[index] = pixels, depths, shown, px_each
         self.targets = list(rays)
-        self.counts = np.array([len(own[1]) for own in rays.values()], int)
-        self.px_each = np.array([own[3] for own in rays.values()], float)
+        self.counts = np.array([len(depths) for _, depths, _, _ in rays.values()], int)
+        self.px_each = np.array([px_each for *_, px_each in rays.values()], float)
         self.owner = np.repeat(np.arange(len(rays)), self.counts)
         self.pixels, self.depths_m, self.shown = (
-            np.concatenate([empty, *(own[column] for own in rays.values())])
+            np.concatenate([empty, *(entry[column] for entry in rays.values())])
             for column, empty in enumerate((np.empty((0, 2), int), np.empty(0), np.empty(0, bool)))
         )
         self._blocks = np.where(self.shown, 0, 1)
@@ -55,14 +55,14 @@ class Probes:
         return self._blocks == 0
 
     @cached_property
-    def shares(self) -> Array:
-        return self.share_of(self.clear)
+    def fractions(self) -> Array:
+        return self.fraction_of(self.clear)
 
     @cached_property
-    def shares_in_frame(self) -> Array:
-        return self.share_of(self.shown)
+    def fractions_in_frame(self) -> Array:
+        return self.fraction_of(self.shown)
 
-    def share_of(self, rays: Array) -> Array:
+    def fraction_of(self, rays: Array) -> Array:
         return np.bincount(self.owner[rays], minlength=len(self.targets)) / self.counts
 
     def add(self, index: int, body: Placed) -> None:
@@ -71,7 +71,7 @@ class Probes:
 
     def remove(self, index: int) -> None:
         self._blocks[self._stopped.pop(index, [])] -= 1
-        vars(self).pop("shares", None)
+        vars(self).pop("fractions", None)
 
     def worst_blocker(self, position: int, spared: Collection[int]) -> int | None:
         """The body that covers most of a target, if any does."""
@@ -91,7 +91,7 @@ class Probes:
             depths = depth_along(body.part.mesh, self.camera, pose, columns[rays], rows[rays])
             self._stopped[index] = rays[depths < self.depths_m[rays]]
             self._blocks[self._stopped[index]] += 1
-            vars(self).pop("shares", None)
+            vars(self).pop("fractions", None)
 
     def _on_silhouette(self, body: Placed, box: Box) -> tuple[Array, Array, float]:
         """A golden-ratio lattice, which no bar or hole of a part lines up with; every pixel, if there are few."""

@@ -9,7 +9,7 @@ from ..core.geometry.transforms import Array, apply, even_directions, inverse, u
 from .bodies import Bodies
 
 
-def visible_shares(bodies: Bodies, subject: int, eyes_m: Array) -> Array:
+def visible_fractions(bodies: Bodies, subject: int, eyes_m: Array) -> Array:
     """For each eye, an estimate of how much of one body the others leave visible."""
     body = bodies.placed[subject]
     points, normals = body.part.surface_samples
@@ -29,10 +29,10 @@ def visible_shares(bodies: Bodies, subject: int, eyes_m: Array) -> Array:
     return np.sum(weights * clear, axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
 
 
-def first_obstacle(bodies: Bodies, among: Sequence[int], origin_m: Array, directions: Array) -> Array:
+def first_obstacle(bodies: Bodies, among: Sequence[int], origins_m: Array, directions: Array) -> Array:
     """How many times its direction each ray travels until it meets the backdrop or one of these bodies."""
-    found = [_cast(bodies, index, origin_m, directions) for index in among]
-    found += [distances(mesh, origin_m, directions) for mesh in bodies.backdrop]
+    found = [_cast(bodies, index, origins_m, directions) for index in among]
+    found += [distances(mesh, origins_m, directions) for mesh in bodies.backdrop]
     return np.min(found, axis=0) if found else np.full(len(directions), np.inf)
 
 

@@ -1,7 +1,8 @@
 """A view's labels, from one ray through each pixel's centre."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..core.geometry.box import Box
 from ..core.geometry.camera import Camera
 from ..core.geometry.mesh import Mesh
 from ..core.geometry.rays import distances, hit_normals
-from ..core.geometry.transforms import Array, apply, inverse, unit
+from ..core.geometry.transforms import Array, apply, unit
 from ..core.parts import Part
 from ..recipe.settings import SliverSettings
 from .bodies import Bodies
@@ -40,19 +41,19 @@ def trace(
         if not window.area:
             continue
         if part.is_target:
-            own = _depth_in(window, part.mesh, camera, camera_from_model)
-            if (silhouette := np.isfinite(own)).any():
+            body_depth = _depth_in(window, part.mesh, camera, camera_from_model)
+            if (silhouette := np.isfinite(body_depth)).any():
                 box, count = _on_canvas(part.mesh, camera, camera_from_model, reach, silhouette)
                 targets.append(
                     Target(index + 1, part, camera_from_model, window, silhouette, silhouette, box, count, sliver=False)
                 )
         else:  # only where nothing nearer than its box has been found
-            own = np.full((window.height, window.width), np.inf, np.float32)
+            body_depth = np.full((window.height, window.width), np.inf, np.float32)
             rows, columns = np.nonzero(depth[window.slices] > nearest[index])
             pixels = columns + window.left, rows + window.top
-            own[rows, columns] = depth_along(part.mesh, camera, camera_from_model, *pixels)
-        in_front = own < depth[window.slices]
-        np.copyto(depth[window.slices], own, where=in_front)
+            body_depth[rows, columns] = depth_along(part.mesh, camera, camera_from_model, *pixels)
+        in_front = body_depth < depth[window.slices]
+        np.copyto(depth[window.slices], body_depth, where=in_front)
         instance_map[window.slices][in_front] = index + 1
 
     depth[np.isinf(depth)] = 0
@@ -70,28 +71,20 @@ def surface_normals(bodies: Bodies, labels: Labels) -> Array:
     for number, mesh, world_from_model in surfaces:
         camera_from_model = labels.camera_from_world @ world_from_model
         rows, columns = np.nonzero(labels.instance_map == number)
-        origin, directions = _rays(labels.camera, camera_from_model, columns, rows)
-        own = distances(mesh, origin, directions) == labels.depth_m[rows, columns]
-        found = unit(hit_normals(mesh, origin, directions[own]))
-        found[np.sum(found * directions[own], axis=1) > 0] *= -1
-        normals[rows[own], columns[own]] = found @ camera_from_model[:3, :3].T
+        origins, directions = np.broadcast_arrays(*labels.camera.rays(columns, rows, camera_from_model))
+        hit = distances(mesh, origins, directions) == labels.depth_m[rows, columns]
+        found = unit(hit_normals(mesh, origins[hit], directions[hit]))
+        found[np.sum(found * directions[hit], axis=1) > 0] *= -1
+        normals[rows[hit], columns[hit]] = found @ camera_from_model[:3, :3].T
     return normals
 
 
 def depth_along(mesh: Mesh, camera: Camera, camera_from_model: Array, columns: Array, rows: Array) -> Array:
     """The mesh's depth at these pixels, infinite where it is not. Columns and rows broadcast."""
-    depth = distances(mesh, *_rays(camera, camera_from_model, columns, rows))
+    depth = distances(mesh, *camera.rays(columns, rows, camera_from_model))
     if camera.blind is not None:
         depth[camera.blind[rows, columns]] = np.inf
     return depth
-
-
-def _rays(camera: Camera, camera_from_model: Array, columns: Array, rows: Array) -> tuple[Array, Array]:
-    """Origin and directions in the model's frame. Each direction has z = 1 for the camera, so distance is depth."""
-    x, y = camera.slopes(columns, rows)
-    right, down, forward = camera_from_model[:3, :3]
-    across, along = (x[..., None] * right).astype(np.float32), (y[..., None] * down + forward).astype(np.float32)
-    return inverse(camera_from_model)[:3, 3], across + along
 
 
 def _depth_in(window: Box, mesh: Mesh, camera: Camera, camera_from_model: Array) -> Array:
@@ -108,15 +101,6 @@ def tightened(box: Box, part: Part, camera: Camera, camera_from_model: Array) ->
     return box.within(Box(*map(int, np.floor(pixels.min(axis=0))), *map(int, np.ceil(pixels.max(axis=0)) + 1)))
 
 
-def _margins(camera: Camera) -> Iterator[Box]:
-    """The canvas of 3W x 3H without the picture."""
-    width, height = camera.width, camera.height
-    yield Box(-width, -height, 2 * width, 0)
-    yield Box(-width, height, 2 * width, 2 * height)
-    yield Box(-width, 0, 0, height)
-    yield Box(width, 0, 2 * width, height)
-
-
 def canvas_of(camera: Camera) -> Box:
     return Box(-camera.width, -camera.height, 2 * camera.width, 2 * camera.height).joined(camera.covered)
 
@@ -125,14 +109,15 @@ def _on_canvas(mesh: Mesh, camera: Camera, camera_from_model: Array, reach: Box,
     """The box and the pixels of a silhouette, with what the frame cuts off."""
     window = camera.window_for(reach)
     box, count = Box.around(silhouette, window.left, window.top), int(np.count_nonzero(silhouette))
-    if camera.distorts:  # a lens is known only within its picture, so the share that is cut off is a pinhole's
+    if camera.distorts:  # a lens is known only within its picture, so the fraction that is cut off is a pinhole's
         whole = reach.within(canvas_of(camera))
         rows, columns = np.nonzero(np.isfinite(_depth_in(whole, mesh, camera.pinhole, camera_from_model)))
         pixels = np.column_stack([columns, rows]) + whole[:2]
         areas = camera.areas(pixels)
         return box, round(count * (areas.sum() or 1) / (areas[camera.shows(pixels)].sum() or areas.min(initial=1)))
-    for margin in _margins(camera):
-        if (outside := reach.within(margin)).area:
+    width, height = camera.width, camera.height
+    for across, down in product((-width, 0, width), (-height, 0, height)):  # the canvas's eight other tiles
+        if (across or down) and (outside := reach.within(camera.covered.shifted(across, down))).area:
             mask = np.isfinite(_depth_in(outside, mesh, camera, camera_from_model))
             box, count = box.joined(Box.around(mask, outside.left, outside.top)), count + int(np.count_nonzero(mask))
     return box, count

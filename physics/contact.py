@@ -12,7 +12,7 @@ from ..core.parts import Placed
 
 # Lengths are in units of the falling part's size.
 _CONTACT = 0.009
-_FLOOR_GAP = 0.0004  # a sheet without thickness must not lie in the floor's own plane
+_FLOOR_GAP = 0.0004  # a sheet without thickness must not lie in the floor's plane
 _SLIDE_STEP, _LONGEST_SLIDE = 0.03, 0.5
 _BVH_TREE: Any = bvhtree.BVHTree  # its published stubs are wrong
 
@@ -29,8 +29,8 @@ def if_supported(landed: Placed, others: Sequence[Placed]) -> Placed | None:
     lowered = landed.moved(pose(translation=(0, 0, -_CONTACT * size)))
     supports = [other for other in others if _intersect(lowered, other, hulls=True)]
     if not supports:
-        seated = landed.moved(pose(translation=(0, 0, _FLOOR_GAP * size - lowest)))
-        return seated if abs(lowest) < _CONTACT * size else None
+        on_floor = landed.moved(pose(translation=(0, 0, _FLOOR_GAP * size - lowest)))
+        return on_floor if abs(lowest) < _CONTACT * size else None
     if lowest > 0 and all(_intersect(lowered, other) and not _intersect(landed, other) for other in supports):
         return landed
     return None
@@ -66,7 +66,7 @@ def _radius_m(body: Placed) -> float:
 def _intersect(one: Placed, other: Placed, hulls: bool = False) -> bool:
     def shape(body: Placed) -> tuple[Array, Array]:
         vertices, faces = body.part.hull if hulls else (body.part.mesh.vertices_m, body.part.mesh.faces)
-        # In the part's own units, for which BVHTree's fixed tolerances are made.
+        # In units of the part's size, for which BVHTree's fixed tolerances are made.
         return (apply(body.world_from_model, vertices) - one.centre_m) / one.part.size_m, faces
 
     def tree(vertices: Array, faces: Array, within: Array) -> Any:

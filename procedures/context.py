@@ -21,11 +21,11 @@ LoadEnvironment = Callable[[EnvironmentFile], Environment]
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A target that a view may be framed on. If only some directions show it, `outlooks` lists them."""
+    """A target that a view may be framed on. If only some directions show it, `directions` lists them."""
 
     body: int
-    outlooks: Array | None = None
-    best_share: float = 1.0
+    directions: Array | None = None
+    best_fraction: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Inputs:
     library: Library
     assets: Assets
     exposed: tuple[Subject, ...]
-    own_procedures: tuple["Procedure", ...] = ()
+    custom_procedures: tuple["Procedure", ...] = ()
     clutter_parts: tuple[Part, ...] = ()
 
 
@@ -44,13 +44,12 @@ class Inputs:
 class Context:
     inputs: Inputs
     scene: int
-    procedure: str
+    procedure: "Procedure"
     drop: Drop
-    load_environment: LoadEnvironment | None = None
+    load_environment: LoadEnvironment
 
     @property
     def environment(self) -> Environment:
-        assert self.load_environment
         return self.load_environment(self.inputs.assets.environments[0])
 
     @property
@@ -59,10 +58,13 @@ class Context:
 
     @property
     def slivers(self) -> SliverSettings:
-        return self.recipe.slivers.for_procedure(self.procedure)
+        return self.recipe.slivers.for_procedure(self.procedure.name)
 
-    def stream(self, name: str, view: int = 0) -> Random:
-        return stream(self.recipe.seed, self.scene, name, view)
+    def stream(self, name: str, number: int = 0) -> Random:
+        return stream(self.recipe.seed, self.scene, name, number)
+
+    def catches_shadows(self, layout: "Layout") -> bool:
+        return self.recipe.light.catch_shadows and layout.resting and self.procedure.backdrop in ("hdris", "photos")
 
     def class_order(self) -> list[int]:
         """The classes, turned from scene to scene so that each is as often at the front."""
@@ -74,7 +76,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Zone:
+class ClusterExtent:
     """Parts of about `part_size_m` lie within `reach_m` of the origin."""
 
     part_size_m: float
@@ -83,11 +85,11 @@ class Zone:
 
 @dataclass(frozen=True)
 class Layout:
-    """Zones run from the smallest parts outwards. Bodies neither `floating` nor `resting` are held in place."""
+    """Extents run from the smallest parts outwards. Bodies neither `floating` nor `resting` are held in place."""
 
     bodies: tuple[Placed, ...]
     subjects: tuple[Subject, ...]
-    zones: tuple[Zone, ...]
+    extents: tuple[ClusterExtent, ...]
     floating: bool = False
     resting: bool = False
     ground: Ground | None = None
@@ -95,17 +97,13 @@ class Layout:
 
     @classmethod
     def around(cls, bodies: Sequence[Placed]) -> "Layout":
-        """One zone, in which every target can be a subject."""
+        """One cluster, in which every target can be a subject."""
         subjects = tuple(Subject(index) for index, body in enumerate(bodies) if body.part.is_target)
         size_m = float(np.median([bodies[subject.body].part.size_m for subject in subjects]))
-        return cls(tuple(bodies), subjects, (Zone(size_m, reach_of(bodies)),))
+        return cls(tuple(bodies), subjects, (ClusterExtent(size_m, reach_of(bodies)),))
 
-    @property
-    def subjects_by_class(self) -> Mapping[int, list[Subject]]:
-        by_class: dict[int, list[Subject]] = {}
-        for subject in self.subjects:
-            by_class.setdefault(self.bodies[subject.body].part.category_id, []).append(subject)
-        return by_class
+    def subjects_of(self, category_id: int) -> list[Subject]:
+        return [subject for subject in self.subjects if self.bodies[subject.body].part.category_id == category_id]
 
 
 def reach_of(bodies: Sequence[Placed]) -> float:
@@ -122,3 +120,7 @@ class Procedure:
     elevation_deg: Range
     one_material_per_part: bool = False
     fingerprint: str = ""
+
+    @property
+    def in_room(self) -> bool:
+        return self.backdrop == "textures"

@@ -48,7 +48,7 @@ class Scene:
         return None
 
 
-class OwnArrangement:
+class CustomArrangement:
     def __init__(self, function: Callable[[Scene], None]) -> None:
         self.function = function
 

@@ -1,1 +1,1 @@
-"""Plans as Blender objects: physics and Cycles. Draws no random numbers."""
+"""Plans as Blender objects, and their pictures from Cycles. Draws no random numbers."""

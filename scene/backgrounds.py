@@ -16,7 +16,7 @@ _SMALLEST_CROP = 0.55
 def panorama_background(pixels: Array, rotation_rad: tuple[float, float, float], shot: Shot) -> Array:
     camera, (height, width, _) = shot.camera, pixels.shape
     turn = (Rotation.from_euler("xyz", rotation_rad).as_matrix() @ shot.camera_from_world[:3, :3].T).astype(np.float32)
-    across, down = (own.astype(np.float32) for own in camera.slopes(np.arange(camera.width), np.arange(camera.height)))
+    across, down = (s.astype(np.float32) for s in camera.slopes(np.arange(camera.width), np.arange(camera.height)))
     x, y, z = (row[0] * across + (row[1] * down + row[2])[:, None] for row in turn)
     columns = np.arctan2(y, x) * np.float32(-width / (2 * np.pi)) + np.float32(width / 2 - 0.5)
     rows = np.clip(np.arctan2(np.sqrt(x * x + y * y), z) * np.float32(height / np.pi) - 0.5, 0, height - 1.001)
@@ -55,9 +55,9 @@ def _mean_light(photo: Array) -> np.float32:
     return np.float32(max(luminance(_LINEAR[photo[::8, ::8]]).mean(), 1e-3))
 
 
-def _between(one: Array, other: Array, share: Array) -> Array:
+def _between(one: Array, other: Array, fraction: Array) -> Array:
     other -= one
-    other *= share[..., None]
+    other *= fraction[..., None]
     other += one
     return other
 

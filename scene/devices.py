@@ -49,13 +49,13 @@ def choose_denoiser(kind: str, oidn_built: bool, oidn_on_gpu: bool, optix_on_gpu
     return "OPENIMAGEDENOISE" if oidn_built else "", False
 
 
-def gpus_for_seat[Gpu](gpus: Sequence[Gpu], seat: int, seats: int) -> Sequence[Gpu]:
+def gpus_for_seat[Gpu](gpus: Sequence[Gpu], worker: int, workers: int) -> Sequence[Gpu]:
     """Workers take the GPUs in turn. With fewer workers than GPUs, each takes several, so that none is idle."""
-    return gpus[seat % len(gpus) :: seats]
+    return gpus[worker % len(gpus) :: workers]
 
 
-def activate_device(requested: str, seat: int = 0, seats: int = 1) -> Device:
-    """For worker number `seat` of `seats`. Changes this process's preferences, so it belongs in a worker."""
+def activate_device(requested: str, worker: int = 0, workers: int = 1) -> Device:
+    """For one `worker` of so many. Changes this process's preferences, so it belongs in a worker."""
     preferences: Any = bpy.context.preferences.addons["cycles"].preferences
     built = {identifier.lower() for identifier, *_ in preferences.get_device_types(bpy.context)}
 
@@ -69,10 +69,10 @@ def activate_device(requested: str, seat: int = 0, seats: int = 1) -> Device:
         names = [name for name, type_name, *_ in _cycles.available_devices("NONE") if type_name == "CPU"]
     else:
         preferences.compute_device_type = kind.upper()
-        own = {entry.id: entry.name for entry in gpus_for_seat(gpus_of(kind), seat, seats)}
-        names = list(own.values())
+        chosen = {entry.id: entry.name for entry in gpus_for_seat(gpus_of(kind), worker, workers)}
+        names = list(chosen.values())
         for entry in preferences.devices:
-            entry.use = entry.type == kind.upper() and entry.id in own
+            entry.use = entry.type == kind.upper() and entry.id in chosen
         if not preferences.has_active_device():
             raise InputError(f"render.device: Cycles lists a {kind} device but cannot use it. Update its driver.")
     on_gpu = preferences.has_oidn_gpu_devices(), preferences.has_optixdenoiser_gpu_devices()

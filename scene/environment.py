@@ -1,4 +1,4 @@
-"""A user's own Blender scene, as a backdrop. The very triangles that labels are cast on are rendered."""
+"""A user's Blender scene, as a backdrop. The very triangles that labels are cast on are rendered."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -14,8 +14,8 @@ from ..core.geometry.rays import distances
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, apply, pose, unit
 from ..core.parts import Part, Placed
 from ..core.plan import Environment, EnvironmentFile, Ground
+from .blend_files import appending
 from .meshes import triangles_of
-from .submeshes import appending
 
 _PROBES = 16
 
@@ -50,9 +50,9 @@ def loaded_environment(file: EnvironmentFile) -> LoadedEnvironment:
 
     mesh = _joined([(data, matrix) for data, matrix in copies if isinstance(data, bpy.types.Mesh)])
     origin, axes, reach = _region(file, mesh, apply(world_from_region, corners), world_from_region[:2, 0])
-    environment_from_world, collection = pose(translation=-origin), bpy.data.collections.new("PartSynth site")
+    environment_from_world, collection = pose(translation=-origin), bpy.data.collections.new("PartSynth environment")
     for data, matrix in copies:
-        instance: Any = bpy.data.objects.new("Site", data)
+        instance: Any = bpy.data.objects.new("Environment", data)
         instance.matrix_world = Matrix((environment_from_world @ matrix).tolist())
         instance.visible_camera = instance.type == "MESH"  # a lamp is in no label, so it must be in no picture
         collection.objects.link(instance)

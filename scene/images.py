@@ -13,6 +13,7 @@ from ..core.errors import InputError, PartSynthError
 from ..core.geometry.transforms import Array
 from ..core.plan import AssetFile, Assets
 from ..io.assets.library import FLOAT_SUFFIXES, HDRI_WIDTH_PX, TEXTURE_SIDE_PX, read_bytes, read_texture
+from .environment import loaded_environment
 
 _HAZE = 0.03  # of the mean light: lifts a night or studio HDRI, in which whole views would be black
 
@@ -72,11 +73,8 @@ def check_assets(assets: Assets) -> None:
         texture_pixels(texture)
     for hdri in assets.hdris:
         hdri_pixels(hdri)
-    if assets.environments:
-        from .environment import loaded_environment  # it needs this module
-
-        for environment in assets.environments:
-            loaded_environment(environment)
+    for environment in assets.environments:
+        loaded_environment(environment)
 
 
 def _float_asset(asset: AssetFile, widest_px: int) -> Array:
@@ -95,5 +93,5 @@ def _shipped_hdri(name: str) -> AssetFile:
     folder = bpy.utils.system_resource("DATAFILES", path="studiolights/world")  # type: ignore[attr-defined]
     path = Path(folder, f"{name}.exr")
     if not path.is_file():
-        raise PartSynthError(f"This Blender lacks its HDRI {path.name}. Set assets.hdris to a folder of your own.")
+        raise PartSynthError(f"This Blender lacks its HDRI {path.name}. Set assets.hdris to a folder of HDRIs.")
     return AssetFile(path)

@@ -10,7 +10,7 @@ from ..core.geometry.shading import softened_edges
 from ..core.geometry.transforms import Array
 from ..core.memo import while_alive
 
-COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE = "own_colour", "edge_distances", "rounded_normal"
+COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE = "source_colour", "edge_distances", "rounded_normal"
 
 
 def vertices_of(data: Any) -> Array:

@@ -14,10 +14,10 @@ from ..core.geometry.box import Box
 from ..core.geometry.transforms import Array
 from ..core.plan import Photo, ScenePlan, Shot
 from ..sensor.exposure import thumbnail_size
+from .blender_scene import BlenderScene
 from .devices import Device
 from .images import read_float_image
 from .quality import METERING, QUALITIES, Pass, Quality, apply_pass, configure_cycles
-from .stage import Stage
 
 _SCENES_BETWEEN_RESETS = 50  # Cycles' persistent data grows slowly unless it is dropped now and then
 _BORDER_MARGIN_PX = 6
@@ -26,7 +26,7 @@ _FEATHER_PX = 4
 
 class Renderer:
     def __init__(self, scene: Any, device: Device, scratch: Path) -> None:
-        self.stage, self._device = Stage(scene), device
+        self.blender, self._device = BlenderScene(scene), device
         self._file = scratch / "render.exr"  # in the background, Blender hands out pixels only through a file
         self._scenes_shown = 0
         configure_cycles(scene, device)
@@ -37,9 +37,9 @@ class Renderer:
         # What Cycles keeps, such as the order of its lamps, changes the noise of later scenes. Only the CPU's pixels
         # are promised to repeat, and a GPU takes long to start afresh.
         if self._device.kind == "cpu" or self._scenes_shown % _SCENES_BETWEEN_RESETS == 0:
-            self.stage.scene.render.use_persistent_data = False
-            self.stage.scene.render.use_persistent_data = True
-        self.stage.show(plan)
+            self.blender.scene.render.use_persistent_data = False
+            self.blender.scene.render.use_persistent_data = True
+        self.blender.show(plan)
         self._plan = plan
 
     def thumbnail(self, shot: Shot) -> Array:
@@ -49,15 +49,15 @@ class Renderer:
 
     def picture(self, shot: Shot, quality: Quality) -> Callable[[], Array]:
         """Renders, and returns the step that fills in the backdrop. That needs no bpy, and can overlap a render."""
-        if self.stage.background and quality.parts:
+        if self.blender.background and quality.parts:
             return self._over_background(shot, quality.parts)
         return self._whole(shot, quality.whole)
 
     def save(self, path: Path, shot: Shot, gain: float) -> None:
-        """The scene as a .blend of its own, which renders this view much as the dataset has it."""
-        scene = self.stage.scene
-        self.stage.look(shot)
-        self.stage.hide_from_viewport()
+        """The scene as a .blend, which renders this view much as the dataset has it."""
+        scene = self.blender.scene
+        self.blender.set_camera(shot)
+        self.blender.hide_from_viewport()
         apply_pass(scene, QUALITIES["high"].whole, self._device, shot.seed)
         scene.render.use_border = scene.render.film_transparent = False
         scene.view_settings.view_transform, scene.view_settings.exposure = "Khronos PBR Neutral", math.log2(gain)
@@ -70,13 +70,13 @@ class Renderer:
     def _whole(self, shot: Shot, settings: Pass) -> Callable[[], Array]:
         if isinstance(self._plan.backdrop, Photo):
             return self._over_background(shot, settings)
-        self.stage.look(shot)
+        self.blender.set_camera(shot)
         pixels = self._render(shot, settings)
         return lambda: pixels[..., :3]
 
     def _over_background(self, shot: Shot, settings: Pass) -> Callable[[], Array]:
-        self.stage.look(shot)
-        box, background = self._border(shot), self.stage.background
+        self.blender.set_camera(shot)
+        box, background = self._border(shot), self.blender.background
         assert background
         # Where Cycles can draw the backdrop behind the parts it does: the denoiser cannot clean an alpha channel.
         transparent = isinstance(self._plan.backdrop, Photo)
@@ -94,16 +94,16 @@ class Renderer:
 
     def _render(self, shot: Shot, settings: Pass, border: Box | None = None, transparent: bool = False) -> Array:
         """RGBA. With a border, only that part of the frame."""
-        render, camera = self.stage.scene.render, shot.camera
-        apply_pass(self.stage.scene, settings, self._device, shot.seed)
+        render, camera = self.blender.scene.render, shot.camera
+        apply_pass(self.blender.scene, settings, self._device, shot.seed)
         render.use_border = render.use_crop_to_border = border is not None
         render.film_transparent = transparent
-        if border:  # Blender rounds its shares down to pixels
+        if border:  # Blender rounds its fractions down to pixels
             render.border_min_x, render.border_max_x = (np.array(border[::2]) + 0.25) / camera.width
             render.border_max_y, render.border_min_y = (camera.height - np.array(border[1::2]) + 0.25) / camera.height
         self._file.unlink(missing_ok=True)
         try:
-            bpy.ops.render.render(write_still=True, scene=self.stage.scene.name)
+            bpy.ops.render.render(write_still=True, scene=self.blender.scene.name)
         except RuntimeError as error:
             raise PartSynthError(f"Cycles failed on {self._device}: {str(error).strip()}") from None
         pixels = read_float_image(self._file, channels=4) if self._file.exists() else None
@@ -113,7 +113,7 @@ class Renderer:
 
 
 def _feathered(pixels: Array, box: Box, picture: Box) -> Array:
-    """Fades out towards each side of the box that is not the picture's own."""
+    """Fades out towards each side of the box that is not the picture's edge."""
     for axis, (start, end) in enumerate(((1, 3), (0, 2))):
         lines = np.moveaxis(pixels, axis, 0)
         fade = ((np.arange(min(_FEATHER_PX, len(lines))) + 0.5) / _FEATHER_PX)[:, None, None]

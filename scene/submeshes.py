@@ -1,17 +1,14 @@
 """Blender data for what a part is drawn with: its bare mesh, one with its file's material, or one from a .blend."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..core.errors import InputError
 from ..core.geometry.mesh import UNCOLOURED, BlendMesh, MaterialMesh, Mesh
 from ..core.plan import Style
+from .blend_files import appending, data_blocks
 from .meshes import add_edges, add_uv, new_mesh
 from .shaders.parts import file_material
 
@@ -28,33 +25,12 @@ def submesh_data(content: BlendMesh | MaterialMesh | Mesh, style: Style, materia
         for name, texture in content.textures.items():
             add_uv(data, name, texture.uv[content.mesh.faces])
         return [data, material, *images]
-    # One without colours may be a piece of a part that wears its own look.
+    # One without colours may be a piece of a part that keeps its source's look.
     colours = np.full(content.vertices_m.shape, UNCOLOURED) if content.colours is None else content.colours
     data = new_mesh("Part", replace(content, colours=colours), material)
     if style == "worked":
         add_edges(data, content)
     return [data]
-
-
-def data_blocks(kinds: tuple[str, ...]) -> set[Any]:
-    return {block for kind in kinds for block in getattr(bpy.data, kind)}
-
-
-@contextmanager
-def appending(path: Path) -> Iterator[tuple[Any, Any]]:
-    """Gives what a .blend has and what is wanted of it, as Blender does, and then checks what came with that."""
-    before = data_blocks(("materials", "images"))
-    try:
-        loading: Any = bpy.data.libraries.load(str(path))  # type: ignore[func-returns-value]
-        with loading as lists:
-            yield lists
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
-    for block in data_blocks(("materials", "images")) - before:
-        if isinstance(block, bpy.types.Image) and not block.size[0]:
-            raise InputError(f"A material's texture cannot be read: {block.filepath or block.name}")
-        if isinstance(block, bpy.types.Material):
-            block.displacement_method = "BUMP"  # true displacement would move the surface off its labels
 
 
 def _appended(content: BlendMesh) -> list[Any]:

@@ -36,7 +36,7 @@ def develop(light: Array, settings: SensorSettings, rng: Random, noise: Random) 
     """Each flaw has a random stream of its own, so changing one changes no other. `noise` is for single pixels."""
     if not settings.enabled:
         return _bytes(light, contrast=0)
-    lens, colour, grain, tone, finish = rng.spawn(5)
+    lens, colour, grain, tone, output = rng.spawn(5)
     light = _blurred(light, settings, lens) * _vignette(light.shape, leaning_low(lens, settings.vignette))
     red, blue = 2 ** (settings.white_balance * colour.uniform(-1, 1, 2))
     light *= np.array([red, 1, blue], np.float32)
@@ -48,10 +48,10 @@ def develop(light: Array, settings: SensorSettings, rng: Random, noise: Random) 
         light += deviation * noise.standard_normal(light.shape, np.float32)
     picture = Image.fromarray(_bytes(light, tone.uniform(*settings.contrast))).convert("RGB")
     picture = ImageEnhance.Color(picture).enhance(tone.uniform(*settings.saturation))
-    if percent := round(100 * leaning_low(finish, settings.sharpen)):
+    if percent := round(100 * leaning_low(output, settings.sharpen)):
         picture = picture.filter(ImageFilter.UnsharpMask(1.2, percent, 0))
-    quality = int(finish.integers(*settings.jpeg_quality, endpoint=True))
-    if finish.random() < settings.jpeg_share:
+    quality = int(output.integers(*settings.jpeg_quality, endpoint=True))
+    if output.random() < settings.jpeg_share:
         picture.save(compressed := io.BytesIO(), "JPEG", quality=quality)
         picture = Image.open(compressed)
     return np.asarray(picture)

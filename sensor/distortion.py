@@ -1,4 +1,4 @@
-"""One oversized pinhole render gives two pictures: the lens's, and the pinhole's own."""
+"""One oversized pinhole render gives two pictures: the lens's, and the pinhole's."""
 
 import numpy as np
 from scipy import ndimage

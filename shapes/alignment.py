@@ -69,14 +69,14 @@ def _poles(one: Surface, other: Surface, tolerance: float) -> tuple[Array, Array
     if (axis := main_axis(one)) is not None:
         return one.axes[:, axis], np.stack([other.axes[:, axis], -other.axes[:, axis]])
     # As in a cube, no axis stands apart. But a farthest point must go to a farthest point.
-    own_radii, radii = (np.linalg.norm(surface.mesh.vertices_m, axis=1) for surface in (one, other))
+    one_radii, radii = (np.linalg.norm(surface.mesh.vertices_m, axis=1) for surface in (one, other))
     order = np.argsort(-radii, kind="stable")
     left = unit(other.mesh.vertices_m[order[radii[order] >= radii.max() - tolerance - 0.002]])
     images: list[Array] = []
     while len(left) and len(images) < _MOST_POLES:
         images.append(left[0])
         left = left[left @ left[0] < np.cos(0.1)]
-    return unit(one.mesh.vertices_m[own_radii.argmax()]), np.array(images)
+    return unit(one.mesh.vertices_m[one_radii.argmax()]), np.array(images)
 
 
 def _misfits(surface: Surface, points: Array, normals: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Products that are the same shape under another name, or in another drafting frame."""
+"""Products that are the same shape under another name, or in another part frame."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ def find_copies(source: Source, chosen: Sequence[Product], by_look: bool, among_
         first.setdefault(component.product, component)
     originals, copies, is_chosen = _Originals(by_look), {}, set(chosen)
     for product in dict.fromkeys(chosen):
-        if not product.bop and (copy := originals.match(first[product], keep=True)):  # a BOP model keeps its own id
+        if not product.bop and (copy := originals.match(first[product], keep=True)):  # a BOP model keeps its id
             copies[product] = copy
 
     def visit(components: Sequence[Component]) -> None:
@@ -80,8 +80,8 @@ class _Originals:
 
     def _area(self, component: Component) -> float:
         if (product := component.product) not in self._areas:
-            own = np.linalg.norm(area_vectors(product.mesh.triangles_m), axis=1).sum() if product.mesh else 0
-            self._areas[product] = float(own + sum(self._area(child) for child in component.children))
+            area = np.linalg.norm(area_vectors(product.mesh.triangles_m), axis=1).sum() if product.mesh else 0
+            self._areas[product] = float(area + sum(self._area(child) for child in component.children))
         return self._areas[product]
 
 

@@ -15,7 +15,7 @@ from ..core.parts import Library, Part, Placed
 from .alignment import alignments
 from .surface import Surface
 
-# Tolerances are shares of the part's size. Leaving a passive part out costs little, so that one is wide.
+# Tolerances are fractions of the part's size. Leaving a passive part out costs little, so that one is wide.
 _PASSIVE_TOLERANCE, _CLASS_TOLERANCE = (0.008, 0.02), (0.0003, 0.002)
 _PROPORTIONS_AGREE = 0.03
 _MOST_COMPARISONS = 3

@@ -34,7 +34,7 @@ def shape_likeness(one: Part, other: Part) -> float:
 
 
 def is_shaped_like_a_target(part: Part, targets: Sequence[Part], exactly: bool = False) -> bool:
-    """Scaled, it could become a target's unlabelled twin, as a small nut becomes a large one."""
+    """Scaled, it could become an unlabelled copy of a target, as a small nut becomes a large one."""
 
     def proportions(one: Part) -> Array:
         return np.log(sorted_extents_m(one) / one.size_m)
@@ -48,7 +48,7 @@ def is_shaped_like_a_target(part: Part, targets: Sequence[Part], exactly: bool =
 
 @while_alive
 def _reliefs(part: Part) -> Array:
-    """Depth maps from both ends of each axis of its close box, as shares of that box; 1 where nothing is hit."""
+    """Depth maps from both ends of each axis of its close box, as fractions of that box; 1 where nothing is hit."""
     model_from_box, half_extents = part.tight_box
     axes = model_from_box[:3, :3][:, np.argsort(-half_extents, kind="stable")] * sorted_extents_m(part) / 2
     stretched = np.block([[axes, model_from_box[:3, 3:]], [np.eye(4)[3:]]])

@@ -66,8 +66,8 @@ class Surface:
     def holds(self, points: Array, normals: Array, faceting: Array, tolerance: float) -> bool:
         """Whether every point is on this surface, allowing for how both meshes cut their curves."""
 
-        def allowed(own: Array, faces: Array) -> Array:
-            return tolerance + np.minimum(1.5 * (own + self.faceting[faces]), _MOST_FACETING)
+        def allowed(faceting: Array, faces: Array) -> Array:
+            return tolerance + np.minimum(1.5 * (faceting + self.faceting[faces]), _MOST_FACETING)
 
         offsets, faces = self.offsets(points, normals, np.inf)
         off = np.flatnonzero(~(np.abs(offsets) <= allowed(faceting, faces)))

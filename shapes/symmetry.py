@@ -54,7 +54,7 @@ def _of_the_shape(part: Part, tolerance: float) -> dict[str, Any]:
 
 
 def find_symmetries(mesh: Mesh, tolerance: float) -> Symmetries:
-    """`tolerance` is a share of the part's size."""
+    """`tolerance` is a fraction of the part's size."""
     surface = Surface(mesh)
 
     def is_symmetry(turn: Array) -> bool:

@@ -13,7 +13,7 @@ from partsynth.batch.job import prepare_job
 from partsynth.core.geometry.shading import shaded_mesh
 from partsynth.core.geometry.transforms import apply, pose
 from partsynth.core.parts import Part, Placed
-from partsynth.core.plan import Shot
+from partsynth.core.plan import PLAIN, Instance, Room, ScenePlan, Shot
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
 from partsynth.procedures.catalogue import plan_scene
@@ -39,6 +39,15 @@ def shot_of(bodies, camera, camera_from_world):
     labels = trace(Bodies(bodies), camera, camera_from_world, SliverSettings())
     depths = labels.depth_m[labels.depth_m > 0]
     return Shot(camera, camera_from_world, labels.extent, (depths.min(), depths.max()), float(depths.mean()))
+
+
+def plan_of(bodies, material=PLAIN, lamps=(), sky=1):
+    return ScenePlan(tuple(Instance(body, material=material) for body in bodies), lamps, Room((), (sky,) * 3))
+
+
+def bodies_of(scene):
+    """A planned scene's parts and clutter, without its occluders."""
+    return [instance.body for instance in scene.plan.instances if instance.state != "occluder"]
 
 
 def scenes(job, physics):

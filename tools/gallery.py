@@ -55,7 +55,7 @@ FLAWS: dict[str, dict[str, Any]] = {
 
 
 def groups() -> Any:
-    site = {"environment": {"file": "bench.blend"}, "procedures": "environment"}
+    bench = {"environment": {"file": "bench.blend"}, "procedures": "environment"}
     return {
         "materials": {name: {"materials": {"by_class": {"manhole-box": name}}} for name in FAMILIES}
         | {"colour #2b62b0": {}, "heavy wear and dirt": {"materials": {"wear": 0.95, "dirt": 0.45}}},
@@ -86,7 +86,7 @@ def groups() -> Any:
                 "camera": {"subject_size": 0.3},
             },
             "photo": SCENE | {"procedures": "photo", "assets": {"photos": "photos"}},
-            "environment": SCENE | site | {"camera": {"subject_size": 0.3, "elevation_deg": [25, 35]}},
+            "environment": SCENE | bench | {"camera": {"subject_size": 0.3, "elevation_deg": [25, 35]}},
             "half-built assembly": SCENE
             | {"procedures": "assembly", "parts": {"passive_left_out": 0.5}, "camera": {"subject_size": 0.35}},
         },

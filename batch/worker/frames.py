@@ -24,12 +24,11 @@ from ...shapes.symmetry import listed_symmetries
 
 def make_frame(recipe: Recipe, task: SceneTask, plan: ScenePlan, view: View, linear: Array, gain: float) -> Frame:
     number, camera, light = view.image_id - task.image_ids.start, view.labels.camera, exposed(linear, gain)
-    viewpoint = number // (1 + len(recipe.camera.rig))  # a rig's cameras share all flaws but their noise
-    materials = (*plan.materials, *view.shot.occluder_materials)
-    shine = np.array([0, *(own.metalness * np.clip(2.5 * (0.7 - own.roughness), 0, 1) for own in materials)])
+    materials = (instance.material for instance in plan.instances)
+    shine = np.array([0, *(one.metalness * np.clip(2.5 * (0.7 - one.roughness), 0, 1) for one in materials)])
 
     def frame(labels: Labels, picture: Array) -> Frame:
-        flaws = stream(recipe.seed, task.index, "sensor", viewpoint)
+        flaws = stream(recipe.seed, task.index, "sensor", view.time)  # a rig's cameras share all but their noise
         colours = develop(picture, recipe.sensor, flaws, stream(recipe.seed, task.index, "sensor noise", number))
         normals = depth_m = None
         if recipe.files.normals or recipe.depth_sensor.enabled:
@@ -44,9 +43,8 @@ def make_frame(recipe: Recipe, task: SceneTask, plan: ScenePlan, view: View, lin
         made = replace(made, undistorted=frame(view.undistorted, through_pinhole(light, camera)))
     if recipe.keypoints.enabled:
         given_mm = {recipe.class_ids[name]: np.array(points) for name, points in recipe.keypoints.points.items()}
-        made = replace(
-            made, keypoints=keypoints_of(view.bodies, view.labels, given_mm, partial(_keypoint_pose, recipe))
-        )
+        keypoints = keypoints_of(view.bodies, view.labels, given_mm, partial(_keypoint_pose, recipe))
+        made = replace(made, keypoints=keypoints)
     return made
 
 

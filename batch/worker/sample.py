@@ -1,4 +1,4 @@
-"""One scene of a dataset on its own: as a .blend to look around in, and as a labelled picture."""
+"""One scene of a dataset alone: as a .blend to look around in, and as a labelled picture."""
 
 from dataclasses import replace
 from itertools import islice
@@ -39,9 +39,8 @@ def make_sample(
     gain = exposure_gain(renderer, view)
     if picture:
         linear = renderer.picture(view.shot, QUALITIES[recipe.render.quality])()
-        write_overlay(
-            picture, make_frame(job.inputs.recipe, task, scene.plan, view, linear, gain), job.inputs.library.class_names
-        )
+        frame = make_frame(job.inputs.recipe, task, scene.plan, view, linear, gain)
+        write_overlay(picture, frame, job.inputs.library.class_names)
     renderer.save(blend, view.shot, gain)
     return {"name": name, "distance_m": view.shot.focus_m, "notes": job.notes}
 

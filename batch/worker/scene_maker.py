@@ -67,20 +67,19 @@ class SceneMaker:
         with ThreadPoolExecutor(max_workers=1) as helper:
             upcoming = helper.submit(next_view)
             written: list[Future[None]] = []
+            gains: dict[int, float] = {}
             for image_id in task.image_ids:
                 view = upcoming.result()
                 if image_id != task.image_ids[-1]:
                     upcoming = helper.submit(next_view)
-                if (
-                    task.image_ids.index(image_id) % (1 + len(recipe.camera.rig)) == 0
-                ):  # a rig's cameras share their exposure
+                if view.time not in gains:  # a rig's cameras share their exposure
                     with clock.stage("meter"):
-                        gain = exposure_gain(self._renderer, view)
+                        gains[view.time] = exposure_gain(self._renderer, view)
                 with clock.stage("render"):
                     linear = self._renderer.picture(view.shot, QUALITIES[recipe.render.quality])
                 if written:
                     written.pop().result()
-                written.append(helper.submit(finish_image, view, linear, gain))
+                written.append(helper.submit(finish_image, view, linear, gains[view.time]))
             written.pop().result()
         writer.finish()
         return dict(clock.seconds)

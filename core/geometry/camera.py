@@ -1,4 +1,4 @@
-"""The pinhole camera in OpenCV's convention: pixel centres lie at integers."""
+"""Cameras, in OpenCV's convention: pixel centres lie at integers."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .box import Box
-from .transforms import Array
+from .transforms import Array, inverse
 
 
 @dataclass(frozen=True)
 class Camera:
+    """A pinhole. Labels ask only for `rays`, and skip bodies by `project`, so other optics override those two."""
+
     width: int
     height: int
     fx: float
@@ -34,7 +36,7 @@ class Camera:
     @property
     def pinhole(self) -> "Camera":
         """Without any distortion."""
-        return Camera(self.width, self.height, self.fx, self.fy, self.cx, self.cy)
+        return self
 
     @property
     def distorts(self) -> bool:
@@ -81,6 +83,13 @@ class Camera:
 
     def project(self, points: Array) -> Array:
         return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def rays(self, columns: Array, rows: Array, camera_from_model: Array) -> tuple[Array, Array]:
+        """Origins and directions in the model's frame; all broadcast. One direction's length is one metre of depth."""
+        x, y = self.slopes(columns, rows)
+        right, down, forward = camera_from_model[:3, :3]
+        across, along = (x[..., None] * right).astype(np.float32), (y[..., None] * down + forward).astype(np.float32)
+        return inverse(camera_from_model)[:3, 3], across + along
 
     def slopes(self, columns: ArrayLike, rows: ArrayLike) -> tuple[Array, Array]:
         """x/z and y/z of the rays through these pixels."""

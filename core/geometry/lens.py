@@ -1,4 +1,4 @@
-"""Cameras with OpenCV's lens models. Their pixels are cast as rays of their own, so their labels stay exact."""
+"""Cameras with OpenCV's lens models. Each pixel's ray goes through the lens, so labels stay exact."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -35,6 +35,10 @@ class DistortedCamera(Camera):
     """OpenCV's ordinary model, with up to 14 coefficients."""
 
     distortion: tuple[float, ...]
+
+    @property
+    def pinhole(self) -> Camera:
+        return Camera(self.width, self.height, self.fx, self.fy, self.cx, self.cy)
 
     @property
     def coefficients(self) -> Array:

@@ -52,7 +52,7 @@ class MaterialMesh:
 
 @dataclass(frozen=True, eq=False)
 class Submesh:
-    """What is drawn for a piece of a mesh when it keeps its own look. It has that piece's surface exactly."""
+    """What is drawn for a piece of a mesh when it keeps its source's look. It has that piece's surface exactly."""
 
     content: "BlendMesh | MaterialMesh | Mesh"
     mesh_from_content: Array
@@ -69,7 +69,7 @@ class Mesh:
     submeshes: tuple[Submesh, ...] = ()
 
     @cached_property
-    def has_own_look(self) -> bool:
+    def has_source_look(self) -> bool:
         """Textures, materials or a scan's colours, as against the few flat colours of a CAD file."""
         return bool(self.submeshes) or self.is_patterned
 
@@ -88,9 +88,9 @@ class Mesh:
 
     @cached_property
     def look(self) -> object:
-        """Equal for meshes that wear the same textures, materials or scanned colours, or none."""
+        """Equal for meshes that have the same textures, materials or scanned colours, or none."""
         if not self.submeshes:
-            return self.has_own_look and self.mean_colour
+            return self.has_source_look and self.mean_colour
         contents = (submesh.content for submesh in self.submeshes)
         return {content.materials if isinstance(content, BlendMesh) else content.look for content in contents}
 

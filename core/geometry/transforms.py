@@ -45,9 +45,9 @@ def random_heading(rng: Random) -> Array:
 
 def random_directions(rng: Random, elevation_deg: tuple[float, float], count: int) -> Array:
     """Directions spread evenly over the band of the sphere between two elevations."""
-    azimuth, share = rng.random((2, count))
+    azimuth, fraction = rng.random((2, count))
     low, high = np.sin(np.radians(elevation_deg))
-    return _on_sphere(2 * np.pi * azimuth, low + share * (high - low))
+    return _on_sphere(2 * np.pi * azimuth, low + fraction * (high - low))
 
 
 def even_directions(count: int) -> Array:

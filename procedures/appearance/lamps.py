@@ -12,13 +12,12 @@ from ...core.geometry.transforms import Array, random_directions
 from ...core.plan import Lamp, LampKind
 from ...core.seeds import Random, by_weight, log_uniform
 from ...recipe.realism import LightSettings
-from ..context import Context
 from .materials import random_tint
 
 
 @dataclass(frozen=True)
 class _Place:
-    """Lengths are shares of the rig's distance from the parts."""
+    """Lengths are fractions of the rig's distance from the parts."""
 
     kind: LampKind
     position: Array
@@ -27,8 +26,9 @@ class _Place:
     aim: tuple[float, float, float] = (0, 0, 0)
 
 
-def random_lamps(context: Context, reach_m: float, room_half_width_m: float | None) -> tuple[Lamp, ...]:
-    rng, settings = context.stream("lamp"), context.recipe.light
+def random_lamps(
+    rng: Random, settings: LightSettings, reach_m: float, room_half_width_m: float | None
+) -> tuple[Lamp, ...]:
     if not settings.enabled:
         return ()
     in_room = room_half_width_m is not None
@@ -53,13 +53,13 @@ def _single(rng: Random, settings: LightSettings, in_room: bool) -> list[_Place]
 
 def _studio(rng: Random, *_: object) -> list[_Place]:
     key_deg, side = rng.uniform(0, 360), rng.choice([-1, 1])
-    roles = [
+    key_fill_back = [
         (0, (35, 65), 0.35, 1.0),
         (rng.uniform(70, 110), (20, 40), 0.5, 0.35),
         (rng.uniform(160, 220), (40, 70), 0.2, 0.5),
     ]
     places = []
-    for turn_deg, elevation_deg, width, weight in roles[: rng.integers(1, 4)]:
+    for turn_deg, elevation_deg, width, weight in key_fill_back[: rng.integers(1, 4)]:
         angles = -rng.uniform(*elevation_deg), key_deg + side * turn_deg
         position = Rotation.from_euler("yz", angles, degrees=True).apply([1, 0, 0])
         places.append(_Place("plane", position, width * rng.uniform(0.6, 1.2), weight * rng.uniform(0.7, 1.3)))

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...core.colour import Rgb, as_rgb, to_linear
-from ...core.parts import Part
-from ...core.plan import Material
+from ...core.plan import PLAIN, Instance, Marks, Material
 from ...core.seeds import Random, by_weight, leaning_low, log_uniform
 from ...recipe.kinds import Range
 from ...recipe.realism import MaterialSettings
 
-PLAIN = Material((0.4, 0.4, 0.4), 0.5, 0.5, 0.0, own_colours=False)
-_DARKEST_METAL = 0.3  # as a share of the brightness range: real metals reflect much, and dark ones render black
+_DARKEST_METAL = 0.3  # as a fraction of the brightness range: real metals reflect much, and dark ones render black
 _STEEL, _ALUMINIUM, _IRON, _ZINC = (0.58, 0.58, 0.59), (0.84, 0.85, 0.86), (0.3, 0.29, 0.28), (0.66, 0.7, 0.73)
 _BRASS, _YELLOW_ZINC = (0.85, 0.66, 0.3), (0.75, 0.65, 0.36)
 _RUST, _DIRTS = (0.15, 0.045, 0.012), ((0.05, 0.04, 0.03), (0.14, 0.11, 0.08), (0.2, 0.18, 0.15))
@@ -30,7 +28,7 @@ class _Family:
     metalness: float
     grain: Rgb
     colours: tuple[Rgb, ...] = ()
-    rusted_share: Range = (0, 0)
+    rusted_fraction: Range = (0, 0)
 
 
 _FAMILIES = {
@@ -46,42 +44,37 @@ _FAMILIES = {
 }
 
 
-def material_for(
-    rng: Random, settings: MaterialSettings, part: Part, choice: Mapping[str, Any] | None = None
-) -> Material:
+def painted_part(
+    rng: Random, settings: MaterialSettings, instance: Instance, choice: Mapping[str, Any] | None = None
+) -> Instance:
     """`choice` is the class's entry in materials.by_class. Takes one number from `rng`, whatever the settings."""
     rng, choice = np.random.default_rng(rng.integers(2**63)), (choice if settings.enabled else None) or {}
+    part = instance.body.part
     has_colours = part.mesh.colours is not None or bool(part.mesh.submeshes)
-    wants_own = choice.get("family") == "own"
-    if part.mesh.has_own_look and (wants_own or (settings.keep_own_look and not choice)):
-        # A scan's colours are those of a lit surface with its own wear and sheen, and not of a mirror.
+    wants_source = choice.get("family") == "own"
+    if part.mesh.has_source_look and (wants_source or (settings.keep_own_look and not choice)):
+        # A scan's colours are those of a lit surface with its wear and sheen, and not of a mirror.
         glossed = replace(PLAIN, roughness=rng.uniform(0.25, 0.8), specular=rng.uniform(*settings.specular) / 2)
-        return replace(glossed if settings.enabled else PLAIN, own_colours=True)
+        return replace(instance, material=replace(glossed if settings.enabled else PLAIN, source_colours=True))
     if not settings.enabled:
-        return PLAIN
-    own_colours = has_colours and (wants_own or (not choice and rng.random() < settings.own_colour_share))
+        return instance
+    source_colours = has_colours and (wants_source or (not choice and rng.random() < settings.own_colour_share))
     name = by_weight(rng, settings.families)
     if choice:  # a colour that is stated must show as it is, which it would not on a mirror or under rust
-        name = choice["family"] if "family" in choice and not wants_own else str(rng.choice(["painted", "plastic"]))
+        name = choice["family"] if "family" in choice and not wants_source else str(rng.choice(["painted", "plastic"]))
     family = _FAMILIES.get(name) or _Family(
         settings.roughness, _within(settings.metalness, rng.beta(0.25, 0.3)), (0, 0, 0)
     )
-    rusted = rng.uniform(*family.rusted_share)
-    return Material(
-        _colour(rng, settings, family, choice.get("colour")),
-        rng.uniform(*family.roughness),
-        rng.uniform(*settings.specular),
-        family.metalness,
-        bool(own_colours),
-        as_rgb(np.multiply(family.grain, rng.uniform(0.6, 1.3))),
-        _RUST if rusted else _DIRTS[rng.integers(len(_DIRTS))],
-        rusted or leaning_low(rng, settings.dirt),
-        leaning_low(rng, settings.wear),
-        float(np.clip(part.size_m * log_uniform(rng, 0.004, 0.012), *_EDGE_M)) * settings.soft_edges,
-        # Within what such surfaces really have, the pattern follows the part's size, so that pictures resolve it.
-        float(np.clip(part.size_m * log_uniform(rng, 1.5, 3), *_TILE_M)),
-        as_rgb(rng.random(3)),
-    )
+    rusted = rng.uniform(*family.rusted_fraction)
+    colour, roughness = _colour(rng, settings, family, choice.get("colour")), rng.uniform(*family.roughness)
+    specular, grain = rng.uniform(*settings.specular), as_rgb(np.multiply(family.grain, rng.uniform(0.6, 1.3)))
+    stain = _RUST if rusted else _DIRTS[rng.integers(len(_DIRTS))]
+    marks = Marks(stain, rusted or leaning_low(rng, settings.dirt), leaning_low(rng, settings.wear))
+    edge_m = float(np.clip(part.size_m * log_uniform(rng, 0.004, 0.012), *_EDGE_M)) * settings.soft_edges
+    # Within what such surfaces really have, the pattern follows the part's size, so that pictures resolve it.
+    pattern = float(np.clip(part.size_m * log_uniform(rng, 1.5, 3), *_TILE_M)), as_rgb(rng.random(3))
+    material = Material(colour, roughness, specular, family.metalness, bool(source_colours), grain, edge_m, *pattern)
+    return replace(instance, material=material, marks=marks)
 
 
 def random_tint(rng: Random, strength: float) -> Rgb:
@@ -103,5 +96,5 @@ def _colour(rng: Random, settings: MaterialSettings, family: _Family, given: str
     return colorsys.hsv_to_rgb(rng.random(), saturation, brightness)
 
 
-def _within(span: Range, share: float) -> float:
-    return span[0] + share * (span[1] - span[0])
+def _within(span: Range, fraction: float) -> float:
+    return span[0] + fraction * (span[1] - span[0])

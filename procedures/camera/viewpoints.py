@@ -12,7 +12,7 @@ from ...core.parts import Part, Placed
 from ...core.seeds import Random
 from ...labels.bodies import Bodies
 from ...labels.probes import Probes
-from ...labels.sight import is_inside, visible_shares
+from ...labels.sight import is_inside, visible_fractions
 from ...labels.trace import trace
 from ...recipe.kinds import Range
 from ..context import Context, Layout, Subject
@@ -40,23 +40,21 @@ class ViewGoal:
 
 @dataclass(frozen=True)
 class Viewpoint:
+    """Where the cameras of the rig are at one time."""
+
     subject: int
     focus_m: float
-    probes: Probes
+    cameras_from_world: list[Array]
 
 
-class Lenses:
-    """Where the cameras of all a scene's views are, so that nothing is put just in front of one."""
+class RigPositions:
+    """The cameras of all a scene's views, so that nothing is put just in front of one."""
 
-    def __init__(self, camera: Camera) -> None:
-        self._camera, self.subjects = camera, set[int]()
-        self._poses, self._focus_m, self._views = np.empty((0, 4, 4)), np.empty(0), np.empty(0, int)
-
-    def add(self, view: int, viewpoint: Viewpoint, cameras_from_world: Sequence[Array]) -> None:
-        self.subjects.add(viewpoint.subject)
-        self._poses = np.concatenate([self._poses, cameras_from_world])
-        self._focus_m = np.append(self._focus_m, [viewpoint.focus_m] * len(cameras_from_world))
-        self._views = np.append(self._views, [view] * len(cameras_from_world))
+    def __init__(self, camera: Camera, viewpoints: Sequence[Viewpoint]) -> None:
+        self._camera, self.subjects = camera, [viewpoint.subject for viewpoint in viewpoints]
+        self._poses = np.concatenate([viewpoint.cameras_from_world for viewpoint in viewpoints])
+        self._views = np.arange(len(viewpoints)).repeat(len(viewpoints[0].cameras_from_world))
+        self._focus_m = np.array([viewpoint.focus_m for viewpoint in viewpoints])[self._views]
 
     def is_filled_by(self, body: Placed, but_for: int = -1) -> bool:
         """An occluder is meant to be near the cameras of one view."""
@@ -68,7 +66,7 @@ class Lenses:
         return bool((near & in_view & (self._views != but_for)).any())
 
 
-class Search:
+class ViewpointSearch:
     def __init__(self, context: Context, layout: Layout, bodies: Bodies, elevation_deg: Range) -> None:
         self._recipe, self._bodies, self._elevation_deg = context.recipe, bodies, elevation_deg
         self._lens, self._camera = context.recipe.camera.lens, context.recipe.camera.pinhole
@@ -76,7 +74,7 @@ class Search:
         self._target_sizes_m = np.unique([body.part.size_m for body in bodies.placed if body.part.is_target])
         self._most_probed = _MOST_PROBED if layout.floating or layout.resting else _MOST_PROBED_IN_AN_ASSEMBLY
 
-    def best(self, rng: Random, subjects: Sequence[Subject], goal: ViewGoal) -> Viewpoint:
+    def best(self, rng: Random, subjects: Sequence[Subject], goal: ViewGoal) -> tuple[Viewpoint, Probes]:
         best, least_flaw, settings = None, _USELESS, self._recipe.camera
         tries = _TRIES_FOR_A_GOOD_VIEW * (1 + 4 * goal.others_from)  # few views show every target well
         for attempt in range(1, _TRIES_FOR_ANY_VIEW + 1):
@@ -85,14 +83,15 @@ class Search:
                 view = mounted(rng, settings)
             else:
                 view = self._framed(rng, subject, self._best_eye(rng, subject, attempt, goal), goal.on_edge)
-            eyes = [inverse(own)[:3, 3] for own in rig_poses(settings, view)]
+            rig = rig_poses(settings, view)
+            eyes = [inverse(camera_from_world)[:3, 3] for camera_from_world in rig]
             if not any(is_inside(self._bodies, eye) for eye in eyes):
                 probes = Probes(self._bodies, self._lens, view, subject.body, self._most_probed)
                 if settings.mount_m and probes.targets:  # a mount cannot turn to a subject
-                    subject = Subject(probes.targets[np.argmax(probes.shares * probes.counts * probes.px_each)])
+                    subject = Subject(probes.targets[np.argmax(probes.fractions * probes.counts * probes.px_each)])
                 focus_m = float(np.linalg.norm(eyes[0] - self._bodies.centres_m[subject.body]))
                 if (flaw := self._flaw(probes, subject, focus_m, goal)) < least_flaw:
-                    best, least_flaw = Viewpoint(subject.body, focus_m, probes), flaw
+                    best, least_flaw = (Viewpoint(subject.body, focus_m, rig), probes), flaw
             if least_flaw == 0 or (least_flaw < _POOR and attempt >= tries):
                 break
         if best is None and settings.mount_m:
@@ -107,31 +106,28 @@ class Search:
 
     def useful_classes(self, probes: Probes) -> list[int]:
         """One entry for each target that shows well enough to learn from."""
-        found = []
+        found, least_px = [], 0.04 * self._camera.short_side_px
         for position, index in enumerate(probes.targets):
             seen = probes.pixels[probes.clear & (probes.owner == position)]
-            if (
-                not self._is_sliver(probes, position)
-                and np.ptp(seen, axis=0).max() >= 0.04 * self._camera.short_side_px
-            ):
+            if not self._is_sliver(probes, position) and np.ptp(seen, axis=0).max() >= least_px:
                 found.append(self._bodies.placed[index].part.category_id)
         return found
 
     def _is_sliver(self, probes: Probes, position: int) -> bool:
-        share = probes.shares[position]
-        pixels = round(share * probes.counts[position] * probes.px_each[position])
-        return not share or self._slivers.is_sliver(pixels, share, self._camera.width * self._camera.height)
+        fraction = probes.fractions[position]
+        pixels = round(fraction * probes.counts[position] * probes.px_each[position])
+        return not fraction or self._slivers.is_sliver(pixels, fraction, self._camera.width * self._camera.height)
 
     def _best_eye(self, rng: Random, subject: Subject, attempt: int, goal: ViewGoal) -> Array:
         body = self._bodies.placed[subject.body]
         near, far = distance_range_m(self._recipe.camera, body.part.size_m)
-        shares = rng.random((_EYES_PER_TRY, 1))
+        fractions = rng.random((_EYES_PER_TRY, 1))
         if self._recipe.camera.distance_m:
-            distances = near + (far - near) * shares
+            distances = near + (far - near) * fractions
         else:
-            distances = near * (far / near) ** (shares ** self._nearness(body.part))
+            distances = near * (far / near) ** (fractions ** self._nearness(body.part))
         eyes = body.centre_m + distances * self._directions(rng, subject, attempt)
-        return eyes[np.argmin(_off_band(visible_shares(self._bodies, subject.body, eyes), subject, goal))]
+        return eyes[np.argmin(_off_band(visible_fractions(self._bodies, subject.body, eyes), subject, goal))]
 
     def _nearness(self, part: Part) -> float:
         """Large parts are seen more from near and small ones from afar, so that one view is of use for both.
@@ -143,12 +139,12 @@ class Search:
         return float(np.exp(0.8 * np.log(alike).mean()) * np.clip(0.3 / part.fullness, 1, 3))
 
     def _directions(self, rng: Random, subject: Subject, attempt: int) -> Array:
-        if subject.outlooks is None:
+        if subject.directions is None:
             return random_directions(rng, self._elevation_deg, _EYES_PER_TRY)
         low, high = np.sin(np.radians(self._elevation_deg))
-        heights = subject.outlooks[:, 2]
+        heights = subject.directions[:, 2]
         misfit = np.abs(heights - np.clip(heights, low, high))
-        chosen = rng.choice(subject.outlooks[misfit == misfit.min()], _EYES_PER_TRY)
+        chosen = rng.choice(subject.directions[misfit == misfit.min()], _EYES_PER_TRY)
         return unit(chosen + rng.normal(0, 0.18 / attempt, chosen.shape))
 
     def _framed(self, rng: Random, subject: Subject, eye: Array, on_edge: bool) -> Array:
@@ -170,7 +166,7 @@ class Search:
 
     def _flaw(self, probes: Probes, subject: Subject, distance_m: float, goal: ViewGoal) -> float:
         """0 for a good view; under _POOR for one to settle for; _USELESS if it does not show its subject."""
-        if subject.body not in probes.targets or not probes.shares[position := probes.targets.index(subject.body)]:
+        if subject.body not in probes.targets or not probes.fractions[position := probes.targets.index(subject.body)]:
             return _USELESS
         view = probes.camera_from_world
         afar = np.linalg.norm(apply(view, self._bodies.centres_m), axis=1) - self._bodies.radii_m > 0.5 * distance_m
@@ -179,12 +175,12 @@ class Search:
         blocked = np.mean(others & (coarse.depth_m < 0.3 * distance_m))
         # Pose estimators take a target's centre to lie in front of the camera.
         behind = bool((apply(view, self._bodies.centres_m[probes.targets])[:, 2] <= 0).any())
-        off_band = float(_off_band(probes.shares[position], subject, goal))
-        off_band += float(np.mean(probes.shares < goal.others_from))
+        off_band = float(_off_band(probes.fractions[position], subject, goal))
+        off_band += float(np.mean(probes.fractions < goal.others_from))
         return off_band + max(float(blocked) - 0.15, 0) + _POOR * (behind + 2 * self._is_sliver(probes, position))
 
 
-def _off_band(shares: Array, subject: Subject, goal: ViewGoal) -> Array:
+def _off_band(fractions: Array, subject: Subject, goal: ViewGoal) -> Array:
     low, high = goal.visible
-    low = min(low, 0.6 * subject.best_share) if subject.outlooks is not None else low  # a sunk screw shows no more
-    return np.abs(shares - np.clip(shares, low, high))
+    low = min(low, 0.6 * subject.best_fraction) if subject.directions is not None else low  # a sunk screw shows no more
+    return np.abs(fractions - np.clip(fractions, low, high))

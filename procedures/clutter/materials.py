@@ -1,4 +1,4 @@
-"""What clutter and occluders wear: a print, any colour, or a target's, so that colour alone tells nothing."""
+"""The materials of clutter and occluders: a print, any colour, or a target's, so that colour alone tells nothing."""
 
 import colorsys
 from collections.abc import Sequence
@@ -7,49 +7,42 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.colour import Rgb, as_rgb
-from ...core.parts import Part, Placed
-from ...core.plan import Material
+from ...core.parts import Part
+from ...core.plan import PLAIN, Instance, Material
 from ...core.seeds import Random, log_uniform
-from ..appearance.materials import PLAIN
 
-_PRINTED_SHARE, _LIKE_A_TARGET_SHARE = 0.2, 0.4
+_PRINTED_FRACTION, _LIKE_A_TARGET_FRACTION = 0.2, 0.4
 _SAMPLED_COLOURS = 2000
 
 
-def target_looks(bodies: Sequence[Placed], materials: Sequence[Material]) -> list[Material]:
-    return [material_like(own, body.part) for body, own in zip(bodies, materials, strict=True) if body.part.is_target]
-
-
-def material_like(material: Material, part: Part) -> Material:
-    """For another mesh, which lacks this part's own colours."""
-    if material.own_colours and (colours := part.mesh.colours) is not None:
+def material_like(target: Instance) -> Material:
+    """For another mesh, which lacks the colours of the target's source."""
+    material, colours = target.material, target.body.part.mesh.colours
+    if material.source_colours and colours is not None:
         material = replace(material, colour=as_rgb(np.median(colours[:: 1 + len(colours) // _SAMPLED_COLOURS], axis=0)))
-    return replace(material, own_colours=False)
+    return replace(material, source_colours=False)
 
 
-def dressed(rng: Random, distractor: Part, looks: Sequence[Material]) -> tuple[Part, Material]:
-    """Takes one number from `rng`, whatever the looks."""
-    rng = np.random.default_rng(rng.integers(2**63))
-    if (chance := rng.random()) < _PRINTED_SHARE:
-        return distractor, _printed(rng, distractor)
-    if chance < _PRINTED_SHARE + _LIKE_A_TARGET_SHARE:
-        look = looks[int(rng.integers(len(looks)))]
-        colour = as_rgb(np.clip(look.colour * rng.uniform(0.8, 1.2, 3) * log_uniform(rng, 0.6, 1.6), 0, 0.9))
-        metalness = look.metalness
+def painted_shape(rng: Random, shape: Instance, of_targets: Sequence[Material]) -> Instance:
+    if (chance := rng.random()) < _PRINTED_FRACTION:
+        return replace(shape, material=_printed(rng, shape.body.part))
+    if chance < _PRINTED_FRACTION + _LIKE_A_TARGET_FRACTION:
+        like = of_targets[int(rng.integers(len(of_targets)))]
+        colour = as_rgb(np.clip(like.colour * rng.uniform(0.8, 1.2, 3) * log_uniform(rng, 0.6, 1.6), 0, 0.9))
+        metalness = like.metalness
     else:
         colour, metalness = _paint(rng), float(rng.random() < 0.15)
-    return trimmed(
-        rng, distractor, replace(PLAIN, colour=colour, roughness=rng.uniform(0.15, 0.6), metalness=metalness)
-    )
+    material = replace(PLAIN, colour=colour, roughness=rng.uniform(0.15, 0.6), metalness=metalness)
+    return with_painted_fittings(rng, shape, material)
 
 
-def trimmed(rng: Random, distractor: Part, material: Material) -> tuple[Part, Material]:
-    """A gadget's body takes the finish's colour, and some of its fittings a grey or another colour."""
-    if distractor.mesh.colours is None:
-        return distractor, material
+def with_painted_fittings(rng: Random, shape: Instance, material: Material) -> Instance:
+    """A composite's body takes the material's colour, and some of its fittings a grey or another colour."""
+    if (weights := (part := shape.body.part).mesh.colours) is None:
+        return replace(shape, material=material)
     palette = np.array([material.colour, [rng.choice([0.02, 0.3, 0.7])] * 3, _paint(rng)])
-    mesh = replace(distractor.mesh, colours=distractor.mesh.colours @ palette)
-    return replace(distractor, mesh=mesh), replace(material, own_colours=True)
+    part = replace(part, mesh=replace(part.mesh, colours=weights @ palette))
+    return replace(shape, body=replace(shape.body, part=part), material=replace(material, source_colours=True))
 
 
 def _paint(rng: Random) -> Rgb:

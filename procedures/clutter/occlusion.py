@@ -17,13 +17,13 @@ from ...labels.probes import Probes
 from ...recipe.realism import OcclusionSettings
 from ...recipe.structured import Band
 from ...shapes.similarity import is_shaped_like_a_target
-from ..camera.viewpoints import Lenses, Viewpoint
+from ..camera.viewpoints import RigPositions
 from ..placement.floating import Space
-from .shapes import GADGET_SHARE, random_shape
+from .shapes import COMPOSITE_FRACTION, random_shape
 
 _MARGIN = 0.02  # for the probes' sampling error
 _TRIES_PER_TARGET = 12
-_TRIES_WITH_GADGETS = 4  # the last ones are with solid shapes, which fit a gap better
+_TRIES_WITH_COMPOSITES = 4  # the last ones are with solid shapes, which fit a gap better
 _MASK_SIDE = 24
 _SHIFTS = 64
 _NEARER = 0.82 ** np.arange(10)
@@ -37,29 +37,37 @@ def drawn_bands(offset: float, bands: Sequence[Band], number: int) -> Array:
     return table[np.searchsorted(running, (np.arange(number) + offset) / max(number, 1) * running[-1], "right"), :2]
 
 
-class Staging:
+class OcclusionSolver:
     """The changes to a scene: the bodies that are `hidden`, and the `occluders` that are added.
 
     Only bodies from `first_loose` on can be taken away: parts that rest hold each other up.
     """
 
-    def __init__(self, bodies: Sequence[Placed], views: Sequence[Viewpoint], lenses: Lenses, first_loose: int) -> None:
-        self._views, self._lenses, self._space = [view.probes for view in views], lenses, Space(bodies)
-        self._subjects, self._first_occluder = [view.subject for view in views], len(bodies)
-        self._fixed = {*range(first_loose), *lenses.subjects}
+    def __init__(
+        self, bodies: Sequence[Placed], views: Sequence[Probes], cameras: RigPositions, first_loose: int
+    ) -> None:
+        self._views, self._cameras, self._space, self._first_occluder = views, cameras, Space(bodies), len(bodies)
+        self._fixed = {*range(first_loose), *cameras.subjects}
         self._loose_targets = {index for index, body in enumerate(bodies) if body.part.is_target} - self._fixed
         self._limits = [np.tile([0.0, 1.0], (len(probes.targets), 1)) for probes in self._views]
         self.hidden, self.occluders = set[int](), list[Placed]()
 
-    def hide(self, index: int) -> None:
+    def add_clutter(self, index: int, body: Placed) -> None:
+        if self._cameras.is_filled_by(body):
+            self.hidden.add(index)
+        else:
+            for probes in self._views:
+                probes.add(index, body)
+
+    def _hide(self, index: int) -> None:
         self.hidden.add(index)
         for probes in self._views:
             probes.remove(index)
 
-    def clear_subjects(self, least_share: float) -> None:
-        for probes, subject in zip(self._views, self._subjects, strict=True):
+    def clear_subjects(self, least_fraction: float) -> None:
+        for probes, subject in zip(self._views, self._cameras.subjects, strict=False):
             if subject in probes.targets:
-                self._uncover(probes, probes.targets.index(subject), least_share)
+                self._uncover(probes, probes.targets.index(subject), least_fraction)
 
     def aim(self, rng: Random, settings: OcclusionSettings, has_floor: bool, targets: Sequence[Part]) -> None:
         self._thin_out(rng.random(), settings)
@@ -69,10 +77,10 @@ class Staging:
                 low, high = limits[position]
                 wanted = low + (high - low) * rng.uniform(0.15, 0.85)
                 for attempt in range(_TRIES_PER_TARGET):
-                    if probes.shares[position] <= high:
+                    if probes.fractions[position] <= high:
                         break
-                    gadget_share = GADGET_SHARE * (attempt < _TRIES_WITH_GADGETS)
-                    shape = random_shape(rng, compact=True, gadget_share=gadget_share)
+                    composite_fraction = COMPOSITE_FRACTION * (attempt < _TRIES_WITH_COMPOSITES)
+                    shape = random_shape(rng, compact=True, composite_fraction=composite_fraction)
                     turn, halves = _fitted(rng, shape, probes, limits, position, wanted, 0.9 ** (attempt % 6))
                     if not is_shaped_like_a_target(shape.scaled(halves), targets):
                         self._add_first_useful(self._places(view, shape, turn, halves, nearest[position], has_floor))
@@ -83,24 +91,24 @@ class Staging:
             sightings, blame, misses = self._assign_bands(offset, settings.visible), Counter[int](), 0
             for view, position in sightings:
                 probes, low = self._views[view], self._limits[view][position, 0]
-                in_frame = probes.shares_in_frame[position]
+                in_frame = probes.fractions_in_frame[position]
                 self._uncover(probes, position, min(low, in_frame))
-                if in_frame < max(low, 1 - settings.most_cut) or probes.shares[position] < low:
+                if in_frame < max(low, 1 - settings.most_cut) or probes.fractions[position] < low:
                     misses += 1
                     blocker = probes.worst_blocker(position, self._fixed) if in_frame >= low else None
                     blame.update(sorted(self._loose_targets & {probes.targets[position], blocker}))
             if not blame or misses <= _TOLERATED_MISSES * len(sightings):
                 return
             for index, _ in blame.most_common(1 + len(blame) // 10):
-                self.hide(index)
+                self._hide(index)
 
     def _assign_bands(self, offset: float, bands: Sequence[Band]) -> list[tuple[int, int]]:
         """To each target in each view. The most hidden gets the lowest band, so that the least has to be changed."""
         sightings = []
         for view, probes in enumerate(self._views):
             self._limits[view][:] = 0, 1
-            shares = enumerate(probes.shares)
-            sightings += [(share, view, at) for at, share in shares if probes.targets[at] not in self.hidden]
+            fractions = enumerate(probes.fractions)
+            sightings += [(fraction, view, at) for at, fraction in fractions if probes.targets[at] not in self.hidden]
         sightings.sort(key=lambda sighting: round(sighting[0], 1))
         drawn = drawn_bands(offset, bands, len(sightings))
         margins = np.minimum(_MARGIN, np.diff(drawn) / 4) * ((drawn > 0) & (drawn < 1))
@@ -108,11 +116,11 @@ class Staging:
             self._limits[view][position] = limits
         return [(view, position) for _, view, position in sightings]
 
-    def _uncover(self, probes: Probes, position: int, least_share: float) -> None:
-        while probes.shares[position] < least_share:
+    def _uncover(self, probes: Probes, position: int, least_fraction: float) -> None:
+        while probes.fractions[position] < least_fraction:
             if (blocker := probes.worst_blocker(position, self._fixed | self._loose_targets)) is None:
                 return
-            self.hide(blocker)
+            self._hide(blocker)
 
     def _places(
         self, view: int, shape: Part, camera_from_shape: Array, halves: Array, depth_m: float, has_floor: bool
@@ -123,7 +131,7 @@ class Staging:
             matrix = world_from_camera @ pose(camera_from_shape, distance * forward)
             if self._space.has_room(matrix, distance * halves, has_floor, self.hidden):
                 body = Placed(shape.scaled(distance * halves), matrix)
-                if not self._lenses.is_filled_by(body, but_for=view):
+                if not self._cameras.is_filled_by(body, but_for=view):
                     yield body
 
     def _add_first_useful(self, places: Iterator[Placed]) -> None:
@@ -138,18 +146,20 @@ class Staging:
                 return
             for probes in self._views:
                 probes.remove(index)
-            if (after >= before).all():  # it is of no use to its own view, wherever it is
+            if (after >= before).all():  # it is of no use to the view that it is for, wherever it is
                 return
 
     def _total_misses(self) -> Array:
-        return np.array([_misses(view.shares, limits) for view, limits in zip(self._views, self._limits, strict=True)])
+        return np.array(
+            [_misses(view.fractions, limits) for view, limits in zip(self._views, self._limits, strict=True)]
+        )
 
 
-def _misses(shares: Array, limits: Array) -> Array:
+def _misses(fractions: Array, limits: Array) -> Array:
     """Too much cover costs more than too little, since only that cannot be mended."""
     low, high = limits.T
     return np.sum(
-        4 * np.maximum(low - shares, 0) + (shares < low - _MARGIN / 2) + np.maximum(shares - high, 0), axis=-1
+        4 * np.maximum(low - fractions, 0) + (fractions < low - _MARGIN / 2) + np.maximum(fractions - high, 0), axis=-1
     )
 
 
@@ -162,11 +172,11 @@ def _fitted(
     owners = probes.owner[clear]
     facing = looking_along(rays[owners == position].mean(axis=0))
     slopes = (local := rays @ facing)[:, :2] / np.maximum(local[:, 2:], 1e-3)
-    covered, shares = slopes[owners == position], probes.shares
+    covered, fractions = slopes[owners == position], probes.fractions
     variances, axes = np.linalg.eigh(covered.T @ covered / len(covered) + np.eye(2) / probes.camera.fx**2)
     spreads = 2 * np.sqrt(np.maximum(variances, 0.08 * variances[1]))
     axes *= np.sign(np.linalg.det(axes)) ** np.arange(2)
-    size = np.sqrt((1 - wanted / shares[position]) / _outline(shape).mean()) * rng.uniform(0.9, 1.15) * scale
+    size = np.sqrt((1 - wanted / fractions[position]) / _outline(shape).mean()) * rng.uniform(0.9, 1.15) * scale
     halves = spreads * size * rng.uniform(0.85, 1.15, 2)
 
     angles = rng.uniform(0, 2 * np.pi, _SHIFTS)
@@ -174,8 +184,8 @@ def _fitted(
     near = (np.abs(slopes @ axes) < 1.2 * spreads + halves).all(axis=1)
     cells = ((slopes[near] @ axes - offsets[:, None]) / halves + 1) * (_MASK_SIDE / 2) + 1
     cells = np.clip(cells, 0, _MASK_SIDE + 1).astype(int)
-    lost = _outline(shape)[cells[..., 0], cells[..., 1]] @ (owners[near, None] == np.arange(len(shares)))
-    after = shares - lost / probes.counts
+    lost = _outline(shape)[cells[..., 0], cells[..., 1]] @ (owners[near, None] == np.arange(len(fractions)))
+    after = fractions - lost / probes.counts
     best = np.argmin(_misses(after, limits) + 0.5 * np.abs(after[:, position] - wanted))
 
     forward = unit(facing @ np.array([*axes @ offsets[best], 1]))

@@ -1,4 +1,4 @@
-"""Random shapes. They are irregular on purpose: a box or a cylinder could be a target's unlabelled twin."""
+"""Random shapes. They are irregular on purpose: a box or a cylinder could be an unlabelled copy of a target."""
 
 from functools import cache
 
@@ -8,18 +8,18 @@ from ...core.geometry.shading import shaded_mesh
 from ...core.geometry.transforms import even_directions, unit
 from ...core.parts import Part
 from ...core.seeds import Random
-from .gadgets import gadget
+from .composites import composite
 from .solids import ROUND, Solid, around_sphere, circle, tube, wire
 
 NAME = "clutter"
-GADGET_SHARE = 0.7
-_OF_EACH_KIND, _GADGETS = 48, 400
+COMPOSITE_FRACTION = 0.7
+_OF_EACH_KIND, _COMPOSITES = 48, 400
 
 
-def random_shape(rng: Random, compact: bool = False, gadget_share: float = GADGET_SHARE) -> Part:
+def random_shape(rng: Random, compact: bool = False, composite_fraction: float = COMPOSITE_FRACTION) -> Part:
     """It spans -1 to 1 along each axis, to be stretched to any size. A compact one is no cable."""
-    if rng.random() < gadget_share:
-        return _distractor(_KINDS.index(gadget), int(rng.integers(_GADGETS)))
+    if rng.random() < composite_fraction:
+        return _distractor(_KINDS.index(composite), int(rng.integers(_COMPOSITES)))
     return _distractor(int(rng.integers(3 if compact else 4)), int(rng.integers(_OF_EACH_KIND)))
 
 
@@ -55,4 +55,4 @@ def _cable(rng: Random) -> Solid:
     return wire(spine, rng.uniform(0.04, 0.12))
 
 
-_KINDS = (_rock, _blob, _vessel, _cable, gadget)
+_KINDS = (_rock, _blob, _vessel, _cable, composite)

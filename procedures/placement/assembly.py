@@ -7,11 +7,11 @@ import numpy as np
 from ...core.geometry.transforms import even_directions, pose, random_rotation
 from ...core.parts import Library
 from ...labels.bodies import Bodies
-from ...labels.sight import visible_shares
-from ..context import Context, Layout, Subject, Zone
+from ...labels.sight import visible_fractions
+from ..context import ClusterExtent, Context, Layout, Subject
 
 SUBJECTS_PER_CLASS = 24
-LEAST_SHARE = 0.12
+LEAST_FRACTION = 0.12
 _TRIES_PER_CLASS = 200
 _DIRECTIONS = even_directions(96)
 
@@ -32,10 +32,10 @@ def exposed_targets(library: Library) -> tuple[Subject, ...]:
         category_id = body.part.category_id
         tries[category_id] += 1
         if category_id and len(found[category_id]) < SUBJECTS_PER_CLASS and tries[category_id] <= _TRIES_PER_CLASS:
-            shares = visible_shares(bodies, index, body.centre_m + far_m * _DIRECTIONS)
-            if (best := float(shares.max())) >= LEAST_SHARE:
-                outlooks = _DIRECTIONS[shares >= max(LEAST_SHARE, 0.3 * best)]
-                found[category_id].append(Subject(index, outlooks, best))
+            fractions = visible_fractions(bodies, index, body.centre_m + far_m * _DIRECTIONS)
+            if (best := float(fractions.max())) >= LEAST_FRACTION:
+                directions = _DIRECTIONS[fractions >= max(LEAST_FRACTION, 0.3 * best)]
+                found[category_id].append(Subject(index, directions, best))
     return tuple(subject for subjects in found.values() for subject in subjects)
 
 
@@ -49,20 +49,20 @@ def rebuild_assembly(context: Context) -> Layout:
     kept = _kept(context)
     numbers = {index: number for number, index in enumerate(kept)}
     subjects = tuple(
-        Subject(numbers[subject.body], np.asarray(subject.outlooks) @ rotation.T, subject.best_share)
+        Subject(numbers[subject.body], np.asarray(subject.directions) @ rotation.T, subject.best_fraction)
         for subject in context.inputs.exposed
         if subject.body in numbers
     )
     size_m = float(np.linalg.norm(high - low))
     bodies = tuple(assembly[index].moved(world_from_assembly) for index in kept)
-    return Layout(bodies, subjects, (Zone(size_m, size_m / 2),))
+    return Layout(bodies, subjects, (ClusterExtent(size_m, size_m / 2),))
 
 
 def _kept(context: Context) -> list[int]:
     """As in a half-built product. One target that shows always stays."""
     rng, settings, inputs = context.stream("left out"), context.recipe.parts, context.inputs
-    passive_share, target_share = rng.uniform(*settings.passive_left_out), rng.uniform(*settings.targets_left_out)
-    shares = [target_share if body.part.is_target else passive_share for body in inputs.library.assembly]
-    stays = rng.random(len(shares)) >= shares
+    passive_fraction, target_fraction = rng.uniform(*settings.passive_left_out), rng.uniform(*settings.targets_left_out)
+    fractions = [target_fraction if body.part.is_target else passive_fraction for body in inputs.library.assembly]
+    stays = rng.random(len(fractions)) >= fractions
     stays[inputs.exposed[rng.integers(len(inputs.exposed))].body] = True
     return np.flatnonzero(stays).tolist()

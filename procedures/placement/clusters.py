@@ -13,7 +13,7 @@ from ...core.geometry.transforms import Array
 from ...core.parts import Part, Placed
 from ...core.seeds import count_between, log_uniform
 from ...shapes.similarity import is_shaped_like_a_target
-from ..context import Context, Layout, Subject, Zone
+from ..context import ClusterExtent, Context, Layout, Subject
 
 SIZE_RATIO_IN_CLUSTER = 8
 LARGEST_DISTRACTOR_RATIO = 4
@@ -54,7 +54,9 @@ def arrange_clusters(
     for part, cluster in queue:
         bodies.append(place(part, cluster, bodies))
     subjects = tuple(Subject(index) for index, body in enumerate(bodies) if body.part.is_target)
-    return Layout(tuple(bodies), subjects, tuple(Zone(cluster.size_m, cluster.reach_m) for cluster in clusters))
+    return Layout(
+        tuple(bodies), subjects, tuple(ClusterExtent(cluster.size_m, cluster.reach_m) for cluster in clusters)
+    )
 
 
 def drawn_parts(context: Context) -> list[Part]:

@@ -22,9 +22,6 @@ class Space:
         self._boxes = np.reshape([box for box, _ in boxes], (-1, 4, 4))
         self._half_extents = np.reshape([half_extents for _, half_extents in boxes], (-1, 3))
 
-    def __len__(self) -> int:
-        return len(self._boxes)
-
     def add(self, body: Placed) -> None:
         box, half_extents = _box_of(body)
         self._boxes = np.concatenate([self._boxes, box[None]])
@@ -73,9 +70,9 @@ def _box_of(body: Placed) -> tuple[Array, Array]:
 
 def boxes_overlap(box: Array, half_extents: Array, others: Array, other_half_extents: Array) -> Array:
     """For each other box, whether no axis separates it from this one."""
-    own_axes, other_axes = box[:3, :3].T, others[:, :3, :3].transpose(0, 2, 1)
-    crossed = np.cross(own_axes[None, :, None], other_axes[:, None]).reshape(-1, 9, 3)
-    axes = np.concatenate([np.broadcast_to(own_axes, other_axes.shape), other_axes, crossed], axis=1)
+    box_axes, other_axes = box[:3, :3].T, others[:, :3, :3].transpose(0, 2, 1)
+    crossed = np.cross(box_axes[None, :, None], other_axes[:, None]).reshape(-1, 9, 3)
+    axes = np.concatenate([np.broadcast_to(box_axes, other_axes.shape), other_axes, crossed], axis=1)
     gaps = np.abs(np.einsum("bax,bx->ba", axes, others[:, :3, 3] - box[:3, 3]))
     other_reach = np.einsum("bak,bk->ba", np.abs(axes @ others[:, :3, :3]), other_half_extents)
     return (gaps <= np.abs(axes @ box[:3, :3]) @ half_extents + other_reach).all(axis=1)

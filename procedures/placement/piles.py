@@ -1,4 +1,4 @@
-"""Parts dropped into a bin, or into a region of the user's own scene."""
+"""Parts dropped into a bin, or into a region of the user's scene."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,9 +10,8 @@ from ...core.errors import InputError
 from ...core.geometry.shading import shaded_mesh
 from ...core.geometry.transforms import Array, pose, random_rotation
 from ...core.parts import Part, Placed
-from ...core.plan import Ground
+from ...core.plan import PLAIN, Ground
 from ...core.seeds import Random, count_between, log_uniform
-from ..appearance.materials import PLAIN
 from ..context import Context, Layout
 from .clusters import SIZE_RATIO_IN_CLUSTER, drawn_parts
 from .dropping import has_free_floor, upright_rotation

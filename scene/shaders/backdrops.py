@@ -27,7 +27,7 @@ class WorldShader:
         self.texture = tree.node("TexEnvironment", {0: self._turn.outputs[0]})
         self._background = tree.node("Background")
         tree.node("OutputWorld", {0: self._background.outputs[0]})
-        # The automatic size is the HDRI's own, and costs seconds for each scene.
+        # The automatic size is the HDRI's, and costs seconds for each scene.
         self._sampling = cast(Any, self.world.cycles)
         self._sampling.sample_map_resolution = 512
 

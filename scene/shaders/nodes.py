@@ -31,8 +31,8 @@ class Tree:
         outputs = self.node("VectorMath", dict(enumerate(inputs)), operation=operation).outputs
         return outputs["Value" if operation == "DOT_PRODUCT" else "Vector"]
 
-    def mix(self, share: Any, one: Any, other: Any) -> Any:
-        return self.node("MixRGB", {0: share, 1: one, 2: other}).outputs[0]
+    def mix(self, fraction: Any, one: Any, other: Any) -> Any:
+        return self.node("MixRGB", {0: fraction, 1: one, 2: other}).outputs[0]
 
     def split(self, vector: Any) -> Any:
         return self.node("SeparateXYZ", {0: vector}).outputs

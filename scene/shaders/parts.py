@@ -1,4 +1,4 @@
-"""The parts' materials. Each reads its object's finish from the object: new materials in each scene leak memory."""
+"""The parts' materials. Each reads its numbers from the object: new materials in each scene leak memory."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ...core.geometry.mesh import MaterialMesh
-from ...core.plan import Material, Style
+from ...core.plan import UNMARKED, Marks, Material, Style, style_of
 from ..images import new_image
 from ..meshes import COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE
 from .nodes import Tree
@@ -25,19 +25,14 @@ _SOCKETS = {
 }
 
 
-def apply_material(instance: Any, material: Material) -> None:
-    instance.color = (*material.colour, float(not material.own_colours))
-    instance["finish"] = [
-        material.roughness,
-        material.specular,
-        float(material.metalness),
-        1 / max(material.edge_m, 1e-9),
-    ]
-    if material.style != "plain":
-        instance["tile"] = [*map(float, material.offset), 1 / material.tile_m]
-    if material.style == "worked":
-        instance["grain"] = [*map(float, material.grain), material.wear]
-        instance["stain"] = [*map(float, material.stain), material.stained_share * (1 + 1 / _STAIN_SHARPNESS)]
+def apply_material(item: Any, material: Material, marks: Marks = UNMARKED) -> None:
+    item.color = (*material.colour, float(not material.source_colours))
+    item["sheen"] = [material.roughness, material.specular, float(material.metalness), 1 / max(material.edge_m, 1e-9)]
+    if (style := style_of(material, marks)) != "plain":
+        item["tile"] = [*map(float, material.offset), 1 / material.tile_m]
+    if style == "worked":
+        item["grain"] = [*map(float, material.grain), marks.wear]
+        item["stain"] = [*map(float, marks.stain), marks.stained_fraction * (1 + 1 / _STAIN_SHARPNESS)]
 
 
 def part_material(style: Style) -> Any:
@@ -50,11 +45,9 @@ def part_material(style: Style) -> Any:
         colour = tree.node("HueSaturation", {"Hue": hue, "Saturation": saturation, "Value": value, "Color": picture})
         surface = tree.node("BsdfDiffuse", {0: colour.outputs[0]})
     else:
-        own = tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE)
-        colour, (factors, per_edge) = (
-            tree.mix(info["Alpha"], own.outputs["Color"], info["Color"]),
-            tree.of_object("finish"),
-        )
+        source = tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE).outputs["Color"]
+        colour = tree.mix(info["Alpha"], source, info["Color"])
+        factors, per_edge = tree.of_object("sheen")
         sockets = {}
         if style == "worked":
             colour, factors, sockets["Normal"] = _worked(tree, colour, factors, per_edge)
@@ -65,8 +58,8 @@ def part_material(style: Style) -> Any:
 
 
 def file_material(content: MaterialMesh) -> tuple[Any, list[Any]]:
-    """The material and its images. Where the file states no roughness, the object's finish gives the sheen."""
-    material, images = bpy.data.materials.new("PartSynth own"), []
+    """The material and its images. Where the file states no roughness, the object gives the sheen."""
+    material, images = bpy.data.materials.new("PartSynth source"), []
     tree = Tree(material)
     inputs: dict[str, Any] = {"colour": tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE).outputs["Color"]}
     inputs |= content.values.items()
@@ -79,7 +72,7 @@ def file_material(content: MaterialMesh) -> tuple[Any, list[Any]]:
         inputs[name] = (tree.vector if is_colour else tree.math)("MULTIPLY", looked_up, inputs[name])
     sockets = {_SOCKETS[name]: value for name, value in inputs.items()}
     if "roughness" not in inputs:
-        sockets["Roughness"], sockets["Specular IOR Level"], _ = tree.split(tree.of_object("finish")[0])
+        sockets["Roughness"], sockets["Specular IOR Level"], _ = tree.split(tree.of_object("sheen")[0])
     tree.node("OutputMaterial", {0: tree.node("BsdfPrincipled", sockets).outputs[0]})
     return material, images
 
@@ -92,9 +85,9 @@ def _pattern(tree: Tree, image: Any) -> Any:
 
 
 def _worked(tree: Tree, colour: Any, factors: Any, per_edge: Any) -> tuple[Any, Any, Any]:
-    """The colour, the finish and the normal, with grain, stains, and edges that are rounded and worn."""
+    """The colour, the sheen and the normal, with grain, stains, and edges that are rounded and worn."""
     pattern = _pattern(tree, new_image("Surfaces", surface_patterns()))
-    (weights, wear), (stain, stained_share) = tree.of_object("grain"), tree.of_object("stain")
+    (weights, wear), (stain, stained_fraction) = tree.of_object("grain"), tree.of_object("stain")
     grain = tree.vector("DOT_PRODUCT", tree.vector("SUBTRACT", pattern["Color"], (0.5, 0.5, 0.5)), weights)
 
     first, second, third = tree.split(tree.node("Attribute", attribute_name=EDGE_ATTRIBUTE).outputs["Vector"])
@@ -111,9 +104,9 @@ def _worked(tree: Tree, colour: Any, factors: Any, per_edge: Any) -> tuple[Any, 
     exposed = tree.math("MULTIPLY_ADD", inland, -0.65, tree.math("MULTIPLY", wear, pattern["Alpha"]))
     worn = tree.math("MULTIPLY_ADD", exposed, 4, -0.2, clamp=True)
     stained = tree.math(
-        "MULTIPLY", tree.math("SUBTRACT", stained_share, pattern["Alpha"]), _STAIN_SHARPNESS, clamp=True
+        "MULTIPLY", tree.math("SUBTRACT", stained_fraction, pattern["Alpha"]), _STAIN_SHARPNESS, clamp=True
     )
-    stained = tree.math("MULTIPLY", stained, tree.math("MULTIPLY_ADD", stained_share, 0.65, 0.1, clamp=True))
+    stained = tree.math("MULTIPLY", stained, tree.math("MULTIPLY_ADD", stained_fraction, 0.65, 0.1, clamp=True))
     colour = tree.mix(stained, tree.mix(worn, colour, _BARE), stain)
     return (
         tree.vector("MULTIPLY_ADD", colour, grain, colour),

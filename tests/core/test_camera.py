@@ -5,14 +5,13 @@ import h5py
 import numpy as np
 import pytest
 import trimesh
-from photographs import dump
-from support import SMALL_CAMERA, box_at, generate, job_for, shot_of, views
+from support import SMALL_CAMERA, box_at, generate, job_for, plan_of, shot_of, views, write_recipe
 
 from partsynth.core.colour import luminance
 from partsynth.core.errors import InputError
 from partsynth.core.geometry.lens import DistortedCamera, FisheyeCamera
 from partsynth.core.geometry.transforms import apply, inverse, pose
-from partsynth.core.plan import Material, Room, ScenePlan
+from partsynth.core.plan import Material
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
 from partsynth.recipe.settings import SliverSettings
@@ -54,13 +53,12 @@ def test_points_are_rendered_and_labelled_where_opencv_projects_them(renderer, l
     points = np.stack([*camera.slopes(*pixels.T), np.ones(len(pixels))], axis=1) + np.array([0.0012, -0.0007, 0])
     dots = [box_at((0.03, 0.03, 1e-5), point) for point in points]
     shot = shot_of(dots, camera.cropped(camera.covered), np.eye(4))
-    black = (Material((0, 0, 0), 1, 0, 0, False),) * 12
-    renderer.show(ScenePlan(tuple(dots), black, (), Room((), (1, 1, 1))))
+    renderer.show(plan_of(dots, Material((0, 0, 0), 1, 0, 0, False)))
     light = renderer.picture(shot, QUALITIES["high"])()
-    for own, picture in ((camera, through_lens(light, camera)), (camera.pinhole, through_pinhole(light, camera))):
-        labels, dark, worst = trace(Bodies(dots), own, np.eye(4), SliverSettings()), 1 - luminance(picture), 0.0
+    for optics, picture in ((camera, through_lens(light, camera)), (camera.pinhole, through_pinhole(light, camera))):
+        labels, dark, worst = trace(Bodies(dots), optics, np.eye(4), SliverSettings()), 1 - luminance(picture), 0.0
         rows, columns = np.indices(dark.shape)
-        for number, expected in enumerate(opencv_pixels(own, points), 1):
+        for number, expected in enumerate(opencv_pixels(optics, points), 1):
             if (np.abs(expected - (160, 120)) < (150, 110)).all():
                 near = np.hypot(columns - expected[0], rows - expected[1]) < 10
                 centroid = [np.average(axis[near], weights=dark[near]) for axis in (columns, rows)]
@@ -114,7 +112,7 @@ def test_a_dataset_states_its_fisheye_as_opencv_takes_it(tmp_path):
     trimesh.creation.box([30, 20, 10]).export(tmp_path / "block.stl")
     recipe = {"source": "block.stl", "images": 1, "procedures": "hdri_float", "render": {"quality": "draft"}}
     recipe |= {"camera": {"width": 96, "height": 64, "subject_size": 0.5} | lens, "files": {"report": True}}
-    out = generate(dump(tmp_path / "recipe.yaml", recipe), tmp_path / "out")
+    out = generate(write_recipe(tmp_path, **recipe), tmp_path / "out")
     assert '"fault_counts":{}' in (out / "report/data.js").read_text()
     with h5py.File(out / "hdf5/000000.hdf5") as file:
         data = {key: file[key][()] for key in file}
@@ -157,9 +155,10 @@ def test_a_stereo_pair_sees_one_scene_from_a_known_baseline(demo_step, tmp_path,
     assert job.inputs.recipe.views_per_scene == 6 and "6 views" in job.notes[-1]
     shown = list(views(job, physics))
     assert [view.image_id for view in shown] == list(range(6))
+    assert [view.time for view in shown] == [0, 0, 1, 1, 2, 2]
     for left, right in zip(shown[::2], shown[1::2], strict=True):
         between = left.labels.camera_from_world @ inverse(right.labels.camera_from_world)
         assert between == pytest.approx(pose(translation=(0.06, 0, 0)))
-        assert (left.shot.occluders, left.shot.hidden) == (right.shot.occluders, right.shot.hidden)
+        assert left.bodies is right.bodies
         centres = [apply(view.labels.targets[0].camera_from_model, np.zeros(3)) for view in (left, right)]
         assert centres[0] - centres[1] == pytest.approx([0.06, 0, 0])

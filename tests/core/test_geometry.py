@@ -55,7 +55,7 @@ def test_a_part_s_measures(seed):
     assert (np.abs(apply(inverse(model_from_box), part.mesh.vertices_m)) <= half_extents + 1e-9).all()
 
 
-def test_a_plate_is_flat_however_it_was_part_frame_and_a_rod_is_not():
+def test_a_plate_is_flat_however_it_was_drawn_and_a_rod_is_not():
     turn = pose(random_rotation(np.random.default_rng(1)))
     plate = part_from(trimesh.creation.box((0.3, 0.2, 0.005), turn))
     assert plate.is_flat and np.sort(plate.tight_box[1]) == pytest.approx([0.0025, 0.1, 0.15])

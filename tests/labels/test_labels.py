@@ -1,5 +1,8 @@
 """Labels of scenes whose answer is known on paper. The camera is at the origin and looks along z."""
 
+from dataclasses import dataclass
+from operator import attrgetter
+
 import numpy as np
 import pytest
 import trimesh
@@ -8,11 +11,12 @@ from support import box_at, part_from
 
 from partsynth.core.geometry.box import Box
 from partsynth.core.geometry.camera import Camera
-from partsynth.core.geometry.transforms import apply, pose, random_rotation
+from partsynth.core.geometry.transforms import apply, inverse, pose, random_rotation
 from partsynth.core.parts import Placed
 from partsynth.io.datasets.outlines import outline
 from partsynth.labels.bodies import Bodies
-from partsynth.labels.sight import is_inside, visible_shares
+from partsynth.labels.keypoints import keypoints_of
+from partsynth.labels.sight import is_inside, visible_fractions
 from partsynth.labels.trace import surface_normals, trace
 from partsynth.recipe.settings import SliverSettings
 
@@ -96,7 +100,7 @@ def test_normals_face_the_camera_in_its_axes():
 
 def test_sight_estimates_and_being_inside():
     bodies = Bodies([box_at((1, 1, 0.01), (0, 0, 0)), box_at((2, 2, 0.2), (1, 0, 1), 0)])
-    shares = visible_shares(bodies, 0, np.array([[0, 0, -9.0], [0, 0, 9], [9, 0, 9]]))
+    shares = visible_fractions(bodies, 0, np.array([[0, 0, -9.0], [0, 0, 9], [9, 0, 9]]))
     assert shares == pytest.approx([1, 0.5, 0], abs=0.15)
     assert is_inside(bodies, np.array([1, 0, 1.0])) and not is_inside(bodies, np.array([0, 0, 0.5]))
 
@@ -111,3 +115,29 @@ def test_one_polygon_keeps_a_mask_s_holes_and_pieces(seed):
     ImageDraw.Draw(picture).polygon([tuple(point) for point in 10 * outline(mask) - 0.5], fill=1)
     drawn = np.asarray(picture).reshape(40, 10, 60, 10).mean(axis=(1, 3)) > 0.5
     assert (drawn == mask).all()
+
+
+@dataclass(frozen=True)
+class Telecentric(Camera):
+    """Parallel rays; `fx` and `fy` are pixels a metre."""
+
+    def rays(self, columns, rows, camera_from_model):
+        x, y = np.broadcast_arrays(*self.slopes(columns, rows))
+        origins = apply(inverse(camera_from_model), np.stack([x, y, np.zeros_like(x)], axis=-1))
+        return origins, np.broadcast_to(camera_from_model[2, :3], origins.shape)
+
+    def project(self, points):
+        return points[..., :2] * (self.fx, self.fy) + (self.cx, self.cy)
+
+
+@pytest.mark.parametrize("depth_m", [0.5, 3])
+def test_any_camera_that_gives_rays_is_labelled(depth_m):
+    # The bar hides the right half only from parallel rays.
+    bodies = Bodies([plate(0.2, 0.1, 0.5, 0, depth_m), plate(0.2, 0.3, 0.6, 0, 0.2, category_id=0)])
+    labels = trace(bodies, Telecentric(**vars(CAMERA)), np.eye(4), SliverSettings())
+    (target,) = labels.targets
+    assert target.silhouette_box.xywh == [140, 45, 20, 10] and target.visible_fraction == 0.5
+    assert labels.depth_m[50, 145] == pytest.approx(depth_m)
+    assert surface_normals(bodies, labels)[50, 145] == pytest.approx([0, 0, -1])
+    points = keypoints_of(bodies, labels, {1: np.array([[-50, 0, 0], [50, 0, 0]])}, attrgetter("camera_from_model"))
+    assert points[1] == pytest.approx(np.array([[144.5, 49.5, 2], [154.5, 49.5, 1]]))

@@ -36,6 +36,7 @@ def recipe(demo_step, tmp_path_factory):
         camera=SMALL_CAMERA | {"distortion": [-0.25, 0.08, 0.003, -0.002, 0]},
         keypoints={"enabled": True, "points": {"bracket": POINTS_MM}},
         depth_sensor={"enabled": True},
+        render={"quality": "draft"},
         files={"crops": True, "normals": True, "report": False},
     )
 
@@ -78,8 +79,8 @@ def test_keypoints_are_where_opencv_projects_them_in_coco_and_yolo(out):
                 assert not points[~inside].any() and note["num_keypoints"] == inside.sum()
                 states |= set(points[:, 2])
                 if not note["iscrowd"]:
-                    own = np.array(next(rows).split()[5:], float).reshape(8, 3)[: len(points)]
-                    assert own[inside] * [160, 120, 1] == pytest.approx(points[inside] + [0.5, 0.5, 0], abs=0.01)
+                    row = np.array(next(rows).split()[5:], float).reshape(8, 3)[: len(points)]
+                    assert row[inside] * [160, 120, 1] == pytest.approx(points[inside] + [0.5, 0.5, 0], abs=0.01)
     assert states == {0, 1, 2}
 
 
@@ -93,10 +94,10 @@ def test_a_keypoint_is_hidden_by_its_own_part_and_by_others():
 def test_crops_lie_in_one_folder_a_class(out):
     notes = read_json(out / "annotations/instances_train.json")["annotations"]
     for number, folder in ((1, "box_1"), (2, "bracket")):
-        own = [note for note in notes if note["category_id"] == number and not note["iscrowd"]]
+        of_class = [note for note in notes if note["category_id"] == number and not note["iscrowd"]]
         sizes = [Image.open(path).size for path in sorted((out / "crops/train" / folder).iterdir())]
-        assert len(sizes) == len(own) > 0
-        assert all(np.greater_equal(size, note["bbox"][2:]).all() for size, note in zip(sizes, own, strict=True))
+        assert len(sizes) == len(of_class) > 0
+        assert all(np.greater_equal(size, note["bbox"][2:]).all() for size, note in zip(sizes, of_class, strict=True))
 
 
 def test_the_depth_camera_s_map_is_near_the_exact_one(out):

@@ -7,7 +7,19 @@ from itertools import combinations
 import numpy as np
 import pytest
 import trimesh
-from support import SMALL_CAMERA, frame, job_for, nut, part_from, scenes, touch, views, world_points, write_parts
+from support import (
+    SMALL_CAMERA,
+    bodies_of,
+    frame,
+    job_for,
+    nut,
+    part_from,
+    scenes,
+    touch,
+    views,
+    world_points,
+    write_parts,
+)
 
 from partsynth.core.errors import InputError
 from partsynth.core.geometry.transforms import apply, inverse, pose, random_rotation
@@ -18,6 +30,7 @@ from partsynth.recipe.settings import PUBLISHED
 from partsynth.shapes.stable_poses import stable_poses
 
 NO_CLUTTER = {"enabled": False}
+PLANS_ONLY = {"views_per_scene": 1, "occlusion": {"enabled": False}, "camera": SMALL_CAMERA}
 CLASSES = ["manhole-box", "geometric-plate", "bracket"]
 
 
@@ -33,9 +46,9 @@ def test_loose_parts_do_not_overlap_and_dropped_ones_lie_on_something(
     physics, demo_step, nut_and_frame, tmp_path, procedure, source
 ):
     chosen = {"source": demo_step, "classes": CLASSES} if source == "demo" else {"source": nut_and_frame}
-    job = job_for(tmp_path, **chosen, procedures=procedure, images=4, views_per_scene=1, clutter=NO_CLUTTER)
+    job = job_for(tmp_path, **chosen, procedures=procedure, images=4, clutter=NO_CLUTTER, **PLANS_ONLY)
     for scene in scenes(job, physics):
-        bodies = scene.plan.bodies
+        bodies = bodies_of(scene)
         counts = Counter(body.part.category_id for body in bodies)
         assert 4 <= counts.pop(0) <= 8
         assert counts.keys() == job.inputs.library.class_names.keys() and max(counts.values()) <= 3
@@ -101,7 +114,7 @@ def test_the_assembly_is_rebuilt_in_varied_orientations_and_shows_every_class(ph
     designed, ups = job.inputs.library.assembly, []
     for scene in scenes(job, physics):
         turns = [
-            b.world_from_model @ inverse(d.world_from_model) for b, d in zip(scene.plan.bodies, designed, strict=True)
+            b.world_from_model @ inverse(d.world_from_model) for b, d in zip(bodies_of(scene), designed, strict=True)
         ]
         assert np.ptp(turns, axis=0).max() < 1e-9
         ups.append(turns[0][:3, :3])
@@ -110,7 +123,7 @@ def test_the_assembly_is_rebuilt_in_varied_orientations_and_shows_every_class(ph
     assert np.ptp(ups, axis=0).min() > 0.2
 
 
-def test_a_seated_screw_is_labelled_though_little_but_its_head_shows(tmp_path, physics):
+def test_a_sunk_screw_is_labelled_though_little_but_its_head_shows(tmp_path, physics):
     screw = trimesh.creation.revolve([[0, -150], [3, -150], [3, 0], [4, 0], [4, 2], [0, 2]], sections=16)
     block = trimesh.creation.box(bounds=[[-40, -40, -160], [40, 40, 0]])
     write_parts(tmp_path / "parts", {"screw": screw, "block": block})
@@ -172,8 +185,8 @@ def test_a_distance_in_the_wrong_unit_is_refused(demo_step, tmp_path):
 def test_many_classes_take_turns_evenly(physics, tmp_path):
     source = write_parts(tmp_path / "parts", {f"nut{size}": nut(size) for size in range(10, 20)})
     parts = {"classes_per_scene": 4, "instances_per_class": 1}
-    job = job_for(tmp_path, source=source, procedures="hdri_float", images=10, views_per_scene=1, parts=parts)
-    counts = Counter(b.part.name for scene in scenes(job, physics) for b in scene.plan.bodies if b.part.is_target)
+    job = job_for(tmp_path, source=source, procedures="hdri_float", images=10, parts=parts, **PLANS_ONLY)
+    counts = Counter(b.part.name for scene in scenes(job, physics) for b in bodies_of(scene) if b.part.is_target)
     assert len(counts) == 10 and set(counts.values()) == {4}
 
 
@@ -184,9 +197,10 @@ def test_too_many_parts_for_a_scene_are_refused(tmp_path):
 
 
 def test_materials_lamps_and_backdrops_vary(physics, demo_step, tmp_path):
-    job = job_for(tmp_path, source=demo_step, classes=CLASSES, procedures="hdri_float", images=30, views_per_scene=1)
+    job = job_for(tmp_path, source=demo_step, classes=CLASSES, procedures="hdri_float", images=30, **PLANS_ONLY)
     plans = [scene.plan for scene in scenes(job, physics)]
-    materials = np.array([[*f.colour, f.roughness, f.specular, f.metalness] for plan in plans for f in plan.materials])
+    drawn = (instance.material for plan in plans for instance in plan.instances)
+    materials = np.array([[*one.colour, one.roughness, one.specular, one.metalness] for one in drawn])
     assert np.ptp(materials, axis=0).min() > 0.6
     assert {lamp.kind for plan in plans for lamp in plan.lamps} == {"sun", "point", "plane", "strip", "ring"}
     assert len({plan.backdrop.hdri for plan in plans}) >= 5
@@ -212,13 +226,13 @@ def test_a_part_with_broad_domed_faces_comes_to_rest(physics, seed):
 
 
 @pytest.mark.parametrize(("up", "axis"), [("z", (0, 0, 1)), ("-y", (0, -1, 0))])
-def test_the_stated_share_of_parts_is_set_down_upright(physics, tmp_path, up, axis):
+def test_the_stated_fraction_of_parts_is_set_down_upright(physics, tmp_path, up, axis):
     post = trimesh.creation.box(10 + 15 * np.abs(axis))  # which a drop all but never leaves standing
     source, parts = write_parts(tmp_path / "parts", {"post": post}), {"instances_per_class": 8, "up": up}
     for share in (0, 0.5, 1):
-        settings = {"images": 4, "views_per_scene": 1, "clutter": NO_CLUTTER, "parts": parts | {"upright": share}}
+        settings = {"images": 4, "clutter": NO_CLUTTER, "parts": parts | {"upright": share}} | PLANS_ONLY
         job = job_for(tmp_path, source=source, procedures="hdri_drop", **settings)
-        turns = np.array([body.world_from_model[:3, :3] for s in scenes(job, physics) for body in s.plan.bodies])
+        turns = np.array([body.world_from_model[:3, :3] for s in scenes(job, physics) for body in bodies_of(s)])
         assert np.mean((turns @ axis)[:, 2] > 0.99) == pytest.approx(share, abs=0.2)
 
 
@@ -238,12 +252,12 @@ def test_stable_poses_follow_from_the_shape_and_not_from_its_axes(seed):
         assert (axes[:, 2] if count == 2 else axes.max(axis=1)) == pytest.approx(np.ones(count)), name
 
 
-def test_a_part_that_was_part_frame_with_y_up_stands_on_its_base_by_default(physics, tmp_path):
+def test_a_part_that_was_drawn_with_y_up_stands_on_its_base_by_default(physics, tmp_path):
     bottle = trimesh.creation.revolve([[0, 0], [20, 0], [20, 70], [3, 100], [0, 100]], sections=90)
     source = write_parts(tmp_path / "parts", {"bottle": bottle.apply_transform(pose(np.roll(np.eye(3), 2, axis=0)))})
     settings = {"images": 2, "views_per_scene": 1, "clutter": NO_CLUTTER, "parts": {"instances_per_class": 6}}
     job = job_for(tmp_path, source=source, procedures="hdri_drop", **settings)
-    heights = np.array([body.world_from_model[2, 1] for scene in scenes(job, physics) for body in scene.plan.bodies])
+    heights = np.array([body.world_from_model[2, 1] for scene in scenes(job, physics) for body in bodies_of(scene)])
     assert np.mean(heights > 0.99) == pytest.approx(0.5, abs=0.25)
 
 
@@ -254,5 +268,5 @@ def test_no_washer_stands_on_its_edge(physics, tmp_path, procedure):
     job = job_for(
         tmp_path, source=source, procedures=procedure, images=2, views_per_scene=1, parts=parts, clutter=NO_CLUTTER
     )
-    washers = [body for scene in scenes(job, physics) for body in scene.plan.bodies if body.part.is_target]
+    washers = [body for scene in scenes(job, physics) for body in bodies_of(scene) if body.part.is_target]
     assert len(washers) >= 22 and min(abs(body.world_from_model[2, 2]) for body in washers) > np.sin(np.radians(12))

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 import trimesh
-from support import SMALL_CAMERA, job_for, nut, part_from, scenes, touch, views, world_points, write_parts
+from support import SMALL_CAMERA, bodies_of, job_for, nut, part_from, scenes, touch, views, world_points, write_parts
 
 from partsynth.core.colour import black_body, to_srgb
 from partsynth.core.errors import InputError
@@ -20,6 +20,7 @@ from partsynth.shapes.similarity import is_shaped_like_a_target, shape_likeness
 
 CLASSES = ["manhole-box", "geometric-plate", "bracket"]
 OFF = {"enabled": False}
+PLANS_ONLY = {"views_per_scene": 1, "occlusion": OFF, "camera": SMALL_CAMERA}
 NO_CLUTTER = {"shapes": 0, "look_alikes": 0, "hard_negatives": 0, "empty_share": 0}
 
 
@@ -39,32 +40,31 @@ def nuts(tmp_path):
     return write_parts(tmp_path / "parts", {"nut": nut(20)}, others)
 
 
-def shares_of(job, physics):
+def fractions_of(job, physics):
     return np.array([t.visible_fraction for view in views(job, physics) for t in view.labels.visible_targets])
 
 
 @pytest.mark.parametrize("band", [(0.15, 0.35), (0.4, 0.6), (0.65, 0.85)])
 def test_floating_targets_lie_in_the_band(demo, physics, band):
     job = demo(images=20, procedures=["hdri_float", "room_float"], occlusion={"visible": band})
-    shares = shares_of(job, physics)
+    shares = fractions_of(job, physics)
     assert len(shares) > 50 and np.mean((shares >= band[0]) & (shares <= band[1])) >= 0.9
 
 
 def test_bands_follow_their_weights_and_resting_parts_are_covered_too(demo, physics):
-    shares = shares_of(demo(images=25, occlusion={"visible": [[0.2, 0.4, 1], [0.8, 1, 3]]}), physics)
+    shares = fractions_of(demo(images=25, occlusion={"visible": [[0.2, 0.4, 1], [0.8, 1, 3]]}), physics)
     assert [np.mean(shares <= 0.4), np.mean(shares >= 0.8)] == pytest.approx([0.25, 0.75], abs=0.08)
-    dropped = shares_of(demo(images=10, procedures="hdri_drop", occlusion={"visible": [0.3, 0.6]}), physics)
+    dropped = fractions_of(demo(images=10, procedures="hdri_drop", occlusion={"visible": [0.3, 0.6]}), physics)
     assert np.mean(dropped <= 0.6) > 0.85
 
 
 def test_occluders_touch_nothing_and_stay_above_the_floor(demo, physics):
     job = demo(images=4, procedures="room_drop", occlusion={"visible": [0.2, 0.4]})
-    pairs = [(view, occluder) for view in views(job, physics) for occluder in view.shot.occluders]
-    assert len(pairs) > 4
-    for view, occluder in pairs:
-        shown = [body for index, body in enumerate(view.bodies.placed) if index not in view.shot.hidden]
-        others = [body for body in shown if (body.centre_m != occluder.centre_m).any()]
-        assert len(others) == len(shown) - 1
+    plans = [scene.plan for scene in scenes(job, physics)]
+    pairs = [(plan, one.body) for plan in plans for one in plan.instances if one.state == "occluder"]
+    assert len(pairs) > 1
+    for plan, occluder in pairs:
+        others = [one.body for one in plan.instances if one.state != "hidden" and one.body is not occluder]
         assert world_points(occluder)[:, 2].min() > 0 and not any(touch(occluder, other) for other in others)
 
 
@@ -80,9 +80,10 @@ def test_truncation_has_its_own_setting(demo, physics, truncated):
 def described(job, physics):
     (scene,) = scenes(job, physics)
     plan, shown = scene.plan, list(scene.views)
+    instances = [instance for instance in plan.instances if instance.state != "occluder"]
     return {
-        "bodies": [body.world_from_model.tolist() for body in plan.bodies],
-        "finishes": plan.materials,
+        "bodies": [instance.body.world_from_model.tolist() for instance in instances],
+        "materials": [(instance.material, instance.marks) for instance in instances],
         "lamps": repr([astuple(lamp) for lamp in plan.lamps]),
         "backdrop": repr(plan.backdrop),
         "cameras": [view.labels.camera_from_world.tolist() for view in shown],
@@ -95,28 +96,28 @@ def described(job, physics):
 def test_switching_one_group_off_changes_nothing_else(demo, physics, procedure):
     settings = {"images": 2, "procedures": procedure, "parts": {"in_bin": 5}}
     usual = described(demo(**settings), physics)
-    own = {"materials": {"finishes"}, "light": {"lamps"}, "sensor": set(), "occlusion": {"cameras", "labels"}}
-    for group, may_change in own.items():
+    effects = {"materials": {"materials"}, "light": {"lamps"}, "sensor": set(), "occlusion": {"cameras", "labels"}}
+    for group, may_change in effects.items():
         without = described(demo(**settings, **{group: OFF}), physics)
         changed = {key for key in usual if usual[key] != without[key]}
         assert changed <= may_change and (changed or group in ("sensor", "occlusion")), group
     bare = described(demo(**settings, clutter=OFF), physics)
     count = len(bare["bodies"])
     assert count < len(usual["bodies"])
-    trimmed = usual | {key: usual[key][:count] for key in ("bodies", "finishes")}
-    assert {key for key in usual if trimmed[key] != bare[key]} <= {"labels"}
+    without_clutter = usual | {key: usual[key][:count] for key in ("bodies", "materials")}
+    assert {key for key in usual if without_clutter[key] != bare[key]} <= {"labels"}
 
 
 def test_each_class_gets_the_material_that_it_is_given(demo, physics):
     by_class = {"manhole-box": "rubber", "bracket": "#2060c0", "geometric-plate": "own"}
     found = {name: [] for name in by_class}
-    for scene in scenes(demo(images=8, views_per_scene=1, materials={"by_class": by_class}), physics):
-        for body, material in zip(scene.plan.bodies, scene.plan.materials, strict=True):
-            found.get(body.part.name, []).append(material)
-    assert all(own.roughness >= 0.6 and not own.metalness and not own.own_colours for own in found["manhole-box"])
-    assert all(own.own_colours for own in found["geometric-plate"])
-    ratios = 255 * to_srgb(np.array([own.colour for own in found["bracket"]])) / [0x20, 0x60, 0xC0]
-    assert 0.02 < np.abs(ratios - 1).max() <= 0.0401 and not any(own.metalness for own in found["bracket"])
+    for scene in scenes(demo(images=8, **PLANS_ONLY, materials={"by_class": by_class}), physics):
+        for instance in scene.plan.instances:
+            found.get(instance.body.part.name, []).append(instance.material)
+    assert all(one.roughness >= 0.6 and not one.metalness and not one.source_colours for one in found["manhole-box"])
+    assert all(one.source_colours for one in found["geometric-plate"])
+    ratios = 255 * to_srgb(np.array([one.colour for one in found["bracket"]])) / [0x20, 0x60, 0xC0]
+    assert 0.02 < np.abs(ratios - 1).max() <= 0.0401 and not any(one.metalness for one in found["bracket"])
 
 
 @pytest.mark.parametrize(
@@ -153,7 +154,7 @@ def test_rigs_share_the_stated_strength_and_temperature(demo, physics):
     assert black_body(6000) == pytest.approx([1, 1, 1])
     for rig, counts in {"single": {1}, "studio": {1, 2, 3}, "ceiling": {2, 3, 4}, "ring": {1}}.items():
         light = {"rigs": rig, "strength": 2, "temperature_k": 3000, "tint": 0}
-        rigs = [s.plan.lamps for s in scenes(demo(images=12, views_per_scene=1, light=light, clutter=OFF), physics)]
+        rigs = [s.plan.lamps for s in scenes(demo(images=12, light=light, clutter=OFF, **PLANS_ONLY), physics)]
         assert {len(lamps) for lamps in rigs} == counts
         assert [sum(lamp.strength for lamp in lamps) for lamps in rigs] == pytest.approx([2] * 12)
         assert all(lamp.colour[0] > 1.3 * lamp.colour[1] > 2 * lamp.colour[2] for lamps in rigs for lamp in lamps)
@@ -171,28 +172,26 @@ def test_likeness_ignores_the_frame_and_tells_shapes_apart(seed):
 
 
 def colours_of(part, material):
-    return set(map(tuple, part.mesh.colours)) if material.own_colours else {material.colour}
+    return set(map(tuple, part.mesh.colours)) if material.source_colours else {material.colour}
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_a_gadget_is_closed_faces_outwards_and_has_fittings(seed):
-    mesh = random_shape(np.random.default_rng(seed), gadget_share=1).mesh
+def test_a_composite_is_closed_faces_outwards_and_has_fittings(seed):
+    mesh = random_shape(np.random.default_rng(seed), composite_fraction=1).mesh
     pieces = trimesh.Trimesh(mesh.vertices_m, mesh.faces).split(only_watertight=False, repair=False)
     assert len(pieces) >= 4 and all(piece.is_watertight and piece.volume > 0 for piece in pieces)
     assert mesh.colours.sum(axis=1) == pytest.approx(1) and mesh.colours[:, 0].any()
 
 
-def test_shapes_and_occluders_often_wear_a_target_s_colour_but_never_its_shape(tmp_path, physics):
+def test_shapes_and_occluders_often_have_a_target_s_colour_but_never_its_shape(tmp_path, physics):
     simple = {"block": trimesh.creation.box((20, 16, 14)), "pin": trimesh.creation.cylinder(8, 20)}
     materials = {"by_class": dict.fromkeys(simple, "#d01010")}
     settings = {"procedures": "hdri_float", "images": 16, "views_per_scene": 1, "camera": SMALL_CAMERA}
     job = job_for(tmp_path, source=write_parts(tmp_path / "parts", simple), materials=materials, **settings)
     shapes, occluders = [], []
     for scene in scenes(job, physics):
-        shapes += [
-            own for own in zip(scene.plan.bodies, scene.plan.materials, strict=True) if not own[0].part.is_target
-        ]
-        occluders += [own for v in scene.views for own in zip(v.shot.occluders, v.shot.occluder_materials, strict=True)]
+        for one in (one for one in scene.plan.instances if not one.body.part.is_target):
+            (occluders if one.state == "occluder" else shapes).append((one.body, one.material))
     for things in (shapes, occluders):
         red = [not material.printed and material.colour[0] > 20 * max(material.colour[1:]) for _, material in things]
         assert len(things) > 10 and 0.2 < np.mean(red) < 0.7
@@ -200,23 +199,23 @@ def test_shapes_and_occluders_often_wear_a_target_s_colour_but_never_its_shape(t
 
 
 def added(nuts, tmp_path, physics, **clutter):
-    settings = {"procedures": "hdri_float", "images": 20, "views_per_scene": 1, "clutter": NO_CLUTTER | clutter}
+    settings = {"procedures": "hdri_float", "images": 20, "clutter": NO_CLUTTER | clutter} | PLANS_ONLY
     job = job_for(tmp_path, source=nuts, parts={"instances_per_class": 1, "distractors": 0}, **settings)
-    return [scene.plan for scene in scenes(job, physics)]
+    return [scene.plan.instances for scene in scenes(job, physics)]
 
 
 def test_look_alikes_share_a_target_s_material_and_size_but_not_its_shape(nuts, tmp_path, physics):
-    plans = [plan for plan in added(nuts, tmp_path, physics, look_alikes=1) if len(plan.bodies) == 2]
-    assert len(plans) >= 16
-    for plan in plans:
-        target, other = (body.part for body in plan.bodies)
-        assert replace(plan.materials[1], own_colours=False) == plan.materials[0] and not other.is_target
-        assert plan.materials[0].colour in colours_of(other, plan.materials[1])
+    pairs = [instances for instances in added(nuts, tmp_path, physics, look_alikes=1) if len(instances) == 2]
+    assert len(pairs) >= 16
+    for first, second in pairs:
+        target, other = first.body.part, second.body.part
+        assert replace(second.material, source_colours=False) == first.material and not other.is_target
+        assert first.material.colour in colours_of(other, second.material) and first.marks == second.marks
         assert 0.7 < other.size_m / target.size_m < 1.4 and shape_likeness(target, other) < CLEARLY_ANOTHER_SHAPE
 
 
 def test_passive_parts_that_resemble_a_target_come_more_often(nuts, tmp_path, physics):
-    names = Counter(b.part.name for plan in added(nuts, tmp_path, physics, hard_negatives=2) for b in plan.bodies[1:])
+    names = Counter(i.body.part.name for s in added(nuts, tmp_path, physics, hard_negatives=2) for i in s[1:])
     assert names["large nut"] > 0.8 * names.total() > 25
 
 
@@ -224,14 +223,14 @@ def test_the_user_s_meshes_are_brought_to_the_targets_size(nuts, tmp_path, physi
     (tmp_path / "tools").mkdir()
     trimesh.creation.cone(100, 900).export(tmp_path / "tools/spike.stl")
     plans = added(nuts, tmp_path, physics, folder="tools", from_folder=2)
-    sizes = [body.part.size_m for plan in plans for body in plan.bodies if body.part.name == "spike"]
+    sizes = [one.body.part.size_m for instances in plans for one in instances if one.body.part.name == "spike"]
     assert len(sizes) > 30 and 0.01 < min(sizes) < max(sizes) < 0.045
 
 
 def test_only_distractors_are_scaled_and_none_into_a_target(nuts, tmp_path, physics):
     settings = {"procedures": "hdri_float", "images": 6, "views_per_scene": 1, "clutter": OFF}
     job = job_for(tmp_path, source=nuts, parts={"distractor_scale": [0.5, 2]}, **settings)
-    sizes = {(b.part.name, round(b.part.size_m, 9)) for scene in scenes(job, physics) for b in scene.plan.bodies}
+    sizes = {(b.part.name, round(b.part.size_m, 9)) for scene in scenes(job, physics) for b in bodies_of(scene)}
     counts = Counter(name for name, _ in sizes)
     assert counts["nut"] == counts["large nut"] == 1 and min(counts["rod"], counts["cube"]) > 3
 
@@ -239,15 +238,15 @@ def test_only_distractors_are_scaled_and_none_into_a_target(nuts, tmp_path, phys
 @pytest.mark.parametrize("procedure", ["room_drop", "room_float", "assembly"])
 def test_clutter_overlaps_nothing(demo, physics, procedure):
     settings = {"images": 1, "procedures": procedure}
-    parts = len(next(scenes(demo(**settings, clutter=OFF), physics)).plan.bodies)
-    bodies = next(scenes(demo(**settings, clutter={"look_alikes": 2, "hard_negatives": 2}), physics)).plan.bodies
+    parts = len(bodies_of(next(scenes(demo(**settings, clutter=OFF), physics))))
+    bodies = bodies_of(next(scenes(demo(**settings, clutter={"look_alikes": 2, "hard_negatives": 2}), physics)))
     assert len(bodies) > parts + 4
     assert not any(
         touch(bodies[one], bodies[other]) for one, other in combinations(range(len(bodies)), 2) if other >= parts
     )
 
 
-def test_a_chosen_share_of_pictures_has_no_target(demo, physics):
+def test_a_chosen_fraction_of_pictures_has_no_target(demo, physics):
     job = demo(images=30, clutter={"empty_share": 0.3}, occlusion=OFF)
     assert sum(not view.labels.targets for view in views(job, physics)) in (8, 9, 10)
 
@@ -256,7 +255,7 @@ def test_an_assembly_can_be_half_built(demo, physics):
     parts = {"passive_left_out": 0.5, "targets_left_out": 1}
     job = demo(procedures="assembly", images=6, views_per_scene=1, parts=parts, clutter=OFF)
     passive = sum(not body.part.is_target for body in job.inputs.library.assembly)
-    built = [(scene.plan.bodies, next(scene.views)) for scene in scenes(job, physics)]
+    built = [(bodies_of(scene), next(scene.views)) for scene in scenes(job, physics)]
     assert all(
         sum(body.part.is_target for body in bodies) == len(view.labels.visible_targets) == 1 for bodies, view in built
     )
@@ -272,7 +271,7 @@ def test_a_bin_holds_a_pile_in_which_each_part_rests(tmp_path, physics, size):
         tmp_path, source=source, procedures="bin", images=2, parts={"in_bin": 16}, clutter=OFF, camera=SMALL_CAMERA
     )
     (scene,) = scenes(job, physics)
-    *parts, container = bodies = scene.plan.bodies
+    *parts, container = bodies = bodies_of(scene)
     assert len(parts) >= 14 and not any(touch(one, other) for one, other in combinations(bodies, 2))
     low, high = world_points(container).min(axis=0), world_points(container).max(axis=0)
     for part in parts:
@@ -286,8 +285,9 @@ def test_a_bin_holds_a_pile_in_which_each_part_rests(tmp_path, physics, size):
 @pytest.mark.parametrize("procedure", ["hdri_float", "room_drop", "assembly"])
 def test_all_views_of_a_scene_show_the_same_things_however_many_are_made(demo, physics, procedure):
     settings = {"procedures": procedure, "occlusion": {"visible": [0.3, 0.6]}}
-    first, *others = views(demo(images=5, **settings), physics)
-    assert first.shot.occluders
-    assert all((view.shot.occluders, view.shot.hidden) == (first.shot.occluders, first.shot.hidden) for view in others)
-    (alone,) = views(demo(images=1, **settings), physics)
-    assert np.array_equal(alone.labels.depth_m, first.labels.depth_m)
+    (whole,), (short,) = (scenes(demo(images=images, **settings), physics) for images in (5, 1))
+    states = [instance.state for instance in whole.plan.instances]
+    assert "occluder" in states and states == [instance.state for instance in short.plan.instances]
+    shown, (alone,) = list(whole.views), short.views
+    assert not any(states[number - 1] == "hidden" for view in shown for number in view.labels.instances)
+    assert np.array_equal(alone.labels.depth_m, shown[0].labels.depth_m)

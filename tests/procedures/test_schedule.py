@@ -16,14 +16,14 @@ def random_weights(rng, names):
 def test_proportions_hold_after_every_scene(seed):
     rng = np.random.default_rng(seed)
     procedures, split = random_weights(rng, PROCEDURES), random_weights(rng, SPLITS)
-    dealt = Counter()
+    counts = Counter()
     for scenes, task in enumerate(scene_tasks(procedures, split, 300, 1), 1):
-        dealt.update([task.procedure, task.split, (task.procedure, task.split)])
+        counts.update([task.procedure, task.split, (task.procedure, task.split)])
         for name, share in (procedures | split).items():
-            assert abs(dealt[name] - share * scenes) <= 1 + 1e-6
+            assert abs(counts[name] - share * scenes) <= 1 + 1e-6
         for procedure, share in procedures.items():
             for name in split:
-                assert abs(dealt[procedure, name] - share * split[name] * scenes) < 3
+                assert abs(counts[procedure, name] - share * split[name] * scenes) < 3
 
 
 def test_counts_are_exact_and_the_first_scenes_do_not_depend_on_the_total():

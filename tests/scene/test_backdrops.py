@@ -11,11 +11,13 @@ from PIL import Image
 from support import (
     ROOT,
     SMALL_CAMERA,
+    bodies_of,
     box_at,
     cycles_passes,
     generate,
     job_for,
     judge,
+    plan_of,
     run,
     scenes,
     shot_of,
@@ -26,7 +28,7 @@ from support import (
 
 from partsynth.core.colour import luminance
 from partsynth.core.geometry.camera import Camera
-from partsynth.core.plan import Material, Room, ScenePlan
+from partsynth.core.plan import Material
 from partsynth.scene.backgrounds import photo_background
 from partsynth.scene.environment import loaded_environment
 from partsynth.scene.quality import QUALITIES, Pass, Quality
@@ -68,7 +70,7 @@ def test_parts_rest_in_the_region_and_the_scene_is_labelled_as_it_is_drawn(
     job = job_for(tmp_path, source=demo_step, classes=CLASSES, images=3, sensor=OFF, **settings)
     (scene,) = scenes(job, physics)
     turn = np.radians(10)
-    for body in scene.plan.bodies:
+    for body in bodies_of(scene):
         assert (
             np.abs(body.centre_m[:2] @ [[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) <= [0.7, 0.4]
         ).all()
@@ -76,15 +78,16 @@ def test_parts_rest_in_the_region_and_the_scene_is_labelled_as_it_is_drawn(
     assert len(scene.plan.backdrop.mesh.faces) == 7 * 12 + 6 * 16 * 2
     renderer.show(scene.plan)
     for view in scene.views:
-        renderer.stage.look(view.shot)
-        index, depth = cycles_passes(blender, renderer.stage.scene, tmp_path / "passes.exr")
+        renderer.blender.set_camera(view.shot)
+        index, depth = cycles_passes(blender, renderer.blender.scene, tmp_path / "passes.exr")
         assert np.mean(index != view.labels.instance_map) < 0.002
         assert np.mean(np.abs(np.where(depth < 1e9, depth, 0) - view.labels.depth_m) > 1e-3) < 0.004
 
 
 def test_the_new_procedures_pass_the_audit_and_the_judge(shared, bench, photos, demo_step, tmp_path):
     settings = {"environment": bench, "assets": {"photos": photos}, "light": {"catch_shadows": True}, "sensor": OFF}
-    settings |= {"procedures": ["bin", "photo", "environment"], "parts": {"in_bin": 6}, "camera": SMALL_CAMERA}
+    settings |= {"procedures": ["bin", "photo", "environment"], "parts": {"in_bin": 6}, "render": {"quality": "draft"}}
+    settings |= {"camera": {"width": 96, "height": 72}, "files": {"report": False}}
     recipe = write_recipe(tmp_path, source=demo_step, classes=CLASSES, images=6, views_per_scene=2, **settings)
     out = generate(recipe, tmp_path / "out")
     assert "0 faults" in judge(out) and run("check", out).returncode == 0
@@ -140,7 +143,7 @@ def test_depth_of_field_keeps_the_subject_sharp_and_blurs_by_the_stated_width(re
     camera = Camera(64, 16, 300, 300, 31.5, 7.5)
     for distance, width_px in ((0.05, 2), (0.1, 6)):  # the pixel filter alone touches 2
         half = box_at((1, 1, 1e-5), (0.5, 0, distance))
-        renderer.show(ScenePlan((half,), (Material((0, 0, 0), 1, 0, 0, False),), (), Room((), (1, 1, 1))))
+        renderer.show(plan_of([half], Material((0, 0, 0), 1, 0, 0, False)))
         shot = replace(shot_of([half], camera, np.eye(4)), focus_m=0.05, defocus_px=12)
         profile = luminance(renderer.picture(shot, Quality(Pass(64, "")))()).mean(axis=0)
         assert np.sum((profile > 0.03) & (profile < 0.97)) == pytest.approx(width_px, abs=1)
@@ -153,7 +156,7 @@ def test_parts_are_set_down_upright_in_a_region_too_and_washers_lie_flat(bench, 
         parts = {"instances_per_class": 9, "distractors": 0, "upright": upright, "up": "y"}
         job = job_for(tmp_path, classes=[name], images=2, views_per_scene=1, parts=parts, clutter=OFF, **settings)
         heights = np.abs(
-            [body.world_from_model[2, axis] for scene in scenes(job, physics) for body in scene.plan.bodies]
+            [body.world_from_model[2, axis] for scene in scenes(job, physics) for body in bodies_of(scene)]
         )
         assert len(heights) == 18 and (np.mean(heights > 0.99) > 0.8 if upright else heights.min() > 0.2)
 

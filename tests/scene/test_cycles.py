@@ -1,18 +1,19 @@
 """What Cycles draws, held against the labels and against its own best."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
-from support import SMALL_CAMERA, box_at, cycles_passes, job_for, shot_of
+from support import SMALL_CAMERA, box_at, cycles_passes, job_for, plan_of, scenes, shot_of
 
 from partsynth.core.colour import luminance
 from partsynth.core.errors import InputError
 from partsynth.core.geometry.camera import Camera
 from partsynth.core.geometry.transforms import apply
-from partsynth.core.plan import Lamp, Material, Room, ScenePlan
+from partsynth.core.plan import Lamp, Marks, Material
 from partsynth.procedures.camera.framing import aim
-from partsynth.procedures.catalogue import plan_scene
+from partsynth.procedures.painting import draw_appearance
 from partsynth.recipe.settings import PUBLISHED
 from partsynth.scene.quality import QUALITIES
 
@@ -29,11 +30,11 @@ def test_labels_match_cycles_own_index_and_depth(blender, renderer, physics, dem
     job = job_for(
         tmp_path, source=demo_step, classes=["manhole-box", "nut"], images=2, procedures=procedure, camera=camera
     )
-    scene = plan_scene(job.inputs, job.tasks[0], physics.drop)
+    scene = next(scenes(job, physics))
     renderer.show(scene.plan)
     for view in scene.views:
-        renderer.stage.look(replace(view.shot, defocus_px=0))
-        index, depth = cycles_passes(blender, renderer.stage.scene, tmp_path / "passes.exr")
+        renderer.blender.set_camera(replace(view.shot, defocus_px=0))
+        index, depth = cycles_passes(blender, renderer.blender.scene, tmp_path / "passes.exr")
         ours = view.labels
         agree = index == ours.instance_map
         assert (~agree).sum() <= 3 + 0.003 * (ours.instance_map > 0).sum()
@@ -42,7 +43,7 @@ def test_labels_match_cycles_own_index_and_depth(blender, renderer, physics, dem
 
 
 def picture_of(renderer, bodies, material, lamp, sky, camera, camera_from_world, quality="standard"):
-    renderer.show(ScenePlan(tuple(bodies), (material,) * len(bodies), (lamp,), Room((), (sky,) * 3)))
+    renderer.show(plan_of(bodies, material, (lamp,), sky))
     return luminance(renderer.picture(shot_of(bodies, camera, camera_from_world), QUALITIES[quality])())
 
 
@@ -86,25 +87,23 @@ def test_a_metal_corner_is_as_bright_as_in_the_reference(renderer):
     assert reference > 0.3 and standard == pytest.approx(reference, rel=0.03)
 
 
-def test_a_part_wears_its_material_or_its_own_colours(renderer):
+def test_a_part_shows_its_material_or_its_source_s_colours(renderer):
     plain = box_at((9, 9, 1), (0, 0, 0))
     green = replace(plain.part.mesh, colours=np.tile([0, 0.5, 0], (len(plain.part.mesh.vertices_m), 1)))
     body, camera = replace(plain, part=replace(plain.part, mesh=green)), Camera(16, 16, 99, 99, 7.5, 7.5)
     shot = shot_of([body], camera, aim(camera, np.array([0, 1, 5]), np.zeros(3), np.array([8, 8]), 0))
-    for own, expected in ((False, [0.8, 0.1, 0.1]), (True, [0, 0.5, 0])):
-        material = Material((0.8, 0.1, 0.1), 1, 0, 0, own)
-        renderer.show(ScenePlan((body,), (material,), (), Room((), (1, 1, 1))))
+    for source_colours, expected in ((False, [0.8, 0.1, 0.1]), (True, [0, 0.5, 0])):
+        material = Material((0.8, 0.1, 0.1), 1, 0, 0, source_colours)
+        renderer.show(plan_of([body], material))
         assert renderer.picture(shot, QUALITIES["standard"])().mean(axis=(0, 1)) == pytest.approx(expected, abs=0.03)
 
 
 def test_scenes_leave_no_data_behind(blender, renderer, physics, demo_step, tmp_path):
     settings = {"classes": ["bracket"], "images": 12, "views_per_scene": 1, "camera": SMALL_CAMERA}
     job = job_for(tmp_path, source=demo_step, procedures=["room_drop", "hdri_float"], **settings)
-    counts = []
-    for task in [*job.tasks, *job.tasks[-2:]]:
-        scene = plan_scene(job.inputs, task, physics.drop)
+    counts, planned = [], list(scenes(job, physics))
+    for scene in [*planned, *planned[-2:]]:
         renderer.show(scene.plan)
-        renderer.stage.look(next(scene.views).shot)
         counts.append(
             [len(getattr(blender.data, kind)) for kind in ("objects", "meshes", "materials", "images", "lights")]
         )
@@ -138,11 +137,44 @@ def test_a_picture_does_not_depend_on_what_was_rendered_before(renderer, physics
     light = {"rigs": ["studio", "ceiling"], "tint": 1}
     job = job_for(tmp_path, source=demo_step, procedures=["room_float", "hdri_float"], light=light, **settings)
 
-    def pictures(task):
-        scene = plan_scene(job.inputs, task, physics.drop)
-        renderer.show(scene.plan)
-        return [renderer.picture(view.shot, QUALITIES["draft"])().tobytes() for view in scene.views]
+    planned = [(scene.plan, [view.shot for view in scene.views]) for scene in scenes(job, physics)]
 
-    forwards = [pictures(task) for task in job.tasks]
-    backwards = [pictures(task) for task in job.tasks[::-1]][::-1]
+    def pictures(plan, shots):
+        renderer.show(plan)
+        return [renderer.picture(shot, QUALITIES["draft"])().tobytes() for shot in shots]
+
+    forwards = [pictures(*scene) for scene in planned]
+    backwards = [pictures(*scene) for scene in planned[::-1]][::-1]
     assert [one == other for one, other in zip(forwards, backwards, strict=True)] == [True] * 6
+
+
+def test_one_settled_layout_is_lit_and_painted_many_times_under_the_same_labels(
+    blender, renderer, physics, demo_step, tmp_path
+):
+    settings = {"procedures": "room_drop", "images": 1, "views_per_scene": 1, "occlusion": {"visible": [0.3, 0.6]}}
+    job = job_for(tmp_path, source=demo_step, classes=["bracket"], camera={"width": 64, "height": 48}, **settings)
+    (scene,) = scenes(job, physics)
+    (view,), pictures = scene.views, []
+    plans = [draw_appearance(scene.geometry, variant) for variant in range(3)]
+    for drawn, *versions in zip(scene.plan.instances, *(plan.instances for plan in plans), strict=True):
+        assert (versions[0].material, versions[0].marks) == (drawn.material, drawn.marks)
+        assert len({one.material for one in versions}) == 3 and {one.state for one in versions} == {drawn.state}
+    assert len({plan.instances[0].marks for plan in plans}) == len({plan.lamps[0].colour for plan in plans}) == 3
+    for plan in plans:
+        renderer.show(plan)
+        pictures.append(renderer.picture(view.shot, QUALITIES["draft"])())
+    assert all(np.abs(one / one.mean() - other / other.mean()).mean() > 0.1 for one, other in combinations(pictures, 2))
+    renderer.blender.set_camera(replace(view.shot, defocus_px=0))
+    index, _ = cycles_passes(blender, renderer.blender.scene, tmp_path / "passes.exr")
+    assert (index != view.labels.instance_map).sum() <= 3
+
+
+def test_marks_and_a_hidden_state_belong_to_one_instance(renderer):
+    tiles = [box_at((1, 1, 0.01), (x, 0, 5)) for x in (-1, 0, 1)]
+    plan = plan_of(tiles, Material((0.5, 0.5, 0.5), 1, 0, 0, False))
+    clean, stained, hidden = plan.instances
+    changed = clean, replace(stained, marks=Marks((0.05, 0.05, 0.05), 1)), replace(hidden, state="hidden")
+    renderer.show(replace(plan, instances=changed))
+    shot = shot_of(tiles, Camera(30, 10, 50, 50, 14.5, 4.5), np.eye(4))
+    light = luminance(renderer.picture(shot, QUALITIES["standard"])())[2:8]
+    assert [light[:, left : left + 6].mean() for left in (2, 12, 22)] == pytest.approx([0.5, 0.2, 1], abs=0.08)

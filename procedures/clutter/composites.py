@@ -14,8 +14,8 @@ from .solids import ROUND, Solid, circle, turned, wire
 _ROUNDED_SQUARE = np.sign(circle(16).round(9)) * np.abs(circle(16)) ** 0.25
 
 
-def gadget(rng: Random) -> tuple[Array, Array, Array]:
-    """Points, triangles, and for each point which of three colours it wears, as a row of the unit matrix."""
+def composite(rng: Random) -> tuple[Array, Array, Array]:
+    """Points, triangles, and for each point which of three colours it has, as a row of the unit matrix."""
     points, faces = (_block, _block, _knob, _cup, _wheel)[rng.integers(5)](rng)
     points = np.roll(points, rng.integers(3), axis=1)
     pieces = [(points, faces, 0)]
@@ -32,7 +32,7 @@ def gadget(rng: Random) -> tuple[Array, Array, Array]:
 
 
 def _attached(rng: Random, points: Array, body: Array) -> Iterator[Array]:
-    """Half sunk into the body, along one of its axes; often with a twin on the other side."""
+    """Half sunk into the body, along one of its axes; often with a copy on the other side."""
     spot = body[rng.integers(len(body), size=2)].mean(axis=0) + rng.normal(0, 0.01, 3)
     outwards = np.argmax(np.abs(spot) / np.abs(body).max(axis=0))
     spot[outwards] = np.sign(spot[outwards]) * np.abs(body[:, outwards]).max() * rng.uniform(0.85, 1)

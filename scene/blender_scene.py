@@ -8,10 +8,10 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.geometry.mesh import Mesh, Submesh
+from ..core.geometry.mesh import Submesh
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, inverse
-from ..core.parts import Placed
-from ..core.plan import AssetFile, Lamp, Material, Panorama, Photo, Room, ScenePlan, Shot
+from ..core.plan import AssetFile, Instance, Lamp, Panorama, Photo, Room, ScenePlan, Shot, State, style_of
+from ..procedures.context import reach_of
 from .backgrounds import panorama_background, photo_background, photo_surroundings
 from .environment import loaded_environment
 from .images import hdri_pixels, new_image, texture_pixels
@@ -25,8 +25,8 @@ _SENSOR_WIDTH_MM = 36.0
 _RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission", "visible_shadow")
 
 
-class Stage:
-    """`plate` gives the backdrop of a shot where that lies at infinity."""
+class BlenderScene:
+    """`background` gives the backdrop of a shot where that lies at infinity."""
 
     def __init__(self, scene: Any) -> None:
         self.scene = scene
@@ -36,35 +36,26 @@ class Stage:
         self._world = WorldShader()
         self._meshes: dict[object, list[Any]] = {}
         self._transient: list[Any] = []
-        self._of_shot: list[Any] = []
-        self._bodies: list[list[Any]] = []
+        self._hidden: list[Any] = []
         self._rings: list[tuple[Any, Lamp]] = []
-        self._hidden: frozenset[int] = frozenset()
-        self._occluders: tuple[Placed, ...] = ()
         scene.camera = self._link("Camera", bpy.data.cameras.new("PartSynth camera"))
 
     def show(self, plan: ScenePlan) -> None:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
-        outdated, self._transient, self._of_shot = self._transient + self._of_shot, [], []
-        self._rings, self._hidden, self._occluders = [], frozenset(), ()
-        dressed = list(zip(plan.bodies, plan.materials, strict=True))
-        needed = {
-            (submesh.content, material.style)
-            for body, material in dressed
-            for submesh in _submeshes(body.part.mesh, material)
-        }
+        outdated, self._transient, self._hidden, self._rings = self._transient, [], [], []
+        needed = {(piece.content, style_of(i.material, i.marks)) for i in plan.instances for piece in _submeshes(i)}
         for unused in self._meshes.keys() - needed:
             outdated += self._meshes.pop(unused)
-        self._bodies = [self._add_body(number, *own, self._meshes) for number, own in enumerate(dressed, 1)]
-        self._transient += [instance for instances in self._bodies for instance in instances]
+        self._add_instances(plan, "shown", "hidden")
         for lamp in plan.lamps:
-            instance = self._add("Lamp", self._keep(bpy.data.lights.new("Lamp", LIGHT_TYPES[lamp.kind])))
-            set_lamp(instance, lamp, np.eye(4))
-            self._rings += [(instance, lamp)] * (lamp.kind == "ring")
+            light = self._add("Lamp", self._keep(bpy.data.lights.new("Lamp", LIGHT_TYPES[lamp.kind])))
+            set_lamp(light, lamp, np.eye(4))
+            self._rings += [(light, lamp)] * (lamp.kind == "ring")
         self._show_backdrop(plan)
+        self._add_instances(plan, "occluder")  # the order of the objects decides Cycles' noise
         bpy.data.batch_remove(outdated)
 
-    def look(self, shot: Shot) -> None:
+    def set_camera(self, shot: Shot) -> None:
         camera, render, lens = shot.camera, self.scene.render, self.scene.camera.data
         aspect = camera.fx / camera.fy
         render.resolution_x, render.resolution_y = camera.width, camera.height
@@ -80,36 +71,27 @@ class Stage:
             lens.dof.aperture_fstop = lens.lens / 1000 / (shot.defocus_px / camera.fx * shot.focus_m)
         world_from_camera = inverse(shot.camera_from_world)
         self.scene.camera.matrix_world = blender_pose(world_from_camera)
-        for instance, lamp in self._rings:
-            set_lamp(instance, lamp, world_from_camera, shot.focus_m)
-        for index in self._hidden ^ shot.hidden:  # hidden from rays only, so that Cycles keeps its mesh
-            _set(self._bodies[index], _RAYS, index not in shot.hidden)
-        self._hidden = shot.hidden
-        if shot.occluders != self._occluders:
-            self._show_occluders(shot)
+        for light, lamp in self._rings:
+            set_lamp(light, lamp, world_from_camera, shot.focus_m)
 
     def hide_from_viewport(self) -> None:
-        """What the shot leaves out, for a user who looks around in the scene."""
-        _set([instance for index in self._hidden for instance in self._bodies[index]], ["hide_viewport"], True)
+        """The hidden instances, for a user who looks around in the scene."""
+        for item in self._hidden:
+            item.hide_viewport = True
 
-    def _show_occluders(self, shot: Shot) -> None:
-        outdated, self._of_shot, self._occluders = self._of_shot, [], shot.occluders
-        meshes: dict[object, list[Any]] = {}
-        for number, own in enumerate(zip(shot.occluders, shot.occluder_materials, strict=True), len(self._bodies) + 1):
-            self._of_shot += self._add_body(number, *own, meshes)
-        self._of_shot += [block for blocks in meshes.values() for block in blocks]
-        bpy.data.batch_remove(outdated)
-
-    def _add_body(self, number: int, body: Placed, material: Material, meshes: dict[object, list[Any]]) -> list[Any]:
-        instances = []
-        for submesh in _submeshes(body.part.mesh, material):
-            if (key := (submesh.content, material.style)) not in meshes:
-                meshes[key] = submesh_data(submesh.content, material.style, self._material(material.style))
-            instances.append(instance := self._link(f"{number:04d} {body.part.name}", meshes[key][0]))
-            instance.matrix_world = Matrix((body.world_from_model @ submesh.mesh_from_content).tolist())
-            instance.pass_index = number
-            apply_material(instance, material)
-        return instances
+    def _add_instances(self, plan: ScenePlan, *states: State) -> None:
+        for number, instance in enumerate(plan.instances, 1):
+            body, style = instance.body, style_of(instance.material, instance.marks)
+            for submesh in _submeshes(instance) if instance.state in states else ():
+                if (key := (submesh.content, style)) not in self._meshes:
+                    self._meshes[key] = submesh_data(submesh.content, style, self._material(style))
+                item = self._add(f"{number:04d} {body.part.name}", self._meshes[key][0])
+                item.matrix_world = Matrix((body.world_from_model @ submesh.mesh_from_content).tolist())
+                item.pass_index = number
+                apply_material(item, instance.material, instance.marks)
+                if instance.state == "hidden":
+                    self._hidden.append(item)
+                    _hide_from(item, _RAYS)
 
     def _show_backdrop(self, plan: ScenePlan) -> None:
         backdrop, self.background, self.scene.world = plan.backdrop, None, self._world.world
@@ -130,11 +112,11 @@ class Stage:
             self.scene.world = loaded.world or self._world.world
             self.scene.collection.children.link(loaded.collection)
         if plan.catches_shadows:
-            reach = 10 * max(np.linalg.norm(body.centre_m) + body.part.size_m for body in plan.bodies)
+            reach = 10 * reach_of([instance.body for instance in plan.instances if instance.state != "occluder"])
             floor = self._add("Shadows", self._keep(bpy.data.meshes.new("Shadows")))
             fill_mesh(floor.data, UNIT_BOX_CORNERS[::2] * [reach, reach, 0], np.array([[0, 2, 3], [0, 3, 1]]))
             floor.is_shadow_catcher = True
-            _set([floor], _RAYS[1:], False)  # the parts keep the light that they have without it
+            _hide_from(floor, _RAYS[1:])  # the parts keep the light that they have without it
 
     def _show_hdri(self, pixels: Array, rotation_rad: tuple[float, float, float]) -> None:
         self._world.texture.image = self._keep(new_image("HDRI", pixels))
@@ -158,18 +140,16 @@ class Stage:
         return self._keep(self._link(name, data))
 
     def _link(self, name: str, data: Any) -> Any:
-        instance = bpy.data.objects.new(name, data)
-        self.scene.collection.objects.link(instance)
-        return instance
+        item = bpy.data.objects.new(name, data)
+        self.scene.collection.objects.link(item)
+        return item
 
 
-def _submeshes(mesh: Mesh, material: Material) -> tuple[Submesh, ...]:
-    return mesh.submeshes if material.own_colours and mesh.submeshes else (Submesh(mesh, np.eye(4)),)
+def _submeshes(instance: Instance) -> tuple[Submesh, ...]:
+    mesh = instance.body.part.mesh
+    return mesh.submeshes if instance.material.source_colours and mesh.submeshes else (Submesh(mesh, np.eye(4)),)
 
 
-def _set(instances: Iterable[Any], names: Iterable[str], value: bool) -> None:
-    """Writing even the same value makes Cycles read the object again."""
-    for instance in instances:
-        for name in names:
-            if getattr(instance, name) != value:
-                setattr(instance, name, value)
+def _hide_from(item: Any, rays: Iterable[str]) -> None:
+    for name in rays:
+        setattr(item, name, False)

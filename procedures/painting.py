@@ -1,0 +1,66 @@
+"""A scene's appearance: lamps, backdrop, materials and marks. One geometry can be lit and painted many times."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.parts import Part
+from ..core.plan import Backdrop, Instance, ScenePlan
+from .appearance.backdrops import backdrop_files, random_panorama, random_photo, random_room, room_half_width
+from .appearance.lamps import random_lamps
+from .appearance.materials import painted_part
+from .clutter.materials import material_like, painted_shape, with_painted_fittings
+from .context import reach_of
+from .geometry import SceneGeometry
+
+
+def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
+    context, layout, kind = geometry.context, geometry.layout, geometry.context.procedure.backdrop
+    half_width_m = room_half_width(context.recipe.camera, layout) if context.procedure.in_room else None
+    lamps = random_lamps(context.stream("lamp", variant), context.recipe.light, reach_of(layout.bodies), half_width_m)
+    rng, files = context.stream("backdrop", variant), backdrop_files(context.inputs, context.scene, kind, variant)
+    backdrop: Backdrop
+    match kind:
+        case "textures":
+            backdrop = random_room(rng, files, context.recipe.camera, layout)
+        case "hdris":
+            backdrop = random_panorama(rng, files)
+        case "photos":
+            backdrop = random_photo(files[0], lamps)
+        case "environments":
+            backdrop, lamps = context.environment, ()  # its file has lamps
+    parts = list(_parts(geometry, variant))
+    instances = (*parts, *_distractors(geometry, parts, variant))
+    return ScenePlan(instances, lamps, backdrop, context.catches_shadows(layout))
+
+
+def _parts(geometry: SceneGeometry, variant: int) -> Iterator[Instance]:
+    context, layout, settings = geometry.context, geometry.layout, geometry.context.recipe.materials
+    rng, first = context.stream("finishes", variant), dict[Part, Instance]()
+    for index, instance in enumerate(geometry.instances[: len(layout.bodies)]):
+        if (part := instance.body.part) not in first or not context.procedure.one_material_per_part:
+            choice = settings.by_class.get(context.inputs.library.class_names.get(part.category_id, ""))
+            first[part] = painted_part(rng, settings, instance, choice)
+        if index in layout.fixed_materials:
+            yield replace(instance, material=layout.fixed_materials[index])
+        else:
+            yield replace(instance, material=first[part].material, marks=first[part].marks)
+
+
+def _distractors(geometry: SceneGeometry, parts: list[Instance], variant: int) -> Iterator[Instance]:
+    """Those without room are painted too, so that leaving one out changes no other."""
+    context, placed = geometry.context, iter(geometry.instances[len(parts) :])
+    rng, fittings = context.stream("clutter finishes", variant), context.stream("clutter trims", variant)
+    of_targets = [material_like(instance) for instance in parts if instance.body.part.is_target]
+    for distractor in geometry.distractors:
+        instance = next(placed) if distractor.has_room else Instance(distractor.body)
+        if distractor.seed is not None:
+            instance = painted_shape(np.random.default_rng(distractor.seed + variant), instance, of_targets)
+        elif distractor.resembles is not None:
+            target = parts[distractor.resembles]
+            instance = with_painted_fittings(fittings, replace(instance, marks=target.marks), material_like(target))
+        else:
+            instance = painted_part(rng, context.recipe.materials, instance)
+        if distractor.has_room:
+            yield instance
