@@ -9,12 +9,10 @@ from in_process import print_measured
 
 from partsynth.batch.job import Job
 from partsynth.batch.worker.frames import make_frame
-from partsynth.batch.worker.scene_maker import exposure_gain
+from partsynth.batch.worker.scene_maker import exposure_gain, plan_scene
 from partsynth.batch.worker.stopwatch import Stopwatch
 from partsynth.io.datasets.scene_writer import SceneWriter
 from partsynth.physics.drop import Physics
-from partsynth.procedures.catalogue import plan_scene
-from partsynth.scene.environment import environment_of
 from partsynth.scene.quality import QUALITIES
 from partsynth.scene.renderer import Renderer
 
@@ -32,7 +30,7 @@ def measure(job: Job, renderer: Renderer, physics: Physics, scratch: Path) -> di
     recipe, clock = job.inputs.recipe, Stopwatch(cpu_s)
     for task in job.tasks:
         with clock.stage("layout"):
-            scene = plan_scene(job.inputs, task, physics.drop, environment_of)
+            scene = plan_scene(job.inputs, task, physics)
             renderer.show(scene.plan)
         writer = SceneWriter(scratch, recipe, job.inputs.library, task)
         for _ in task.image_ids:

@@ -13,12 +13,10 @@ import numpy as np
 from in_process import print_measured
 
 from partsynth.batch.job import Job
-from partsynth.batch.worker.scene_maker import exposure_gain
+from partsynth.batch.worker.scene_maker import exposure_gain, plan_scene
 from partsynth.core.geometry.transforms import Array
 from partsynth.physics.drop import Physics
-from partsynth.procedures.catalogue import plan_scene
 from partsynth.recipe.realism import SensorSettings
-from partsynth.scene.environment import environment_of
 from partsynth.scene.quality import QUALITIES, Pass, Quality
 from partsynth.scene.renderer import Renderer
 from partsynth.sensor.develop import develop, exposed
@@ -34,10 +32,10 @@ def measure(
     job: Job, renderer: Renderer, physics: Physics, _: Path, kept: Path, views: int, qualities: list[str]
 ) -> dict[str, list[float]]:
     """For each quality, the mean on the frame and on the targets' pixels."""
-    scores = defaultdict(list)
+    scores, rng = defaultdict(list), np.random.default_rng()
     kept.mkdir(parents=True, exist_ok=True)
     for task in job.tasks:
-        scene = plan_scene(job.inputs, task, physics.drop, environment_of)
+        scene = plan_scene(job.inputs, task, physics)
         renderer.show(scene.plan)
         for view in islice(scene.views, views):
             gain, on_targets, pictures = exposure_gain(renderer, view), view.labels.class_map > 0, {}
@@ -46,9 +44,7 @@ def measure(
                 linear = np.load(path) if name in KEPT and path.exists() else renderer.picture(view.shot, quality)()
                 if name in KEPT and not path.exists():
                     np.save(path, linear)
-                pictures[name] = develop(
-                    exposed(linear, gain), SensorSettings(enabled=False), *np.random.default_rng().spawn(2)
-                )
+                pictures[name] = develop(exposed(linear, gain), SensorSettings(enabled=False), rng, rng)
             reference = pictures.pop("reference")
             for name, picture in pictures.items():
                 scores[name].append((psnr(picture, reference), psnr(picture[on_targets], reference[on_targets])))
@@ -61,10 +57,8 @@ def main() -> None:
     parser.add_argument("kept", type=Path, help="the folder for the references")
     parser.add_argument("--views", type=int, default=1000, help="judge only so many of each scene's views")
     parser.add_argument("--qualities", nargs="*", default=["draft", "standard", "high"])
-    arguments = parser.parse_args()
-    print_measured(
-        arguments.recipe, partial(measure, kept=arguments.kept, views=arguments.views, qualities=arguments.qualities)
-    )
+    arguments = vars(parser.parse_args())
+    print_measured(arguments.pop("recipe"), partial(measure, **arguments))
 
 
 if __name__ == "__main__":

@@ -86,11 +86,12 @@ def _copy_notes(
     for component in source.walk():
         if component.product in copies and component.product in category_of and component.product not in named:
             paths_of[category_of[component.product]].append(component.path)
-    return tuple(
-        f"The same shape as '{name}', and so labelled as it: {', '.join(paths[:3])}"
-        + (f" and {len(paths) - 3} more." if len(paths) > 3 else ".")
-        for name, paths in paths_of.items()
-    )
+    note = "The same shape as '{}', and so labelled as it: {}."
+    return tuple(note.format(name, first_few(paths)) for name, paths in paths_of.items())
+
+
+def first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def _rigid_units(components: Sequence[Component], whole: Container[Product]) -> Iterator[Component]:
@@ -134,11 +135,8 @@ class _Finder:
 
     def _by_glob(self, selector: str) -> list[Product]:
         pattern = re.compile(translate(folded(selector)))
-        return [
-            component.product
-            for component in self._source.walk()
-            if pattern.match(folded(component.path if "/" in selector else component.product.name))
-        ]
+        uses = self._source.walk()
+        return [use.product for use in uses if pattern.match(folded(use.path if "/" in selector else use.product.name))]
 
 
 def chosen_products(source: Source, selectors: Selectors | None) -> Chosen:

@@ -48,6 +48,10 @@ class Part:
         return pose(translation=-self.centre_in_part_m)
 
     @property
+    def as_drawn(self) -> "Placed":
+        return Placed(self, pose(translation=self.centre_in_part_m))
+
+    @property
     def bop_from_model(self) -> Array:
         """BOP's model is the centred one, unless it came from a BOP source with another frame."""
         return pose(translation=self.centre_in_part_m) if self.bop else np.eye(4)

@@ -66,10 +66,10 @@ class Component:
         if self.product.mesh:
             yield self.product.mesh, np.eye(4)
         elif self.children:
-            own_from_assembly = np.linalg.inv(np.asarray(self.assembly_from_product))
+            part_from_assembly = np.linalg.inv(np.asarray(self.assembly_from_product))
             for leaf in self.walk():
                 if leaf.product.mesh:
-                    yield leaf.product.mesh, own_from_assembly @ np.asarray(leaf.assembly_from_product)
+                    yield leaf.product.mesh, part_from_assembly @ np.asarray(leaf.assembly_from_product)
 
 
 @dataclass(frozen=True)

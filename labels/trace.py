@@ -44,9 +44,8 @@ def trace(
             body_depth = _depth_in(window, part.mesh, camera, camera_from_model)
             if (silhouette := np.isfinite(body_depth)).any():
                 box, count = _on_canvas(part.mesh, camera, camera_from_model, reach, silhouette)
-                targets.append(
-                    Target(index + 1, part, camera_from_model, window, silhouette, silhouette, box, count, sliver=False)
-                )
+                masks = window, silhouette, silhouette
+                targets.append(Target(index + 1, part, camera_from_model, *masks, box, count, sliver=False))
         else:  # only where nothing nearer than its box has been found
             body_depth = np.full((window.height, window.width), np.inf, np.float32)
             rows, columns = np.nonzero(depth[window.slices] > nearest[index])
@@ -126,6 +125,5 @@ def _on_canvas(mesh: Mesh, camera: Camera, camera_from_model: Array, reach: Box,
 def _with_visibility(target: Target, instance_map: Array, slivers: SliverSettings) -> Target:
     visible = instance_map[target.window.slices] == target.instance_id
     pixels = int(np.count_nonzero(visible))
-    return replace(
-        target, visible=visible, sliver=slivers.is_sliver(pixels, pixels / target.canvas_px, instance_map.size)
-    )
+    is_ignored = slivers.is_sliver(pixels, pixels / target.canvas_px, instance_map.size)
+    return replace(target, visible=visible, sliver=is_ignored)

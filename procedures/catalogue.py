@@ -1,20 +1,20 @@
 """The procedures, and the way from one of them to a scene's plan and views."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from ..core.plan import Assets, ScenePlan
 from ..core.task import SceneTask
 from .appearance.backdrops import backdrop_files
 from .context import Context, Drop, Inputs, LoadEnvironment, Procedure
-from .geometry import SceneGeometry, draw_geometry
+from .geometry import draw_geometry
 from .painting import draw_appearance
 from .placement.assembly import rebuild_assembly
 from .placement.dropping import drop_parts
 from .placement.floating import float_parts
 from .placement.piles import fill_bin, fill_environment
-from .views import View, labelled_views
+from .views import labelled_views
 
 BUILT_IN = (
     Procedure("room_drop", drop_parts, "textures", elevation_deg=(12, 88)),
@@ -28,13 +28,16 @@ BUILT_IN = (
 )
 
 
-@dataclass(frozen=True)
 class PlannedScene:
     """Views are labelled as they are asked for, so only one set of labels is in memory."""
 
-    geometry: SceneGeometry
-    plan: ScenePlan
-    views: Iterator[View]
+    def __init__(self, inputs: Inputs, task: SceneTask, drop: Drop, load_environment: LoadEnvironment) -> None:
+        self.geometry = draw_geometry(Context(inputs, task.index, _procedure(inputs, task), drop, load_environment))
+        self.views = labelled_views(self.geometry, task.image_ids)
+
+    @cached_property
+    def plan(self) -> ScenePlan:
+        return draw_appearance(self.geometry)
 
 
 def files_needed(inputs: Inputs, tasks: Iterable[SceneTask]) -> Assets:
@@ -44,11 +47,6 @@ def files_needed(inputs: Inputs, tasks: Iterable[SceneTask]) -> Assets:
         if len(needed[kind := _procedure(inputs, task).backdrop]) < len(getattr(inputs.assets, kind)):
             needed[kind] |= dict.fromkeys(backdrop_files(inputs, task.index, kind))
     return Assets(**{kind: tuple(files) for kind, files in needed.items()})
-
-
-def plan_scene(inputs: Inputs, task: SceneTask, drop: Drop, load_environment: LoadEnvironment) -> PlannedScene:
-    geometry = draw_geometry(Context(inputs, task.index, _procedure(inputs, task), drop, load_environment))
-    return PlannedScene(geometry, draw_appearance(geometry), labelled_views(geometry, task.image_ids))
 
 
 def _procedure(inputs: Inputs, task: SceneTask) -> Procedure:

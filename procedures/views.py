@@ -33,16 +33,14 @@ def labelled_views(geometry: SceneGeometry, image_ids: range) -> Iterator[View]:
     context, sensor, lens = geometry.context, geometry.context.recipe.sensor, geometry.context.recipe.camera.lens
     bodies, covered = Bodies([instance.body for instance in geometry.instances], geometry.backdrop), lens.covered
     hidden = {index for index, instance in enumerate(geometry.instances) if instance.state == "hidden"}
-    cameras = (
-        (time, at.focus_m, pose) for time, at in enumerate(geometry.viewpoints) for pose in at.cameras_from_world
-    )
+    moments = enumerate(geometry.viewpoints)
+    cameras = ((time, at.focus_m, pose) for time, at in moments for pose in at.cameras_from_world)
     for image_id, (time, focus_m, camera_from_world) in zip(image_ids, cameras, strict=False):
         labels = undistorted = trace(bodies, lens, camera_from_world, context.slivers, hidden)
         if lens.distorts:
             undistorted = trace(bodies, lens.pinhole, camera_from_world, context.slivers, hidden)
-        depths = np.r_[
-            labels.depth_m[labels.depth_m > 0], undistorted.depth_m[undistorted.depth_m > 0][::16], [focus_m]
-        ]
+        seen, straight = (some.depth_m[some.depth_m > 0] for some in (labels, undistorted))
+        depths = np.concatenate([seen, straight[::16], [focus_m]])
         rng = context.stream("exposure", time)
         exposure_ev, seed = rng.uniform(*sensor.exposure_ev), int(rng.integers(2**29))
         shot = Shot(

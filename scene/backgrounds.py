@@ -23,12 +23,8 @@ def panorama_background(pixels: Array, rotation_rad: tuple[float, float, float],
     left, top = np.floor(columns), np.floor(rows)
     first, flat = top.astype(np.int32) * width, pixels.reshape(-1, 3)
     pair = first + left.astype(np.int32) % width, first + (left.astype(np.int32) + 1) % width
-    upper, lower = (
-        _between(
-            flat.take(pair[0] + row, axis=0, mode="clip"), flat.take(pair[1] + row, axis=0, mode="clip"), columns - left
-        )
-        for row in (0, width)
-    )
+    corners = ([flat.take(column + row, axis=0, mode="clip") for column in pair] for row in (0, width))
+    upper, lower = (_between(one, other, columns - left) for one, other in corners)
     return _defocused(_between(upper, lower, rows - top), shot)
 
 

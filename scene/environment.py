@@ -1,8 +1,7 @@
 """A user's Blender scene, as a backdrop. The very triangles that labels are cast on are rendered."""
 
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -12,7 +11,7 @@ from ..core.errors import InputError, suggestion
 from ..core.geometry.mesh import Mesh, area_vectors
 from ..core.geometry.rays import distances
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, apply, pose, unit
-from ..core.parts import Part, Placed
+from ..core.parts import Part
 from ..core.plan import Environment, EnvironmentFile, Ground
 from .blend_files import appending
 from .meshes import triangles_of
@@ -20,8 +19,7 @@ from .meshes import triangles_of
 _PROBES = 16
 
 
-@dataclass(frozen=True)
-class LoadedEnvironment:
+class LoadedEnvironment(NamedTuple):
     environment: Environment
     collection: Any
     world: Any
@@ -57,9 +55,10 @@ def loaded_environment(file: EnvironmentFile) -> LoadedEnvironment:
         instance.visible_camera = instance.type == "MESH"  # a lamp is in no label, so it must be in no picture
         collection.objects.link(instance)
     mesh = mesh.transformed(environment_from_world)
-    return LoadedEnvironment(
-        Environment(file, mesh, Ground(_within(mesh, reach), reach, axes)), collection, scene.world
-    )
+    triangles, limit = mesh.triangles_m, 2 * np.linalg.norm(reach)
+    near = ((triangles.min(axis=1) < limit) & (triangles.max(axis=1) > -limit)).all(axis=1)
+    ground = Ground(Part.centred("ground", _soup(triangles[near])).as_drawn, reach, axes)
+    return LoadedEnvironment(Environment(file, mesh, ground), collection, scene.world)
 
 
 def _as_rendered(scene: Any, region: Any) -> Any:
@@ -95,10 +94,8 @@ def _copies(depsgraph: Any, region: Any, metres: Array) -> list[tuple[Any, Array
 
 def _joined(placed: list[tuple[Any, Array]]) -> Mesh:
     shapes = {data: triangles_of(data) for data in {data for data, _ in placed}}
-    triangles = np.concatenate(
-        [np.empty((0, 3, 3)), *(apply(m, shapes[data][0])[shapes[data][1]] for data, m in placed)]
-    )
-    return _soup(triangles)
+    triangles = (apply(matrix, shapes[data][0])[shapes[data][1]] for data, matrix in placed)
+    return _soup(np.concatenate([np.empty((0, 3, 3)), *triangles]))
 
 
 def _soup(triangles: Array) -> Mesh:
@@ -115,20 +112,12 @@ def _region(file: EnvironmentFile, mesh: Mesh, corners: Array, along: Array) -> 
     top, bottom = corners[:, 2].max() + 0.02 * halves.max(), corners[:, 2].min() - 0.5 * halves.max()
     grid = (np.indices((_PROBES, _PROBES)).reshape(2, -1).T + 0.5) * 2 / _PROBES - 1
     starts = np.column_stack([middle + grid * halves @ axes.T, np.full(len(grid), top)])
-    heights = (
-        top - distances(mesh, starts, np.broadcast_to([0, 0, -1.0], starts.shape)) if len(mesh.faces) else grid[:0]
-    )
+    down = np.broadcast_to([0, 0, -1.0], starts.shape)
+    heights = top - distances(mesh, starts, down) if len(mesh.faces) else grid[:0]
     if not (halves.all() and (heights > bottom).any()):
         raise InputError(f"environment.region: '{file.region}' has no area, or no surface in it or just beneath it.")
     lowest = heights[heights > bottom].min()
     return np.array([*middle, lowest]), axes, np.array([*halves, top - lowest])
-
-
-def _within(mesh: Mesh, reach_m: Array) -> Placed:
-    triangles, limit = mesh.triangles_m, 2 * np.linalg.norm(reach_m)
-    near = ((triangles.min(axis=1) < limit) & (triangles.max(axis=1) > -limit)).all(axis=1)
-    part = Part.centred("ground", _soup(triangles[near]))
-    return Placed(part, pose(translation=part.centre_in_part_m))
 
 
 def environment_of(file: EnvironmentFile) -> Environment:

@@ -11,6 +11,8 @@ from ..core.geometry.transforms import Array
 from ..core.memo import while_alive
 
 COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE = "source_colour", "edge_distances", "rounded_normal"
+_EDGE_DOMAINS = {EDGE_ATTRIBUTE: "CORNER", ROUNDED_ATTRIBUTE: "POINT"}
+_softened_edges = while_alive(softened_edges)
 
 
 def vertices_of(data: Any) -> Array:
@@ -56,13 +58,6 @@ def add_uv(data: Any, name: str, by_corner: Array) -> None:
     data.uv_layers.new(name=name).uv.foreach_set("vector", by_corner.astype(np.float32).ravel())
 
 
-@while_alive
-def _edges(mesh: Mesh) -> list[Array]:
-    return [values.astype(np.float32).ravel() for values in softened_edges(mesh)]
-
-
 def add_edges(data: Any, mesh: Mesh) -> None:
-    for name, domain, values in zip(
-        (EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE), ("CORNER", "POINT"), _edges(mesh), strict=True
-    ):
-        data.attributes.new(name, "FLOAT_VECTOR", domain).data.foreach_set("vector", values)
+    for (name, domain), values in zip(_EDGE_DOMAINS.items(), _softened_edges(mesh), strict=True):
+        data.attributes.new(name, "FLOAT_VECTOR", domain).data.foreach_set("vector", values.astype(np.float32).ravel())

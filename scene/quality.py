@@ -1,9 +1,10 @@
 """What each quality asks of Cycles."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .devices import Device
+if TYPE_CHECKING:  # devices.py loads only after bpy
+    from .devices import Device
 
 _SAMPLES_WITHOUT_DENOISER = 8  # times as many
 
@@ -38,7 +39,7 @@ QUALITIES = {
 METERING = Pass(12, denoising="")
 
 
-def configure_cycles(scene: Any, device: Device) -> None:
+def configure_cycles(scene: Any, device: "Device") -> None:
     render, cycles = scene.render, scene.cycles
     render.engine = "CYCLES"
     render.use_persistent_data = True
@@ -60,7 +61,7 @@ def configure_cycles(scene: Any, device: Device) -> None:
         cycles.denoising_use_gpu = device.denoises_on_gpu
 
 
-def apply_pass(scene: Any, quality: Pass, device: Device, seed: int) -> None:
+def apply_pass(scene: Any, quality: Pass, device: "Device", seed: int) -> None:
     cycles = scene.cycles
     cycles.samples = quality.samples * (_SAMPLES_WITHOUT_DENOISER if quality.denoising and not device.denoiser else 1)
     cycles.seed = seed + quality.seed_offset

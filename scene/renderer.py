@@ -45,13 +45,18 @@ class Renderer:
     def thumbnail(self, shot: Shot) -> Array:
         size = thumbnail_size(shot.camera)
         small = replace(shot, camera=shot.camera.resized(*size), extent=Box(0, 0, *size), defocus_px=0)
-        return self._whole(small, METERING)()
+        return self.picture(small, Quality(METERING))()
 
     def picture(self, shot: Shot, quality: Quality) -> Callable[[], Array]:
         """Renders, and returns the step that fills in the backdrop. That needs no bpy, and can overlap a render."""
-        if self.blender.background and quality.parts:
-            return self._over_background(shot, quality.parts)
-        return self._whole(shot, quality.whole)
+        self.blender.set_camera(shot)
+        # Where Cycles can draw the backdrop behind the parts it does: the denoiser cannot clean an alpha channel.
+        background, transparent = self.blender.background, isinstance(self._plan.backdrop, Photo)
+        if not (background and (quality.parts or transparent)):
+            pixels = self._render(shot, quality.whole)
+            return lambda: pixels[..., :3]
+        parts = self._render(shot, quality.parts or quality.whole, box := self._border(shot), transparent)
+        return lambda: _over(parts if transparent else _feathered(parts, box, shot), box, background(shot))
 
     def save(self, path: Path, shot: Shot, gain: float) -> None:
         """The scene as a .blend, which renders this view much as the dataset has it."""
@@ -66,24 +71,6 @@ class Renderer:
             if image.is_dirty:
                 image.pack()
         bpy.data.libraries.write(str(path), {scene}, path_remap="ABSOLUTE")
-
-    def _whole(self, shot: Shot, settings: Pass) -> Callable[[], Array]:
-        if isinstance(self._plan.backdrop, Photo):
-            return self._over_background(shot, settings)
-        self.blender.set_camera(shot)
-        pixels = self._render(shot, settings)
-        return lambda: pixels[..., :3]
-
-    def _over_background(self, shot: Shot, settings: Pass) -> Callable[[], Array]:
-        self.blender.set_camera(shot)
-        box, background = self._border(shot), self.blender.background
-        assert background
-        # Where Cycles can draw the backdrop behind the parts it does: the denoiser cannot clean an alpha channel.
-        transparent = isinstance(self._plan.backdrop, Photo)
-        parts = self._render(shot, settings, box, transparent)
-        return lambda: _over(
-            parts if transparent else _feathered(parts, box, shot.camera.covered), box, background(shot)
-        )
 
     def _border(self, shot: Shot) -> Box:
         picture = shot.camera.covered
@@ -112,13 +99,13 @@ class Renderer:
         return pixels
 
 
-def _feathered(pixels: Array, box: Box, picture: Box) -> Array:
+def _feathered(pixels: Array, box: Box, shot: Shot) -> Array:
     """Fades out towards each side of the box that is not the picture's edge."""
     for axis, (start, end) in enumerate(((1, 3), (0, 2))):
         lines = np.moveaxis(pixels, axis, 0)
         fade = ((np.arange(min(_FEATHER_PX, len(lines))) + 0.5) / _FEATHER_PX)[:, None, None]
         for side, step in ((start, 1), (end, -1)):
-            if box[side] != picture[side]:
+            if box[side] != shot.camera.covered[side]:
                 lines[::step][: len(fade)] *= fade
     return pixels
 

@@ -19,9 +19,8 @@ def fits(one: Surface, other: Surface, other_from_one: Array, tolerance: float) 
     for source, target, matrix in ((one, other, other_from_one), (other, one, inverse(other_from_one))):
         points, normals, faceting = source.probes
         for batch in (slice(100), slice(100, None)):  # a few first: most wrong motions fail at once
-            if not target.holds(
-                apply(matrix, points[batch]), normals[batch] @ matrix[:3, :3].T, faceting[batch], tolerance
-            ):
+            moved = apply(matrix, points[batch]), normals[batch] @ matrix[:3, :3].T
+            if not target.holds(*moved, faceting[batch], tolerance):
                 return False
     return True
 
@@ -47,16 +46,14 @@ def alignments(one: Surface, other: Surface, tolerance: float, shift: bool) -> I
     points, normals = (array[telling[:_SEARCH_PROBES]] for array in one.probes[:2])
     steps = _SPINS if len(images) <= 12 else _SPINS // 4
     spins = turns_about(pole, np.arange(steps) * 2 * np.pi / steps)
-    starts = []
+    starts: list[tuple[float, Array]] = []
     for image in images:
         rotations = looking_along(image) @ looking_along(pole).T @ spins
-        misfit = _misfits(other, points @ rotations.transpose(0, 2, 1), normals @ rotations.transpose(0, 2, 1)).mean(
-            axis=1
-        )
+        turned = points @ rotations.transpose(0, 2, 1), normals @ rotations.transpose(0, 2, 1)
+        misfit = _misfits(other, *turned).mean(axis=1)
         lowest = (misfit <= np.roll(misfit, 1)) & (misfit < np.roll(misfit, -1)) | (np.arange(steps) == misfit.argmin())
-        starts += [
-            (misfit[step], rotations[step]) for step in np.flatnonzero(lowest & (misfit < 0.4 * _REACH + tolerance))
-        ]
+        promising = lowest & (misfit < 0.4 * _REACH + tolerance)
+        starts += zip(misfit[promising], rotations[promising], strict=True)
     fitted = np.concatenate([telling[: _FIT_PROBES // 2], np.arange(_FIT_PROBES // 2)])
     for _, rotation in sorted(starts, key=lambda start: start[0])[:_MOST_FITS]:
         for motion in (_refined(one, other, pose(rotation), fitted, shift), pose(rotation)):

@@ -64,9 +64,8 @@ class _Originals:
         mesh = part_frame_mesh(component)
         surface = Surface(mesh)
         measures = np.array([*surface.spreads_m, surface.scale_m, np.sqrt(surface.area_m2)])
-        gaps = (
-            np.abs(np.reshape([entry[2] for entry in similar], (-1, 5)) - measures).max(axis=1) / surface.spreads_m[2]
-        )
+        known = np.reshape([entry[2] for entry in similar], (-1, 5))
+        gaps = np.abs(known - measures).max(axis=1) / surface.spreads_m[2]
         for index in np.argsort(gaps, kind="stable")[:_MOST_COMPARISONS]:
             original, original_mesh, _ = similar[index]
             if gaps[index] < _MEASURES_AGREE and not (self._by_look and mesh.look != original_mesh.look):
@@ -100,9 +99,7 @@ def _vertex_for_vertex(original: Surface, copy: Surface) -> Iterator[Array]:
     ours, theirs = original.mesh.vertices_m, copy.mesh.vertices_m
     if ours.shape == theirs.shape:
         motion = pose(Rotation.align_vectors(theirs, ours)[0].as_matrix())
-        alike = (
-            np.array_equal(original.mesh.faces, copy.mesh.faces)
-            and np.abs(ours @ motion[:3, :3].T - theirs).max() < 1e-5
-        )
+        same_faces = np.array_equal(original.mesh.faces, copy.mesh.faces)
+        alike = same_faces and np.abs(ours @ motion[:3, :3].T - theirs).max() < 1e-5
         if alike or fits(original, copy, motion, TOLERANCE):
             yield motion

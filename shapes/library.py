@@ -16,7 +16,6 @@ def library_for(
     merge_passive: bool = False,
 ) -> Library:
     chosen = chosen_products(source, selectors)
-    copies = find_copies(
-        source, [product for products in chosen.values() for product in products], by_look, merge_passive
-    )
+    products = [product for of_class in chosen.values() for product in of_class]
+    copies = find_copies(source, products, by_look, merge_passive)
     return build_library(source, chosen, class_ids or {}, copies)

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from ..core.classes import first_few
 from ..core.errors import InputError
 from ..core.geometry.mesh import area_vectors, join
 from ..core.geometry.transforms import Array, inverse
@@ -56,7 +57,7 @@ def without_look_alikes(library: Library, largest_px: float, by_look: bool, know
 
     notes = [_left_out_note(names[target.category_id], target, units) for target, units in left_out.items()]
     notes += [
-        f"'{name}' and {_listed(list(others))} differ only in scale, so only a known distance tells them apart."
+        f"'{name}' and {first_few(list(others))} differ only in scale, so only a known distance tells them apart."
         + ("" if known_distance else " Set camera.distance_m or camera.mount_m to your station's.")
         for name, others in scaled.items()
     ]
@@ -72,14 +73,10 @@ def without_look_alikes(library: Library, largest_px: float, by_look: bool, know
 def _left_out_note(class_name: str, target: Part, units: Sequence[_Unit]) -> str:
     names = list(dict.fromkeys(unit.part.name for unit in units))
     return (
-        f"No picture can tell {_listed([f"'{name}'" for name in names])} from '{class_name}', so it is left out of all "
-        "scenes. To show and label it, add it to that class, as in "
+        f"No picture can tell {first_few([f"'{name}'" for name in names])} from '{class_name}', so it is left out "
+        "of all scenes. To show and label it, add it to that class, as in "
         f"classes: {{{class_name}: {[target.name, *names[:3]]}}}"
     )
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 class _Comparison:
@@ -95,9 +92,8 @@ class _Comparison:
         """One of another class that has this part's outside at any scale; one of the same size comes first."""
         gaps = np.abs(self._proportions - _proportions(part)).max(axis=1)[:before]
         near = np.flatnonzero((gaps < _PROPORTIONS_AGREE) & (self._classes[:before] != part.category_id))
-        ranked = sorted(
-            near.tolist(), key=lambda at: (abs(part.size_m / self._targets[at].size_m - 1) > 0.06, gaps[at])
-        )
+        other_size = [abs(part.size_m / self._targets[at].size_m - 1) > 0.06 for at in near]
+        ranked = near[np.lexsort((gaps[near], other_size))]
         for target in (self._targets[at] for at in ranked[:_MOST_COMPARISONS]):
             if self._by_look and part.mesh.look != target.mesh.look:
                 continue

@@ -68,21 +68,17 @@ def find_symmetries(mesh: Mesh, tolerance: float) -> Symmetries:
         return Symmetries(surface.centre_m, axes=list(np.eye(3)))
     turns = [np.eye(3)]
     for motion in () if axes else alignments(surface, surface, tolerance, shift=False):
-        steps = Rotation.from_matrix(motion[:3, :3] @ np.transpose(turns, (0, 2, 1))).as_rotvec()
+        steps = Rotation.from_matrix((turn := motion[:3, :3]) @ np.transpose(turns, (0, 2, 1))).as_rotvec()
         nearest = int(np.linalg.norm(steps, axis=1).argmin())
         angle = float(np.linalg.norm(steps[nearest]))
-        if (
-            angle > _SAME_RAD
-            and main_axis(surface) is None
-            and is_round_about(axis := unit(Rotation.from_matrix(motion[:3, :3]).as_rotvec()))
-        ):
+        if angle <= _SAME_RAD:
+            continue
+        if main_axis(surface) is None and is_round_about(axis := unit(Rotation.from_matrix(turn).as_rotvec())):
             axes = [axis]  # a round part whose spread happens to be the same in all directions
             break
         # Two near turns are one if the turn between them fits too: they differ only by the tolerance's play.
-        if angle > 0.5 or (
-            angle > _SAME_RAD and not is_symmetry(Rotation.from_rotvec(steps[nearest] / 2).as_matrix() @ turns[nearest])
-        ):
-            turns.append(motion[:3, :3])
+        if angle > 0.5 or not is_symmetry(Rotation.from_rotvec(steps[nearest] / 2).as_matrix() @ turns[nearest]):
+            turns.append(turn)
     if axes:
         flip = _flip(axes[0])
         return Symmetries(surface.centre_m, [flip] if is_symmetry(flip) else [], axes)
@@ -92,11 +88,8 @@ def find_symmetries(mesh: Mesh, tolerance: float) -> Symmetries:
 def stated_symmetries(name: str, mesh: Mesh, entries: Sequence[Mapping[str, Any]]) -> Symmetries:
     """All that follows from the user's axes. BOP's toolkit combines turns with continuous axes by itself."""
     axes = [unit(np.array(entry["axis"])) for entry in entries if entry["order"] == "continuous"]
-    steps = [
-        turns_about(unit(np.array(e["axis"])), 2 * np.pi / np.array([e["order"]]))[0]
-        for e in entries
-        if e["order"] != "continuous"
-    ]
+    discrete = [entry for entry in entries if entry["order"] != "continuous"]
+    steps = [turns_about(unit(np.array(e["axis"])), 2 * np.pi / np.array([e["order"]]))[0] for e in discrete]
     turns = [np.eye(3)]
     for turn in turns:  # grows until the steps give nothing new
         for new in (step @ turn for step in steps):

@@ -16,7 +16,7 @@ from partsynth.core.parts import Part, Placed
 from partsynth.core.plan import PLAIN, Instance, Room, ScenePlan, Shot
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
-from partsynth.procedures.catalogue import plan_scene
+from partsynth.procedures.catalogue import PlannedScene
 from partsynth.recipe.settings import SliverSettings
 from partsynth.recipe.text import dump_yaml, load_recipe
 
@@ -47,13 +47,13 @@ def plan_of(bodies, material=PLAIN, lamps=(), sky=1):
 
 def bodies_of(scene):
     """A planned scene's parts and clutter, without its occluders."""
-    return [instance.body for instance in scene.plan.instances if instance.state != "occluder"]
+    return [instance.body for instance in scene.geometry.instances if instance.state != "occluder"]
 
 
 def scenes(job, physics):
     from partsynth.scene.environment import environment_of
 
-    return (plan_scene(job.inputs, task, physics.drop, environment_of) for task in job.tasks)
+    return (PlannedScene(job.inputs, task, physics.drop, environment_of) for task in job.tasks)
 
 
 def views(job, physics):

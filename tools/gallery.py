@@ -98,19 +98,17 @@ def picture(changes: dict[str, Any]) -> Image.Image:
     with tempfile.TemporaryDirectory() as out:
         api.generate(recipe | {"source": "demo.step"}, out)
         with h5py.File(Path(out, "hdf5/000000.hdf5")) as file:
-            return Image.fromarray(
-                depth_colours(file["sensor_depth"][()]) if "sensor_depth" in file else np.array(file["colors"])
-            )
+            pixels = depth_colours(file["sensor_depth"][()]) if "sensor_depth" in file else file["colors"][()]
+    return Image.fromarray(pixels)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        work, cad = Path(), runpy.run_path(str(ROOT / "examples/demo/make_assembly.py"))
+        cad = runpy.run_path(str(ROOT / "examples/demo/make_assembly.py"))
         cad["build"](document := cad["Document"]())
-        document.write(work / "demo.step")
-        runpy.run_path(str(ROOT / "examples/environment/make_bench.py"))["make_bench"](
-            work / "bench.blend", work.absolute() / "photos"
-        )
+        document.write(Path("demo.step"))
+        make_bench = runpy.run_path(str(ROOT / "examples/environment/make_bench.py"))["make_bench"]
+        make_bench(Path("bench.blend"), Path("photos").absolute())
         Path("tiles").mkdir()
         lines = np.arange(512) % 64 < 3
         Image.fromarray(np.where(lines | lines[:, None], 90, 170).astype(np.uint8)).save("tiles/floor.png")
@@ -119,10 +117,8 @@ def main() -> None:
                 continue
             sheet = Image.new("RGB", (4 * SIZE[0], -(-len(tiles) // 4) * SIZE[1]))
             for index, (caption, changes) in enumerate(tiles.items()):
-                tile = picture(changes)
-                ImageDraw.Draw(tile).text(
-                    (6, 4), caption, "white", ImageFont.load_default(15), stroke_width=2, stroke_fill="black"
-                )
+                tile, font = picture(changes), ImageFont.load_default(15)
+                ImageDraw.Draw(tile).text((6, 4), caption, "white", font, stroke_width=2, stroke_fill="black")
                 sheet.paste(tile, (index % 4 * SIZE[0], index // 4 * SIZE[1]))
             sheet.save(ROOT / f"docs/images/{name}.jpg", quality=85)
 

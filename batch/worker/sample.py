@@ -10,16 +10,14 @@ import bpy
 from ...core.task import SceneTask
 from ...io.overlays import write_overlay
 from ...physics.drop import Physics
-from ...procedures.catalogue import plan_scene
 from ...procedures.schedule import scene_tasks
 from ...recipe.settings import MAX_IMAGES, Recipe
 from ...scene.devices import Device
-from ...scene.environment import environment_of
 from ...scene.quality import QUALITIES
 from ...scene.renderer import Renderer
 from ..job import prepare_job
 from .frames import make_frame
-from .scene_maker import exposure_gain
+from .scene_maker import exposure_gain, plan_scene
 
 
 def make_sample(
@@ -33,7 +31,7 @@ def make_sample(
         job = prepare_job(replace(recipe, procedures={procedure: 1.0}))
         task = SceneTask(turn, procedure, "train", range(1))
     renderer = Renderer(bpy.context.scene, device, scratch)
-    scene = plan_scene(job.inputs, task, Physics().drop, environment_of)
+    scene = plan_scene(job.inputs, task, Physics())
     renderer.show(scene.plan)
     view = next(scene.views)
     gain = exposure_gain(renderer, view)

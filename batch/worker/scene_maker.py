@@ -13,7 +13,7 @@ from ...core.task import SceneTask
 from ...core.version import VERSION
 from ...io.datasets.scene_writer import SceneWriter
 from ...physics.drop import Physics
-from ...procedures.catalogue import plan_scene
+from ...procedures.catalogue import PlannedScene
 from ...procedures.context import Inputs
 from ...procedures.views import View
 from ...scene.devices import Device
@@ -23,6 +23,10 @@ from ...scene.renderer import Renderer
 from ...sensor.exposure import metered_gain
 from .frames import make_frame
 from .stopwatch import Stopwatch
+
+
+def plan_scene(inputs: Inputs, task: SceneTask, physics: Physics) -> PlannedScene:
+    return PlannedScene(inputs, task, physics.drop, environment_of)
 
 
 def exposure_gain(renderer: Renderer, view: View) -> float:
@@ -49,7 +53,7 @@ class SceneMaker:
         """Returns the seconds spent by stage. Each image is written while the next one renders."""
         recipe, clock = self._inputs.recipe, Stopwatch()
         with clock.stage("layout"):
-            scene = plan_scene(self._inputs, task, self._physics.drop, environment_of)
+            scene = plan_scene(self._inputs, task, self._physics)
         with clock.stage("build"):
             self._renderer.show(scene.plan)
         writer = SceneWriter(self._out, recipe, self._inputs.library, task, self._origin, self._model_ids)

@@ -43,9 +43,8 @@ def collage(rng: Random, side_px: int) -> Array:
                 else:
                     pen.polygon(flat, ink)
     shading = 1 + 0.1 * noise(rng, side_px, 1.6) + 0.03 * noise(rng, side_px, 0.6, finest_px=3)
-    return np.clip(ndimage.gaussian_filter(picture, 0.7, mode="wrap", axes=(0, 1)) * shading[..., None], 0, 255).astype(
-        np.uint8
-    )
+    softened = ndimage.gaussian_filter(picture, 0.7, mode="wrap", axes=(0, 1))
+    return np.clip(softened * shading[..., None], 0, 255).astype(np.uint8)
 
 
 def _strokes(rng: Random, kind: float, gaudiness: float, size_px: float) -> list[tuple[Array, tuple[int, ...], int]]:

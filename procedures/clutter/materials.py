@@ -53,6 +53,5 @@ def _printed(rng: Random, part: Part) -> Material:
     """From one flat colour, where the print is huge, to a busy pattern."""
     turn_of_hue, saturation, value = rng.uniform(0.42, 0.58), rng.uniform(0.6, 1.3), rng.uniform(0.5, 1.1)
     tile_m = part.size_m * log_uniform(rng, 5, 80)
-    return replace(
-        PLAIN, colour=(turn_of_hue, saturation, value), tile_m=tile_m, offset=as_rgb(rng.random(3)), printed=True
-    )
+    adjustment = turn_of_hue, saturation, value
+    return replace(PLAIN, colour=adjustment, tile_m=tile_m, offset=as_rgb(rng.random(3)), printed=True)

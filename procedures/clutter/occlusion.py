@@ -43,9 +43,7 @@ class OcclusionSolver:
     Only bodies from `first_loose` on can be taken away: parts that rest hold each other up.
     """
 
-    def __init__(
-        self, bodies: Sequence[Placed], views: Sequence[Probes], cameras: RigPositions, first_loose: int
-    ) -> None:
+    def __init__(self, bodies: list[Placed], views: list[Probes], cameras: RigPositions, first_loose: int) -> None:
         self._views, self._cameras, self._space, self._first_occluder = views, cameras, Space(bodies), len(bodies)
         self._fixed = {*range(first_loose), *cameras.subjects}
         self._loose_targets = {index for index, body in enumerate(bodies) if body.part.is_target} - self._fixed
@@ -150,17 +148,15 @@ class OcclusionSolver:
                 return
 
     def _total_misses(self) -> Array:
-        return np.array(
-            [_misses(view.fractions, limits) for view, limits in zip(self._views, self._limits, strict=True)]
-        )
+        pairs = zip(self._views, self._limits, strict=True)
+        return np.array([_misses(view.fractions, limits) for view, limits in pairs])
 
 
 def _misses(fractions: Array, limits: Array) -> Array:
     """Too much cover costs more than too little, since only that cannot be mended."""
     low, high = limits.T
-    return np.sum(
-        4 * np.maximum(low - fractions, 0) + (fractions < low - _MARGIN / 2) + np.maximum(fractions - high, 0), axis=-1
-    )
+    too_hidden = 4 * np.maximum(low - fractions, 0) + (fractions < low - _MARGIN / 2)
+    return np.sum(too_hidden + np.maximum(fractions - high, 0), axis=-1)
 
 
 def _fitted(

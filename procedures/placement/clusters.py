@@ -5,7 +5,7 @@ distractors that suit it.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ...core.geometry.transforms import Array
 from ...core.parts import Part, Placed
 from ...core.seeds import count_between, log_uniform
 from ...shapes.similarity import is_shaped_like_a_target
-from ..context import ClusterExtent, Context, Layout, Subject
+from ..context import ClusterExtent, Context, Layout
 
 SIZE_RATIO_IN_CLUSTER = 8
 LARGEST_DISTRACTOR_RATIO = 4
@@ -39,8 +39,7 @@ def arrange_clusters(
     context: Context, radius_for: Callable[[Array], float], place: Callable[[Part, Cluster, Sequence[Placed]], Placed]
 ) -> Layout:
     """The largest parts are placed first."""
-    clusters = _with_distractors(context, _grouped(_targets(context)))
-    rng = context.stream("clusters")
+    clusters, rng = _clusters(context), context.stream("clusters")
     spread, reach = log_uniform(rng, *context.recipe.parts.spread), 0.0
     for cluster in clusters:
         cluster.radius_m = spread * radius_for(np.array([part.size_m for part in cluster.parts]))
@@ -53,16 +52,13 @@ def arrange_clusters(
     bodies: list[Placed] = []
     for part, cluster in queue:
         bodies.append(place(part, cluster, bodies))
-    subjects = tuple(Subject(index) for index, body in enumerate(bodies) if body.part.is_target)
-    return Layout(
-        tuple(bodies), subjects, tuple(ClusterExtent(cluster.size_m, cluster.reach_m) for cluster in clusters)
-    )
+    extents = tuple(ClusterExtent(cluster.size_m, cluster.reach_m) for cluster in clusters)
+    return replace(Layout.around(bodies), extents=extents)
 
 
 def drawn_parts(context: Context) -> list[Part]:
     """The scene's targets and distractors, largest first."""
-    clusters = _with_distractors(context, _grouped(_targets(context)))
-    return sorted((part for cluster in clusters for part in cluster.parts), key=lambda part: -part.size_m)
+    return sorted((part for cluster in _clusters(context) for part in cluster.parts), key=lambda part: -part.size_m)
 
 
 def _targets(context: Context) -> list[Part]:
@@ -84,7 +80,8 @@ def _grouped(parts: Sequence[Part]) -> list[Cluster]:
     return [Cluster(group, float(np.sqrt(group[0].size_m * group[-1].size_m))) for group in groups]
 
 
-def _with_distractors(context: Context, clusters: list[Cluster]) -> list[Cluster]:
+def _clusters(context: Context) -> list[Cluster]:
+    clusters = _grouped(_targets(context))
     rng, passive = context.stream("distractors"), context.inputs.library.passive
     if not passive:
         return clusters
@@ -96,9 +93,7 @@ def _with_distractors(context: Context, clusters: list[Cluster]) -> list[Cluster
         weights = freshness / (1 + np.log(sizes / clusters[home].size_m) ** 4)
         index = rng.choice(len(passive), p=weights / weights.sum())
         freshness[index] /= 1 + freshness[index] * 2  # variety first, then repeats
-        fitting = [
-            cluster for cluster, limit in zip(clusters[home:], limits[home:], strict=True) if sizes[index] <= limit
-        ]
+        fitting = [clusters[at] for at in range(home, len(clusters)) if sizes[index] <= limits[at]]
         part, scale = passive[index], log_uniform(scales, *context.recipe.parts.distractor_scale)
         if scale != 1 and not is_shaped_like_a_target(part, context.inputs.library.targets):
             part = part.scaled(scale)

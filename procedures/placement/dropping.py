@@ -8,6 +8,7 @@ import numpy as np
 from ...core.errors import PartSynthError
 from ...core.geometry.transforms import Array, looking_along, pose, random_directions, random_heading, random_rotation
 from ...core.parts import Part, Placed
+from ...core.plan import Ground
 from ...core.seeds import Random
 from ...recipe.settings import AXES, PartSettings
 from ...shapes.stable_poses import stable_poses
@@ -28,11 +29,7 @@ def drop_parts(context: Context) -> Layout:
             radius = cluster.radius_m * _GROWTH_PER_TRY**attempt * np.sqrt(rng.random())
             position = cluster.centre_m + radius * random_directions(rng, (0, 0), 1)[0]
             start = Placed(part, pose(random_rotation(rng), position))
-            if upright is not None and attempt < _TRIES_UPRIGHT:
-                start = Placed(part, pose(upright, position))
-                if not has_free_floor(start, resting):
-                    continue
-            if landed := context.drop(start, resting, None):
+            if landed := released(context, start, upright if attempt < _TRIES_UPRIGHT else None, resting):
                 return landed
         raise PartSynthError(f"'{part.name}' did not come to rest in {_TRIES} drops. Use the floating procedures.")
 
@@ -40,9 +37,15 @@ def drop_parts(context: Context) -> Layout:
     return replace(layout, resting=True)
 
 
-def has_free_floor(body: Placed, resting: Sequence[Placed]) -> bool:
-    """A part that is set down would topple off what lies there, at whatever height the surface is."""
-    return Space([on_floor(other) for other in resting]).is_free(on_floor(body), above_floor=False)
+def released(
+    context: Context, start: Placed, upright: Array | None, resting: Sequence[Placed], ground: Ground | None = None
+) -> Placed | None:
+    """A part that is set down `upright` needs free floor: it would topple off what lies there."""
+    if upright is not None:
+        start = Placed(start.part, pose(upright, start.centre_m))
+        if not Space([on_floor(other) for other in resting]).is_free(on_floor(start), above_floor=False):
+            return None
+    return context.drop(start, resting, ground)
 
 
 def upright_rotation(rng: Random, part: Part, settings: PartSettings) -> Array | None:

@@ -14,13 +14,11 @@ from ...core.plan import PLAIN, Ground
 from ...core.seeds import Random, count_between, log_uniform
 from ..context import Context, Layout
 from .clusters import SIZE_RATIO_IN_CLUSTER, drawn_parts
-from .dropping import has_free_floor, upright_rotation
+from .dropping import released, upright_rotation
 
 _TRIES, _TRIES_UPRIGHT = 8, 12
 _LOOSENESS = 1.7  # the room that parts take in a heap, over that of their boxes
-_BIN_COLOURS = np.array(
-    [[0.02, 0.09, 0.4], [0.2, 0.21, 0.22], [0.03, 0.03, 0.03], [0.45, 0.03, 0.02], [0.5, 0.35, 0.17]]
-)
+_BIN_COLOURS = ((0.02, 0.09, 0.4), (0.2, 0.21, 0.22), (0.03, 0.03, 0.03), (0.45, 0.03, 0.02), (0.5, 0.35, 0.17))
 
 
 def fill_bin(context: Context) -> Layout:
@@ -35,14 +33,12 @@ def fill_bin(context: Context) -> Layout:
     largest_m = max(part.size_m for part in parts)
     half_width = max(np.sqrt(footprints / rng.uniform(1.2, 2.0) / 1.4) / 2, 0.7 * largest_m)
     reach = half_width * np.array([rng.uniform(1.1, 1.6), 1, rng.uniform(0.6, 0.9)])
-    heaped_m = (
-        _LOOSENESS * sum(np.prod(2 * part.tight_box[1] + 0.05 * part.size_m) for part in parts) / (4 * reach[:2].prod())
-    )
-    reach[2] = max(reach[2], heaped_m)
+    boxes_m3 = sum(np.prod(2 * part.tight_box[1] + 0.05 * part.size_m) for part in parts)
+    reach[2] = max(reach[2], _LOOSENESS * boxes_m3 / (4 * reach[:2].prod()))
     container = _container(rng, reach)
     ground = Ground(container, 1.1 * reach, np.eye(2))
     layout = _pile(context, rng, parts, ground, reach[:2], "the bin", tumbling=True)
-    colour = as_rgb(_BIN_COLOURS[rng.integers(len(_BIN_COLOURS))] * log_uniform(rng, 0.7, 1.4))
+    colour = as_rgb(np.multiply(_BIN_COLOURS[rng.integers(len(_BIN_COLOURS))], log_uniform(rng, 0.7, 1.4)))
     fixed = {len(layout.bodies): replace(PLAIN, colour=colour, roughness=rng.uniform(0.35, 0.7))}
     return replace(layout, bodies=(*layout.bodies, container), fixed_materials=fixed)
 
@@ -77,11 +73,7 @@ def _pile(
             if attempt >= _TRIES // 2:
                 spot = rng.uniform(-0.8, 0.8, 2) * ground.reach_m[:2]
             start = Placed(part, pose(random_rotation(rng), (*ground.axes @ spot, 0)))
-            if upright is not None and attempt < 0:
-                start = Placed(part, pose(upright, start.centre_m))
-                if not has_free_floor(start, bodies):
-                    continue
-            if landed := context.drop(start, bodies, ground):
+            if landed := released(context, start, upright if attempt < 0 else None, bodies, ground):
                 bodies.append(landed)
                 break
     if not any(body.part.is_target for body in bodies):
@@ -102,5 +94,4 @@ def _container(rng: Random, reach_m: Array) -> Placed:
     last = len(points) - 4
     faces = [*np.stack([a, a + 4, b + 4, a, b + 4, b], axis=1).reshape(-1, 3), [0, 1, 2], [0, 2, 3]]
     faces += [[last, last + 2, last + 1], [last, last + 3, last + 2]]
-    part = Part.centred("bin", shaded_mesh(points, np.array(faces)))
-    return Placed(part, pose(translation=part.centre_in_part_m))
+    return Part.centred("bin", shaded_mesh(points, np.array(faces))).as_drawn

@@ -91,9 +91,8 @@ def _worked(tree: Tree, colour: Any, factors: Any, per_edge: Any) -> tuple[Any, 
     grain = tree.vector("DOT_PRODUCT", tree.vector("SUBTRACT", pattern["Color"], (0.5, 0.5, 0.5)), weights)
 
     first, second, third = tree.split(tree.node("Attribute", attribute_name=EDGE_ATTRIBUTE).outputs["Vector"])
-    inland = tree.math(
-        "MULTIPLY", tree.math("MINIMUM", tree.math("MINIMUM", first, second), third), per_edge, clamp=True
-    )
+    to_edge = tree.math("MINIMUM", tree.math("MINIMUM", first, second), third)
+    inland = tree.math("MULTIPLY", to_edge, per_edge, clamp=True)
     rounded = tree.node("Attribute", attribute_name=ROUNDED_ATTRIBUTE).outputs["Vector"]
     in_world = tree.node(
         "VectorTransform", {0: rounded}, vector_type="NORMAL", convert_from="OBJECT", convert_to="WORLD"
@@ -103,9 +102,8 @@ def _worked(tree: Tree, colour: Any, factors: Any, per_edge: Any) -> tuple[Any, 
     # Edges wear first, and faces only under heavy wear. Stains lie where there is least of it.
     exposed = tree.math("MULTIPLY_ADD", inland, -0.65, tree.math("MULTIPLY", wear, pattern["Alpha"]))
     worn = tree.math("MULTIPLY_ADD", exposed, 4, -0.2, clamp=True)
-    stained = tree.math(
-        "MULTIPLY", tree.math("SUBTRACT", stained_fraction, pattern["Alpha"]), _STAIN_SHARPNESS, clamp=True
-    )
+    stained = tree.math("SUBTRACT", stained_fraction, pattern["Alpha"])
+    stained = tree.math("MULTIPLY", stained, _STAIN_SHARPNESS, clamp=True)
     stained = tree.math("MULTIPLY", stained, tree.math("MULTIPLY_ADD", stained_fraction, 0.65, 0.1, clamp=True))
     colour = tree.mix(stained, tree.mix(worn, colour, _BARE), stain)
     return (

@@ -20,10 +20,12 @@ def test_proportions_hold_after_every_scene(seed):
     for scenes, task in enumerate(scene_tasks(procedures, split, 300, 1), 1):
         counts.update([task.procedure, task.split, (task.procedure, task.split)])
         for name, share in (procedures | split).items():
-            assert abs(counts[name] - share * scenes) <= 1 + 1e-6
+            assert abs(counts[name] - share * scenes) < 1
+        # The two totals come first. A pair inherits its procedure's error, and can be passed over while its split is
+        # full, so no small bound is proven: 200 seeds reach 2.64.
         for procedure, share in procedures.items():
             for name in split:
-                assert abs(counts[procedure, name] - share * split[name] * scenes) < 3
+                assert abs(counts[procedure, name] - share * split[name] * scenes) < 2.65
 
 
 def test_counts_are_exact_and_the_first_scenes_do_not_depend_on_the_total():
