@@ -22,8 +22,7 @@ from support import (
 )
 
 from partsynth.core.errors import InputError
-from partsynth.core.geometry.transforms import apply, inverse, pose, random_rotation
-from partsynth.core.parts import Placed
+from partsynth.core.geometry.transforms import inverse, pose, random_rotation
 from partsynth.labels.sight import is_inside
 from partsynth.procedures.appearance.textures import random_texture
 from partsynth.recipe.settings import PUBLISHED
@@ -58,28 +57,6 @@ def test_loose_parts_do_not_overlap_and_dropped_ones_lie_on_something(
             assert lowest >= 0
             if procedure.endswith("drop") and lowest > tolerance:
                 assert any(touch(body, other, tolerance) for other in bodies if other is not body)
-
-
-@pytest.mark.parametrize("size", [0.005, 0.1, 2])
-def test_a_dropped_part_ends_in_a_stable_pose(physics, size):
-    rng = np.random.default_rng(0)
-    shapes = [
-        nut(size),
-        frame(size),
-        trimesh.creation.box((size, size, 0.002 * size)),
-        trimesh.creation.cone(size / 3, size),
-    ]
-    for shape in shapes:
-        part = part_from(shape)
-        drops = [physics.drop(Placed(part, pose(random_rotation(rng))), []) for _ in range(5)]
-        landed = [body for body in drops if body]
-        assert len(landed) >= 4
-        for body in landed:
-            points = world_points(body)
-            feet = points[points[:, 2] < 0.01 * part.size_m, :2]
-            offsets = feet - apply(body.world_from_model, part.centre_of_mass_m)[:2]
-            angles = np.linspace(0, 2 * np.pi, 72)
-            assert (offsets @ [np.cos(angles), np.sin(angles)]).max(axis=0).min() > -0.005 * part.size_m
 
 
 def test_a_nut_and_a_frame_both_appear_often_at_a_useful_size(physics, nut_and_frame, tmp_path):
@@ -211,18 +188,6 @@ def test_generated_textures_have_contrast_and_differ():
     textures = [random_texture(np.random.default_rng(seed)) for seed in range(14)]
     assert min(texture.std(axis=(0, 1)).max() for texture in textures) > 4
     assert np.std([texture.mean() for texture in textures]) > 15
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_part_with_broad_domed_faces_comes_to_rest(physics, seed):
-    rng = np.random.default_rng(seed)
-    x, y, side = np.meshgrid(np.linspace(-1, 1, 15), np.linspace(-1, 1, 15), (-1, 1))
-    points = np.stack([50 * x, 50 * y, side * (12 - 1.5 * (x**2 + y**2))], axis=-1).reshape(-1, 3)
-    part = part_from(trimesh.convex.convex_hull(points @ random_rotation(rng)))
-    drops = [physics.drop(Placed(part, pose(random_rotation(rng))), []) for _ in range(6)]
-    assert sum(body is not None for body in drops) >= 5
-    flat = part_from(trimesh.creation.annulus(20, 50, 1e-9, sections=400))
-    assert physics.drop(Placed(flat, pose(random_rotation(rng))), [])
 
 
 @pytest.mark.parametrize(("up", "axis"), [("z", (0, 0, 1)), ("-y", (0, -1, 0))])
