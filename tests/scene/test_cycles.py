@@ -177,4 +177,4 @@ def test_marks_and_a_hidden_state_belong_to_one_instance(renderer):
     renderer.show(replace(plan, instances=changed))
     shot = shot_of(tiles, Camera(30, 10, 50, 50, 14.5, 4.5), np.eye(4))
     light = luminance(renderer.picture(shot, QUALITIES["standard"])())[2:8]
-    assert [light[:, left : left + 6].mean() for left in (2, 12, 22)] == pytest.approx([0.5, 0.2, 1], abs=0.08)
+    assert [light[:, left : left + 6].mean() for left in (2, 12, 22)] == pytest.approx([0.5, 0.05, 1], abs=0.03)
