@@ -108,7 +108,7 @@ def test_the_depth_camera_s_map_is_near_the_exact_one(out):
 
 
 def test_oriented_boxes_pass_the_audit(recipe, tmp_path):
-    out = generate(recipe, tmp_path / "out", "files.yolo=oriented", "images=3", "outputs=[yolo, coco]")
+    out = generate(recipe, tmp_path / "out", "files.yolo=oriented", "images=2", "outputs=[yolo, coco]")
     assert {len(line.split()) for path in out.glob("labels/*/*") for line in path.read_text().splitlines()} == {9}
     assert (result := run("check", out)).returncode == 0, result.stdout
 

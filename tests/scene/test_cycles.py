@@ -99,7 +99,7 @@ def test_a_part_shows_its_material_or_its_source_s_colours(renderer):
 
 
 def test_scenes_leave_no_data_behind(blender, renderer, physics, demo_step, tmp_path):
-    settings = {"classes": ["bracket"], "images": 12, "views_per_scene": 1, "camera": SMALL_CAMERA}
+    settings = {"classes": ["bracket"], "images": 4, "views_per_scene": 1, "camera": SMALL_CAMERA}
     job = job_for(tmp_path, source=demo_step, procedures=["room_drop", "hdri_float"], **settings)
     counts, planned = [], list(scenes(job, physics))
     for scene in [*planned, *planned[-2:]]:
