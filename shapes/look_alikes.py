@@ -92,7 +92,7 @@ class _Comparison:
         """One of another class that has this part's outside at any scale; one of the same size comes first."""
         gaps = np.abs(self._proportions - _proportions(part)).max(axis=1)[:before]
         near = np.flatnonzero((gaps < _PROPORTIONS_AGREE) & (self._classes[:before] != part.category_id))
-        other_size = [abs(part.size_m / self._targets[at].size_m - 1) > 0.06 for at in near]
+        other_size = [abs(part.size_m / self._targets[at].size_m - 1) > 0.06 for at in near.tolist()]
         ranked = near[np.lexsort((gaps[near], other_size))].tolist()
         for target in (self._targets[at] for at in ranked[:_MOST_COMPARISONS]):
             if self._by_look and part.mesh.look != target.mesh.look:
