@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # devices.py loads only after bpy
     from .devices import Device
 
 _SAMPLES_WITHOUT_DENOISER = 8  # times as many

@@ -13,10 +13,10 @@ from partsynth.batch.job import prepare_job
 from partsynth.core.geometry.shading import shaded_mesh
 from partsynth.core.geometry.transforms import apply, pose
 from partsynth.core.parts import Part, Placed
-from partsynth.core.plan import Shot
+from partsynth.core.plan import PLAIN, Instance, Room, ScenePlan, Shot
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
-from partsynth.procedures.catalogue import plan_scene
+from partsynth.procedures.catalogue import PlannedScene
 from partsynth.recipe.settings import SliverSettings
 from partsynth.recipe.text import dump_yaml, load_recipe
 
@@ -41,10 +41,19 @@ def shot_of(bodies, camera, camera_from_world):
     return Shot(camera, camera_from_world, labels.extent, (depths.min(), depths.max()), float(depths.mean()))
 
 
+def plan_of(bodies, material=PLAIN, lamps=(), sky=1):
+    return ScenePlan(tuple(Instance(body, material=material) for body in bodies), lamps, Room((), (sky,) * 3))
+
+
+def bodies_of(scene):
+    """A planned scene's parts and clutter, without its occluders."""
+    return [instance.body for instance in scene.geometry.instances if instance.state != "occluder"]
+
+
 def scenes(job, physics):
     from partsynth.scene.environment import environment_of
 
-    return (plan_scene(job.inputs, task, physics.drop, environment_of) for task in job.tasks)
+    return (PlannedScene(job.inputs, task, physics.drop, environment_of) for task in job.tasks)
 
 
 def views(job, physics):

@@ -13,7 +13,7 @@ from ...core.task import SceneTask
 from ...core.version import VERSION
 from ...io.datasets.scene_writer import SceneWriter
 from ...physics.drop import Physics
-from ...procedures.catalogue import plan_scene
+from ...procedures.catalogue import PlannedScene
 from ...procedures.context import Inputs
 from ...procedures.views import View
 from ...scene.devices import Device
@@ -23,6 +23,10 @@ from ...scene.renderer import Renderer
 from ...sensor.exposure import metered_gain
 from .frames import make_frame
 from .stopwatch import Stopwatch
+
+
+def plan_scene(inputs: Inputs, task: SceneTask, physics: Physics) -> PlannedScene:
+    return PlannedScene(inputs, task, physics.drop, environment_of)
 
 
 def exposure_gain(renderer: Renderer, view: View) -> float:
@@ -49,7 +53,7 @@ class SceneMaker:
         """Returns the seconds spent by stage. Each image is written while the next one renders."""
         recipe, clock = self._inputs.recipe, Stopwatch()
         with clock.stage("layout"):
-            scene = plan_scene(self._inputs, task, self._physics.drop, environment_of)
+            scene = plan_scene(self._inputs, task, self._physics)
         with clock.stage("build"):
             self._renderer.show(scene.plan)
         writer = SceneWriter(self._out, recipe, self._inputs.library, task, self._origin, self._model_ids)
@@ -67,20 +71,19 @@ class SceneMaker:
         with ThreadPoolExecutor(max_workers=1) as helper:
             upcoming = helper.submit(next_view)
             written: list[Future[None]] = []
+            gains: dict[int, float] = {}
             for image_id in task.image_ids:
                 view = upcoming.result()
                 if image_id != task.image_ids[-1]:
                     upcoming = helper.submit(next_view)
-                if (
-                    task.image_ids.index(image_id) % (1 + len(recipe.camera.rig)) == 0
-                ):  # a rig's cameras share their exposure
+                if view.time not in gains:  # a rig's cameras share their exposure
                     with clock.stage("meter"):
-                        gain = exposure_gain(self._renderer, view)
+                        gains[view.time] = exposure_gain(self._renderer, view)
                 with clock.stage("render"):
                     linear = self._renderer.picture(view.shot, QUALITIES[recipe.render.quality])
                 if written:
                     written.pop().result()
-                written.append(helper.submit(finish_image, view, linear, gain))
+                written.append(helper.submit(finish_image, view, linear, gains[view.time]))
             written.pop().result()
         writer.finish()
         return dict(clock.seconds)
