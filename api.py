@@ -16,7 +16,7 @@ from .batch.scheduling.parallelism import Parallelism, Shard
 from .core.errors import InputError, PartSynthError
 from .core.parts import Part, Placed
 from .procedures.context import Procedure
-from .procedures.custom import OwnArrangement, Scene
+from .procedures.custom import CustomArrangement, Scene
 from .recipe.settings import PRESETS, PROCEDURES
 from .recipe.text import parse_recipe, read_recipe, recipe_as_raw, stated_keys
 
@@ -53,7 +53,7 @@ def procedure(
         enclosed = [value for value in cells if isinstance(value, int | float | str)]
         fingerprint = repr((code.co_code, code.co_names, constants, enclosed, room, elevation_deg))
         return Procedure(
-            name, OwnArrangement(function), "textures" if room else "hdris", elevation_deg, fingerprint=fingerprint
+            name, CustomArrangement(function), "textures" if room else "hdris", elevation_deg, fingerprint=fingerprint
         )
 
     return decorate

@@ -112,7 +112,9 @@ def rendered(blender, mesh, folder):
         item.location.z = z
         return item
 
-    apply_material(add(submesh_data(mesh.submeshes[0].content, "plain", None)[0], 0), replace(PLAIN, own_colours=True))
+    apply_material(
+        add(submesh_data(mesh.submeshes[0].content, "plain", None)[0], 0), replace(PLAIN, source_colours=True)
+    )
     tree = Tree(green := data.materials.new("Floor"))
     tree.node("OutputMaterial", {0: tree.node("Emission", {0: (0, 1, 0, 1)}).outputs[0]})
     add(new_mesh("Floor", mesh.transformed(pose(np.eye(3) * 9, (-4, -4, 0))), green), -0.1)
@@ -148,13 +150,13 @@ def test_metal_and_glass_reach_the_render(tmp_path, importer, blender):
     clear = {"pbrMetallicRoughness": {"metallicFactor": 0, "roughnessFactor": 0}}
     glass = square(tmp_path, clear | {"extensions": {"KHR_materials_transmission": {"transmissionFactor": 1}}})
     red, green, _ = rendered(blender, glass, tmp_path).mean(axis=(0, 1))
-    assert red < 0.1 and green > 0.4 and glass.has_own_look and not glass.is_patterned
+    assert red < 0.1 and green > 0.4 and glass.has_source_look and not glass.is_patterned
 
 
 def test_a_plain_colour_is_a_cad_colour_and_a_metal_keeps_its_look(tmp_path, importer):
     pbr = {"baseColorFactor": [0.8, 0.1, 0, 1]}
     painted = square(tmp_path, {"pbrMetallicRoughness": pbr})
-    assert not painted.has_own_look and painted.colours[0] == pytest.approx([0.8, 0.1, 0])
+    assert not painted.has_source_look and painted.colours[0] == pytest.approx([0.8, 0.1, 0])
     (submesh,) = square(tmp_path, {"pbrMetallicRoughness": pbr | {"roughnessFactor": 0.3}}).submeshes
     assert isinstance(submesh.content, MaterialMesh) and submesh.content.values["metalness"] == 1
 
