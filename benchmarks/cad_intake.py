@@ -18,7 +18,7 @@ PARTS_PER_MODULE = 50
 
 
 def write_assembly(path: Path, instances: int, instanced: bool) -> None:
-    """Racks of plates with bolts and nuts. If not instanced, each use is a product of its own."""
+    """Racks of plates with bolts and nuts. If not instanced, each use is a separate product."""
     cad = runpy.run_path(str(ROOT / "examples/demo/make_assembly.py"))
     document, at, z = cad["Document"](), cad["at"], cad["Z"]
     makers = {
@@ -49,11 +49,11 @@ def write_assembly(path: Path, instances: int, instanced: bool) -> None:
 def resident_mib(pid: int) -> float:
     """Of a process and all below it."""
     with suppress(OSError):
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+        mib = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
         children = (
             child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
         )
-        return own + sum(resident_mib(int(child)) for child in children)
+        return mib + sum(resident_mib(int(child)) for child in children)
     return 0
 
 

@@ -22,7 +22,7 @@ from partsynth import api
 from partsynth.batch.generate import put_together
 from partsynth.batch.job import prepare_job
 from partsynth.batch.output.records import unfinished
-from partsynth.io.datasets.scene_writer import record_path
+from partsynth.io.datasets.scene_records import record_path
 from partsynth.io.files import read_json, write_text
 from partsynth.recipe.settings import Recipe
 from partsynth.recipe.text import load_recipe
@@ -46,10 +46,10 @@ def repeat(real: Path, recipe: Recipe, out: Path) -> None:
     record, empty = read_json(record_path(real, tasks[0])), out.with_name("empty")
     names = [path.relative_to(real) for path in real.rglob("00000*.*") if ".partsynth" not in path.parts]
     for task in tasks:
-        first, own = task.image_ids.start, dict(record)
+        first, repeated = task.image_ids.start, dict(record)
         for listing, key in IMAGE_KEYS.items():
-            own[listing] = [entry | {key: entry[key] + first} for entry in record[listing]]
-        write_text(record_path(out, task), json.dumps(own))
+            repeated[listing] = [entry | {key: entry[key] + first} for entry in record[listing]]
+        write_text(record_path(out, task), json.dumps(repeated))
         empty.unlink(missing_ok=True)
         empty.touch()
         folders = {name.parent: f"{out}/{name.parent}".replace("/000000/", f"/{task.index:06d}/") for name in names}

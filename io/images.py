@@ -91,6 +91,14 @@ def load_picture(path: Path, labelled_size: tuple[int, int] | None = None) -> Im
         return decoded(image, path, labelled_size)
 
 
+def load_map(content: Path | bytes, mode: str) -> Image.Image | None:
+    """A mesh's texture or a label's mask, as stored: EXIF does not turn it. None if it cannot be read."""
+    source = io.BytesIO(content) if isinstance(content, bytes) else content
+    with suppress(*UNDECODABLE), opened(source, PurePath(getattr(source, "name", ""))) as image:
+        return (_in_8_bits(image, source, is_map=True) if image.mode[0] in "IF" else image).convert(mode)
+    return None
+
+
 def decoded(
     image: ImageFile.ImageFile, source: Source, labelled_size: tuple[int, int] | None = None, is_map: bool = False
 ) -> Image.Image:

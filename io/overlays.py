@@ -71,7 +71,7 @@ def depth_colours(depth_m: Array) -> Array:
 
 
 def with_labels(colours: Array, marks: Sequence[Mark], layers: Collection[str], depth_m: Array | None = None) -> Array:
-    """`layers` are any of boxes, masks, poses and depth. Slivers are not drawn."""
+    """`layers` are any of boxes, masks, poses and depth. Ignore regions are not drawn."""
     from scipy.ndimage import binary_erosion
 
     pixels = depth_colours(depth_m) if "depth" in layers and depth_m is not None else colours.copy()

@@ -71,7 +71,7 @@ def least_white(values: Array) -> float:
 def in_8_bits(values: Array, white: float) -> Image.Image:
     steps = white if values.dtype.kind == "f" else white + 1
     scaled = np.nan_to_num(values.astype(np.float32)).clip(0, white) * np.float32(256 / steps)
-    if values.shape[2] in (2, 4) and (opaque := float(values[..., -1].max())) > 0:  # alpha has its own range
+    if values.shape[2] in (2, 4) and (opaque := float(values[..., -1].max())) > 0:  # alpha has a separate range
         scaled[..., -1] = np.nan_to_num(values[..., -1]) * (255.5 / opaque)
     pixels = scaled.clip(0, 255).astype(np.uint8)
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)

@@ -16,7 +16,7 @@ from .triangles import Triangles, ply_bytes, triangles_of
 
 _CONTAINERS = ("App::Part", "App::DocumentObjectGroup", "App::LinkGroup")
 
-# These make a new shape of their operands, which then are no parts of their own.
+# These make a new shape of their operands, which then are no separate parts.
 _CONSUMERS = (
     *("Part::Boolean", "Part::MultiFuse", "Part::MultiCommon", "Part::Compound", "Part::FilletBase", "Part::Offset"),
     *("Part::Thickness", "Part::Extrusion", "Part::Revolution", "Part::Loft", "Part::Sweep", "PartDesign::Boolean"),

@@ -65,7 +65,7 @@ class _Products:
         return self._numbers[key], [values[start : start + 4] for start in (0, 4, 8, 12)]
 
     def _colours(self, component: Component) -> tuple[Colour, ...]:
-        """Of the first link on the way to the object that overrides them, or else the object's own."""
+        """Of the first link on the way to the object that overrides them, or else of the object."""
         item = component.item
         while (target := item.getLinkedObject(False)) != item:
             if colours := self._looks.get(item.FullName, Look()).colours:

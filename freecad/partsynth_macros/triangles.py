@@ -22,7 +22,7 @@ class Triangles(NamedTuple):
 
 
 def triangles_of(item: Any) -> Triangles | None:
-    """In the frame in which it was drafted: without the object's own placement."""
+    """In its part frame: without the object's placement."""
     if item.isDerivedFrom("Mesh::Feature"):
         mesh = item.Mesh.copy()
         mesh.Placement = FreeCAD.Placement()

@@ -33,7 +33,7 @@ _FLOAT_MAGIC = (b"#?", b"v/1\x01")
 def find_assets(recipe: Recipe) -> Assets:
     folders, environment, procedures = recipe.assets, recipe.environment, recipe.procedures or ()
     if "photo" in procedures and not folders.photos:
-        raise InputError("procedures: 'photo' needs assets.photos, a folder of photographs of your site.")
+        raise InputError("procedures: 'photo' needs assets.photos, a folder of photographs of your workplace.")
     if "environment" in procedures and not (environment.file and environment.file.is_file()):
         given = f", and {environment.file} is none" if environment.file else ""
         raise InputError(f"procedures: 'environment' needs environment.file, a .blend file{given}.")
@@ -90,8 +90,8 @@ def _files(folder: Path, key: str) -> Iterator[AssetFile]:
         if path.suffix.lower() != ".zip":
             yield AssetFile(path)
             continue
-        with _reading(AssetFile(path)), zipfile.ZipFile(path) as archive:
-            names = sorted(archive.namelist())
+        with _stream(AssetFile(path)) as stream:
+            names = sorted(zipfile.ZipFile(stream).namelist())
         yield from (AssetFile(path, name) for name in names if not PurePosixPath(name).name.startswith("."))
 
 
@@ -132,28 +132,23 @@ def checked_headers(files: Sequence[AssetFile]) -> tuple[AssetFile, ...]:
 
 
 def read_bytes(asset: AssetFile, count: int = -1) -> bytes:
-    with _reading(asset), ExitStack() as stack:
-        return _stream(asset, stack).read(count)
+    with _stream(asset) as stream:
+        return stream.read(count)
 
 
 @contextmanager
 def _opened(asset: AssetFile) -> Iterator[tuple[ImageFile.ImageFile, Source]]:
-    with _reading(asset), ExitStack() as stack:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, 20_000**2  # both sites offer 16K textures
+    with _stream(asset) as stream, ExitStack() as stack:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, 20_000**2  # both websites offer 16K textures
         stack.callback(setattr, Image, "MAX_IMAGE_PIXELS", limit)
-        source = _stream(asset, stack) if asset.member else asset.path
+        source = stream if asset.member else asset.path
         yield stack.enter_context(opened(source, _name(asset))), source
 
 
-def _stream(asset: AssetFile, stack: ExitStack) -> IO[bytes]:
-    if asset.member:
-        return stack.enter_context(stack.enter_context(zipfile.ZipFile(asset.path)).open(asset.member))
-    return stack.enter_context(asset.path.open("rb"))
-
-
 @contextmanager
-def _reading(asset: AssetFile) -> Iterator[None]:
+def _stream(asset: AssetFile) -> Iterator[IO[bytes]]:
     try:
-        yield
+        with asset.path.open("rb") as file, zipfile.ZipFile(file).open(asset.member) if asset.member else file as found:
+            yield found
     except (*UNDECODABLE, zipfile.BadZipFile) as error:
         raise InputError(f"{asset} cannot be read ({error}). Download it again, or remove it.") from None

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from urllib.parse import urlencode
@@ -36,11 +37,8 @@ def textures_on_offer(api: str, resolution: str) -> Iterator[Offer]:
     while True:
         query = {"type": "Material", "sort": "Popular", "include": "downloadData", "limit": _PAGE, "offset": len(seen)}
         with _understanding(api):
-            page = [
-                own
-                for own in get_json(f"{api}/full_json?{urlencode(query)}")["foundAssets"]
-                if own["assetId"] not in seen
-            ]
+            listed = get_json(f"{api}/full_json?{urlencode(query)}")["foundAssets"]
+            page = [asset for asset in listed if asset["assetId"] not in seen]
             seen.update(asset["assetId"] for asset in page)
             found = [
                 (asset["assetId"], (file["downloadLink"], int(file["size"]), None))
@@ -67,7 +65,7 @@ def hdris_on_offer(api: str, resolution: str) -> Iterator[Offer]:
         listed = get_json(f"{api}/assets?type=hdris&categories=indoor")
         names = sorted(filter(_SAFE_ID.fullmatch, listed), key=lambda name: -listed[name].get("download_count", 0))
     for name in names:
-        yield Offer(f"{name}_{resolution}.hdr", lambda name=name: locate(name))  # type: ignore[misc]
+        yield Offer(f"{name}_{resolution}.hdr", partial(locate, name))
 
 
 def fetch(offers: Iterator[Offer], count: int, folder: Path) -> Iterator[tuple[str, str]]:
@@ -83,18 +81,18 @@ def fetch(offers: Iterator[Offer], count: int, folder: Path) -> Iterator[tuple[s
 
 def _fetch_one(offer: Offer, folder: Path) -> None:
     url, size, md5 = offer.locate()
-    partial, unchecked = folder / f".{offer.name}.download", folder / f".unchecked.{offer.name}"
-    download(url, partial, size, md5)
+    received, unchecked = folder / f".{offer.name}.download", folder / f".unchecked.{offer.name}"
+    download(url, received, size, md5)
     try:
         if offer.name.endswith(".hdr"):
-            partial.replace(unchecked)
+            received.replace(unchecked)
             checked_headers([AssetFile(unchecked)])
         else:
-            _unpack_colour_map(partial, unchecked, url)
+            _unpack_colour_map(received, unchecked, url)
             read_texture(AssetFile(unchecked))
         unchecked.replace(folder / offer.name)
     finally:
-        partial.unlink(missing_ok=True)
+        received.unlink(missing_ok=True)
         unchecked.unlink(missing_ok=True)
 
 

@@ -1,1 +1,1 @@
-"""CAD files. The modules named occ_* run in OpenCASCADE's own process, and import nothing else of PartSynth."""
+"""CAD files. The modules named occ_* run in a separate process, and import nothing else of PartSynth."""

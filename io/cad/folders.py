@@ -1,5 +1,6 @@
 """Folders that hold CAD files, alone or among meshes."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from ...core.source import Component, Product, Source
 from ...core.suffixes import CAD_SUFFIXES, MESH_SUFFIXES, stem_of, suffix_of
 from ...recipe.settings import MeshSettings
 from ..discovery import files_below
+from ..meshes.model import Layout
 from .archives import unpack
 from .cad_file import read_cad_file
 from .occ_process import OpenCascade
@@ -23,15 +25,13 @@ _PREFERRED = (*MESH_SUFFIXES, *CAD_SUFFIXES)
 
 
 def read_folder(folder: Path, settings: MeshSettings) -> Source:
-    classes, passive = _listed(folder, settings)
-    classes, passive = _one_format_each(classes), _one_format_each(passive)
-    cad = [path for path in (*classes, *passive) if suffix_of(path) in CAD_SUFFIXES]
-    meshes = _NOTHING
-    if not cad or len(cad) < len(classes) + len(passive):
-        from ..meshes.folders import read_part_folder  # trimesh loads slowly
+    classes, passive, layout = _listed(folder, settings)
+    files = [*_one_format_each(classes), *_one_format_each(passive)]
+    cad, meshes = [path for path in files if suffix_of(path) in CAD_SUFFIXES], _NOTHING
+    if (mesh_files := [path for path in files if suffix_of(path) not in CAD_SUFFIXES]) or not cad:
+        from ..meshes.folders import read_mesh_folder  # trimesh loads slowly
 
-        names = tuple(name for name in settings.files if suffix_of(Path(name)) not in CAD_SUFFIXES)
-        meshes = read_part_folder(folder, replace(settings, files=names))
+        meshes = read_mesh_folder(folder, layout, mesh_files, set(passive), settings.unit)
     return _with_cad_files(meshes, cad, set(passive)) if cad else meshes
 
 
@@ -46,16 +46,18 @@ def read_archive(path: Path) -> Source:
     return replace(source, files=(path,))
 
 
-def _listed(folder: Path, settings: MeshSettings) -> tuple[list[Path], list[Path]]:
+def _listed(folder: Path, settings: MeshSettings) -> tuple[list[Path], list[Path], Layout]:
     """The files that may be classes, and those that are passive."""
     if settings.files:
-        return [folder / name for name in settings.files], []
+        return [folder / name for name in settings.files], [], "named"
     inside = {entry.name.lower(): entry for entry in folder.iterdir()}
     if inside.keys() & {"classes", "structure"}:
         classes, passive = (_part_files(inside[kind]) if kind in inside else [] for kind in ("classes", "structure"))
-        return classes, passive
-    is_bop = any(path for models in (folder, folder / "models") for path in models.glob("obj_[0-9]*.ply"))
-    return [] if is_bop else _part_files(folder), []
+        return classes, passive, "exported"
+    for models in (folder, folder / "models"):
+        if found := sorted(path for path in models.glob("obj_*") if re.fullmatch(r"obj_\d+\.ply", path.name)):
+            return found, [], "bop"
+    return _part_files(folder), [], "loose"
 
 
 def _part_files(folder: Path) -> list[Path]:
@@ -103,15 +105,14 @@ def _with_cad_files(meshes: Source, paths: Sequence[Path], passive: set[Path]) -
     notes = [*meshes.notes]
     for path in _assemblies_of_the_others(meshes, {path: tops[path] for path in tops if path not in passive}):
         del tops[path]
-        notes.append(f"{path.name} is left out: it is an assembly of parts that have their own files in the folder.")
+        notes.append(f"{path.name} is left out: it is an assembly of parts that have their files in the folder.")
     taken = [root.path for root in meshes.roots]
     names = numbered([*taken, *map(stem_of, tops)])[len(taken) :]
     roots, classes = [*meshes.roots], {**meshes.stated_classes}
     for name, (path, source) in zip(names, tops.items(), strict=True):
-        mesh = join(
-            [c.product.mesh.transformed(np.asarray(c.assembly_from_product)) for c in source.walk() if c.product.mesh]
-        )
-        roots.append(Component(name, product := Product(name, mesh), None))
+        placed = ((part.product.mesh, np.asarray(part.assembly_from_product)) for part in source.walk())
+        product = Product(name, join([mesh.transformed(matrix) for mesh, matrix in placed if mesh]))
+        roots.append(Component(name, product, None))
         notes += source.notes
         if path not in passive:
             classes[name] = (*classes.get(name, ()), product)
@@ -120,20 +121,20 @@ def _with_cad_files(meshes: Source, paths: Sequence[Path], passive: set[Path]) -
 
 
 def _distinct_parts(assembly: Source) -> dict[str, tuple[Product, ...]]:
-    """As classes. A copy under another name gets none of its own, and is labelled as the first."""
+    """As classes. A copy under another name gets no class, and is labelled as the first."""
     from ...shapes.copies import find_copies  # scipy loads slowly
 
     products = list(dict.fromkeys(part.product for part in _parts(assembly)))
-    twins = find_copies(assembly, products, by_look=False, among_passive=False)
+    copies = find_copies(assembly, products, by_look=False, among_passive=False)
     classes: dict[str, list[Product]] = {}
     for product in products:
-        if product not in twins or twins[product].original.product.name == product.name:
+        if product not in copies or copies[product].original.product.name == product.name:
             classes.setdefault(product.name, []).append(product)
     return {name: tuple(found) for name, found in classes.items()}
 
 
 def _assemblies_of_the_others(meshes: Source, tops: dict[Path, Source]) -> list[Path]:
-    """As one class, such a file would show other classes' parts under its own label."""
+    """As one class, such a file would show other classes' parts under its label."""
     assemblies = {path: parts for path, source in tops.items() if len(parts := _parts(source)) > 1}
     singles = [part for path, source in tops.items() if path not in assemblies for part in _parts(source)]
     stated = {product for products in meshes.stated_classes.values() for product in products}
@@ -143,5 +144,5 @@ def _assemblies_of_the_others(meshes: Source, tops: dict[Path, Source]) -> list[
     from ...shapes.copies import find_copies
 
     together = Source((*singles, *(part for parts in assemblies.values() for part in parts)), (), {})
-    twins = find_copies(together, [part.product for part in singles], by_look=False, among_passive=False)
-    return [path for path, parts in assemblies.items() if any(part.product in twins for part in parts)]
+    copies = find_copies(together, [part.product for part in singles], by_look=False, among_passive=False)
+    return [path for path, parts in assemblies.items() if any(part.product in copies for part in parts)]

@@ -1,6 +1,6 @@
 """Faces as triangles, with their normals and colours. Lengths are millimetres."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,7 @@ DEFLECTION_RAD = 0.4
 
 @dataclass(frozen=True)
 class Face:
-    """Without a patch it could not be meshed. A painted face has a colour of its own, and not its body's."""
+    """Without a patch it could not be meshed. A painted face has a colour apart from its body's."""
 
     key: int
     patch: Patch | None
@@ -87,12 +87,14 @@ def face_patch(face: Any) -> Patch | None:
 
 
 def face_colours(label: Any) -> dict[int, tuple[Colour, bool]]:
-    """By each face's hash: its colour, and whether that is the face's own."""
+    """By each face's hash: its colour, and whether that was given to the face itself."""
     styles = StyleMap()
     XCAFPrs.CollectStyleSettings_s(label, TopLoc_Location(), styles)
     styled = [(styles.FindKey(index), styles.FindFromIndex(index)) for index in range(1, styles.Extent() + 1)]
     colours: dict[int, tuple[Colour, bool]] = {}
-    for shape, style in sorted(styled, key=lambda entry: entry[0].ShapeType().value):  # a face's own colour wins
+    for shape, style in sorted(
+        styled, key=lambda entry: entry[0].ShapeType().value
+    ):  # a face wins over its body
         if style.IsSetColorSurf():
             found = rgb(style.GetColorSurf()), shape.ShapeType() == TopAbs_FACE
             colours |= dict.fromkeys(map(hash, faces_of(shape)), found)
@@ -109,11 +111,13 @@ def faces_of(shape: Any) -> list[Any]:
 
 def sub_shapes(shape: Any, *kinds: Any) -> list[Any]:
     """Those of the first kind, but not within one of the second."""
-    explorer, found = TopExp_Explorer(shape, *kinds), []
-    while explorer.More():
-        found.append(explorer.Current())
-        explorer.Next()
-    return found
+    return list(walked(TopExp_Explorer(shape, *kinds)))
+
+
+def walked(iterator: Any) -> Iterator[Any]:
+    while iterator.More():
+        yield iterator.Value()
+        iterator.Next()
 
 
 def matrix(location: Any) -> Any:

@@ -14,7 +14,7 @@ from OCP.TopAbs import TopAbs_COMPOUND, TopAbs_SOLID
 from OCP.TopoDS import TopoDS_Iterator
 from OCP.XCAFDoc import XCAFDoc_ColorGen, XCAFDoc_ColorTool, XCAFDoc_ShapeTool
 
-from .occ_faces import Patch, faces_of, rgb, size_of, sub_shapes, tessellate
+from .occ_faces import Patch, faces_of, rgb, size_of, sub_shapes, tessellate, walked
 from .occ_labels import BadFileError, address, components, free_labels, is_unnamed, name, referred, shape_of
 from .occ_products import Override, Products
 
@@ -78,11 +78,7 @@ def _groups(shapes: Sequence[Any]) -> Iterator[list[Any]]:
     loose = []
     for shape in shapes:
         if shape.ShapeType() == TopAbs_COMPOUND:
-            members, iterator = [], TopoDS_Iterator(shape)
-            while iterator.More():
-                members.append(iterator.Value())
-                iterator.Next()
-            yield from _groups(members)
+            yield from _groups(list(walked(TopoDS_Iterator(shape))))
         elif shape.ShapeType() != TopAbs_SOLID:
             loose += faces_of(shape)
     if loose:
@@ -107,9 +103,8 @@ def _facing_out(patches: list[Patch]) -> list[Patch]:
     for number, (rows, corners) in enumerate(patches):
         points = list(map(tuple, rows[:, :3].round(7).tolist()))
         edges = {(a, b) for triangle in corners.tolist() for a, b in pairwise([*triangle, triangle[0]])}
-        rims.append(
-            [(points[a], points[b]) for a, b in sorted(edges) if (b, a) not in edges and points[a] != points[b]]
-        )
+        unshared = ((points[a], points[b]) for a, b in sorted(edges) if (b, a) not in edges)
+        rims.append([(start, end) for start, end in unshared if start != end])
         for edge in rims[-1]:
             users[edge].append(number)
     turned: dict[int, bool] = {}

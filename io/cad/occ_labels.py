@@ -20,7 +20,7 @@ class BadFileError(Exception):
 
 
 def address(label: Any) -> Address:
-    """Tells products and uses apart, as a label's own hash does not."""
+    """Tells products and uses apart, as a label's hash does not."""
     return (label.Father().Tag(), label.Tag()) if XCAFDoc_ShapeTool.IsComponent_s(label) else (0, label.Tag())
 
 

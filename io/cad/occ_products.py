@@ -88,7 +88,7 @@ class Products:
         return self._by_content[content]
 
     def _body(self, title: str, pieces: Sequence[Any], overrides: Sequence[Override]) -> list[Use]:
-        """What is drafted in an assembly itself."""
+        """What is modelled in an assembly itself."""
         has_faces = any(faces_of(shape_of(piece)) for piece in pieces)
         number = self._part(title, pieces, overrides) if has_faces else None
         return [] if number is None else [(number, np.eye(4).tolist())]

@@ -54,7 +54,7 @@ def read_step(path: str, folder: Path, document: Any) -> Products:
 
 
 def _needed(referring: StepFile, externals: dict[str, Any], notes: list[str]) -> Iterator[tuple[str, Any]]:
-    """The files that hold the geometry of its products. A product that has its own only records where it came from."""
+    """The files that hold the geometry of its products. One that has geometry here only records where it came from."""
     references = STEPConstruct_ExternRefs(referring.session)
     references.LoadExternRefs()
     for number in range(1, references.NbExternRefs() + 1):

@@ -27,7 +27,7 @@ from OCP.StepShape import StepShape_ContextDependentShapeRepresentation, StepSha
 from OCP.StepVisual import StepVisual_PresentationStyleByContext, StepVisual_StyledItem
 from OCP.XCAFDoc import XCAFDoc_DocumentTool, XCAFDoc_ShapeTool
 
-from .occ_faces import Colour, faces_of, rgb
+from .occ_faces import Colour, faces_of, rgb, walked
 from .occ_labels import BadFileError, address, referred
 from .occ_products import Override
 
@@ -62,12 +62,9 @@ class StepFile:
             yield from self._override(item, paths.get(item), None)
 
     def entities(self, kind: Any) -> list[Any]:
-        iterator, found = self.session.Model().Entities().Typed(kind.get_type_descriptor_s()), []
+        iterator = self.session.Model().Entities().Typed(kind.get_type_descriptor_s())
         iterator.Start()
-        while iterator.More():
-            found.append(iterator.Value())
-            iterator.Next()
-        return found
+        return list(walked(iterator))
 
     def shape(self, entity: Any) -> Any:
         """Of a product definition or a piece of geometry; None if it has none."""
@@ -89,9 +86,8 @@ class StepFile:
     @cached_property
     def _owners(self) -> dict[Any, Any]:
         """For a representation, or a relation of two, the shape of the product or instance that it describes."""
-        links, uses = map(
-            self.entities, (StepShape_ShapeDefinitionRepresentation, StepShape_ContextDependentShapeRepresentation)
-        )
+        links = self.entities(StepShape_ShapeDefinitionRepresentation)
+        uses = self.entities(StepShape_ContextDependentShapeRepresentation)
         owners = {link.UsedRepresentation(): link.Definition().Value() for link in links}
         owners |= {key: use.RepresentedProductRelation() for use in uses for key in (use, use.RepresentationRelation())}
         return {key: owner for key, owner in owners.items() if isinstance(owner, StepRepr_ProductDefinitionShape)}
@@ -151,18 +147,19 @@ def _listed(count: int, value: Any) -> list[Any]:
     return [entry for number in range(1, count + 1) if (entry := value(number))]
 
 
+def _styles(entity: Any) -> list[Any]:
+    return _listed(entity.NbStyles(), entity.StylesValue)
+
+
 def _contexts(item: Any) -> list[Any]:
-    styles = _listed(item.NbStyles(), item.StylesValue)
-    return [s.StyleContext().Value() for s in styles if isinstance(s, StepVisual_PresentationStyleByContext)]
+    return [s.StyleContext().Value() for s in _styles(item) if isinstance(s, StepVisual_PresentationStyleByContext)]
 
 
 def _colour(item: Any) -> Colour | None:
     """Of a styled item's surface."""
-    styles = [
-        style for s in _listed(item.NbStyles(), item.StylesValue) for style in _listed(s.NbStyles(), s.StylesValue)
-    ]
+    styles = [style for assignment in _styles(item) for style in _styles(assignment)]
     for side in (usage.Style() for style in styles if (usage := style.SurfaceStyleUsage())):
-        for element in _listed(side.NbStyles(), side.StylesValue):
+        for element in _styles(side):
             found = [rendering.SurfaceColour()] if (rendering := element.SurfaceStyleRendering()) else []
             if (filled := element.SurfaceStyleFillArea()) and (area := filled.FillArea()):
                 fills = _listed(area.NbFillStyles(), area.FillStylesValue)

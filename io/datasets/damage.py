@@ -29,7 +29,7 @@ def is_damage(condition: str) -> bool:
 
 
 def summary_of(path: Path) -> dict[str, Any]:
-    """What is remembered of a file. Only a text's own lines can show later that it was cut, and not retyped."""
+    """What is remembered of a file. Only a text's lines can show later that it was cut, and not retyped."""
     size = checksum = zeros = 0
     for chunk in _chunks(path):
         size, checksum = size + len(chunk), zlib.crc32(chunk, checksum)

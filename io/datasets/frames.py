@@ -11,7 +11,7 @@ from .sets import ABSENT, Keypoint, Label, Skeleton
 PIXEL_CENTRE = 0.5  # a render's keypoints have pixel centres at integers, as its camera does
 
 
-def labels_of(frame: Frame, masks: bool = True) -> list[Label]:
+def labels_of(frame: Frame) -> list[Label]:
     return [
         Label(
             target.part.category_id,
@@ -19,14 +19,14 @@ def labels_of(frame: Frame, masks: bool = True) -> list[Label]:
             target.visible_px,
             target.sliver,
             target.visible_fraction,
-            encode_rle(frame.labels.whole_picture(target, target.visible)) if masks else None,
-            keypoints=keypoints_of(frame, target),
+            encode_rle(frame.labels.whole_picture(target, target.visible)),
+            keypoints=_keypoints(frame, target),
         )
         for target in frame.labels.visible_targets
     ]
 
 
-def keypoints_of(frame: Frame, target: Target) -> tuple[Keypoint, ...]:
+def _keypoints(frame: Frame, target: Target) -> tuple[Keypoint, ...]:
     rows = frame.keypoints[target.instance_id].tolist() if frame.keypoints else ()
     return tuple((x + PIXEL_CENTRE, y + PIXEL_CENTRE, int(state)) if state else ABSENT for x, y, state in rows)
 

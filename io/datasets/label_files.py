@@ -34,7 +34,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 def read_document(path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        return json.loads(read_bytes(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}.") from None
 

@@ -76,7 +76,7 @@ def decoded_mask(code: Any, size: tuple[int, ...]) -> Array:
 
 
 def single_ring(label: Label, size: Size, overhang: float = math.inf) -> Array:
-    """The label as one polygon, for formats that hold no more. It leaves the picture by at most that share."""
+    """The label as one polygon, for formats that hold no more. It leaves the picture by at most that fraction."""
     if isinstance(label.outline, list) and len(label.outline) == 1:
         ring = np.reshape(label.outline[0], (-1, 2))
         if np.abs(ring / size - 0.5).max() <= 0.5 + overhang:
@@ -88,7 +88,7 @@ def single_ring(label: Label, size: Size, overhang: float = math.inf) -> Array:
 
 
 def four_corners(label: Label, size: Size, overhang: float) -> Array:
-    """The label as an oriented box that leaves the picture by at most that share."""
+    """The label as an oriented box that leaves the picture by at most that fraction."""
     if isinstance(label.outline, list) and len(ring := single_ring(label, size, overhang)) == 4:
         return ring
     if label.outline is not None and (mask := decoded_mask(label.outline, size[::-1])).any():

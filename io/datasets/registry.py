@@ -1,14 +1,17 @@
-"""The list of label formats, and which of them a path holds."""
+"""The lists of formats: those that `generate` writes, and those that label sets are read from and converted to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Protocol
 
 from ...core.errors import InputError
-from .formats import coco, labelme, voc, yolo
+from ...core.frame import Frame
+from ...recipe.settings import Recipe
+from .format_writer import FormatWriter
+from .formats import bop, coco, crops, hdf5, labelme, voc, yolo
 from .label_files import Guard
-from .sets import ImageSet
+from .sets import ImageSet, Label
 
 
 class Format(Protocol):
@@ -27,7 +30,24 @@ class Format(Protocol):
         """For pictures that lie in out/images/SPLIT. The splits share their classes and skeletons."""
 
 
+class Hdf5Writer(FormatWriter):
+    def add(self, frame: Frame, labels: Sequence[Label]) -> None:
+        hdf5.write_hdf5(self.out, frame, self.library.class_names)
+
+
+WRITERS: Mapping[str, type[FormatWriter]] = {
+    "hdf5": Hdf5Writer,
+    "coco": coco.CocoWriter,
+    "yolo": yolo.YoloWriter,
+    "crops": crops.CropWriter,
+    "bop": bop.BopWriter,
+}
 FORMATS: Mapping[str, Format] = {"coco": coco, "labelme": labelme, "voc": voc, "yolo": yolo}
+
+
+def writers_for(recipe: Recipe) -> list[type[FormatWriter]]:
+    wanted = {*recipe.outputs, *["crops"] * recipe.files.crops}
+    return [writer for name, writer in WRITERS.items() if name in wanted]
 
 
 def format_of(path: Path) -> Format | None:

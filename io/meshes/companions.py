@@ -1,17 +1,16 @@
 """The files that a mesh file names: materials, textures, buffers and other meshes."""
 
-import io
 import os
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
-from PIL import Image
 
 from ...core.errors import InputError
 from ...core.geometry.transforms import Array
 from ..files import names_in
+from ..images import load_map
 from .model import MAX_BYTES
 
 _TEXTURE_SIDE_PX = 4096
@@ -45,7 +44,7 @@ class Companions:
         return path
 
     def locate(self, name: str, folder: Path | None = None) -> Path | None:
-        """Exporters write their own machine's paths, so ever shorter ends of one are tried, in any letter case."""
+        """Exporters write their machine's paths, so ever shorter ends of one are tried, in any letter case."""
         folder, written = folder or self._path.parent, name.strip().strip('"').replace("\\", "/")
         usual = [folder, folder / "textures", folder / "../textures", folder / f"{self._path.stem}.fbm"]
         for spelling in dict.fromkeys([written, unquote(written.removeprefix("file://"))]):
@@ -72,19 +71,12 @@ class Companions:
     def pixels(self, content: Path | bytes, name: str) -> Array | None:
         """RGBA bytes, decoded once however many materials use them."""
         if content not in self._pixels:
-            try:
-                with Image.open(io.BytesIO(content) if isinstance(content, bytes) else content) as image:
-                    is_deep = image.mode.startswith("I;16")
-                    rgba = (Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)) if is_deep else image).convert(
-                        "RGBA"
-                    )
-                channels = rgba.split()  # scaled together, colours would be lost where alpha is 0
-                for channel in channels:
-                    channel.thumbnail((_TEXTURE_SIDE_PX, _TEXTURE_SIDE_PX))
-                self._pixels[content] = np.dstack(channels)
-            except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-                self._pixels[content] = None
+            if (picture := load_map(content, "RGBA")) is None:
                 self.note(f"has a texture that cannot be read ({name}), so it has no colours from there.")
+            channels = picture.split() if picture else ()  # scaled together, colours would be lost where alpha is 0
+            for channel in channels:
+                channel.thumbnail((_TEXTURE_SIDE_PX, _TEXTURE_SIDE_PX))
+            self._pixels[content] = np.dstack(channels) if channels else None
         return self._pixels[content]
 
 

@@ -1,7 +1,6 @@
 """Sources made of mesh files: a Classes/Structure folder, BOP models, a folder of meshes, or one mesh."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,13 +17,12 @@ from ...core.portable.part_folder import POSE_KEYS
 from ...core.source import BopModel, Component, Product, Source
 from ...core.suffixes import MESH_SUFFIXES
 from ...recipe.settings import MAX_CLASS_ID, MeshSettings
-from ..discovery import files_below
-from ..files import read_json
+from ..datasets.label_files import read_document
 from .mesh_file import PLAIN_SUFFIXES, MeshFile, read_mesh, read_meshes
+from .model import Layout
 from .tree import assembly, part_count
 
 MATERIALS_FILE = "materials.blend"
-_BOP_NAME = re.compile(r"obj_(\d+)\.ply")
 
 
 @dataclass(frozen=True)
@@ -40,21 +38,16 @@ class _Facts:
     file: Path | None = None
 
 
-def read_part_folder(folder: Path, settings: MeshSettings) -> Source:
-    if settings.files:
-        return read_loose_meshes([folder / name for name in settings.files], folder, settings.unit)
-    inside = {entry.name.lower(): entry for entry in folder.iterdir()}
-    if inside.keys() & {"classes", "structure"}:
-        found = {kind: _mesh_files(inside[kind]) for kind in ("classes", "structure") if kind in inside}
-        kinds = {path: kind for kind, paths in found.items() for path in paths}
-        reads, notes = _distinct_meshes(list(kinds), "auto")
-        return _source({read: _side_facts(read.path, kinds[read.path] == "classes") for read in reads}, folder, notes)
-    for models in (folder, folder / "models"):
-        if numbered_files := sorted(path for path in models.glob("obj_*") if _BOP_NAME.fullmatch(path.name)):
-            facts = _bop_facts(numbered_files, models / "models_info.json")
-            return _source({read: facts[read.path] for read in read_meshes(facts, "mm")}, models)
-    reads, notes = _distinct_meshes(_mesh_files(folder), settings.unit)
-    return _loose_source(reads, folder, notes)
+def read_mesh_folder(folder: Path, layout: Layout, paths: Sequence[Path], passive: set[Path], unit: str) -> Source:
+    if layout == "named":
+        return _loose_source(read_meshes(dict.fromkeys(paths), unit), folder)
+    if layout == "bop":
+        facts = _bop_facts(paths, paths[0].with_name("models_info.json"))
+        return _source({read: facts[read.path] for read in read_meshes(facts, "mm")}, folder)
+    reads, notes = _distinct_meshes(paths, unit if layout == "loose" else "auto")
+    if layout == "loose":
+        return _loose_source(reads, folder, notes)
+    return _source({read: _side_facts(read.path, read.path not in passive) for read in reads}, folder, notes)
 
 
 def read_mesh_file(path: Path, settings: MeshSettings) -> Source:
@@ -67,12 +60,8 @@ def read_mesh_file(path: Path, settings: MeshSettings) -> Source:
     return Source((root,), (path, *read.companions), classes, (*read.notes, *_unit_notes(read, root.extents_m)))
 
 
-def read_loose_meshes(paths: Sequence[Path], origin: Path, unit: str) -> Source:
-    return _loose_source(read_meshes(dict.fromkeys(paths), unit), origin)
-
-
 def _distinct_meshes(paths: Sequence[Path], unit: str) -> tuple[list[MeshFile], list[str]]:
-    """Those that are parts of their own, and a note on each other: one shape must not become two classes."""
+    """Those that are separate parts, and a note on each other: one shape must not become two classes."""
     plain = {path.with_suffix(""): path for path in paths if path.suffix.lower() in PLAIN_SUFFIXES}
     same = {
         path: plain[path.with_suffix("")]
@@ -106,25 +95,21 @@ def _source(facts: dict[MeshFile, _Facts], origin: Path, first_notes: Sequence[s
     if not facts:
         raise InputError(f"{origin} holds no meshes ({', '.join(MESH_SUFFIXES)}), directly or in Classes/.")
     components: list[Component] = []
-    classes: dict[str, list[Product]] = {}
+    classes: dict[str, tuple[Product, ...]] = {}
     files: dict[Path, None] = {}
     notes = list(first_notes)
     for read, entry in sorted(facts.items(), key=lambda item: item[1].rank):
         path = read.path
         bop = entry.bop and replace(entry.bop, files=(path, *read.companions))
-        product = Product(
-            entry.name, replace(read.mesh, submeshes=entry.submeshes) if entry.submeshes else read.mesh, bop
-        )
-        components += [Component(where, product, at) for where, at in entry.placements] or [
-            Component(entry.name, product, None)
-        ]
+        mesh = replace(read.mesh, submeshes=entry.submeshes) if entry.submeshes else read.mesh
+        product = Product(entry.name, mesh, bop)
+        placed = [Component(where, product, at) for where, at in entry.placements]
+        components += placed or [Component(entry.name, product, None)]
         if entry.category:
-            classes.setdefault(entry.category, []).append(product)
+            classes[entry.category] = (*classes.get(entry.category, ()), product)
         files |= dict.fromkeys(filter(None, [path, entry.file, *read.companions]))
         notes += [*read.notes, *([] if entry.file else _unit_notes(read, np.ptp(read.mesh.bounds_m, axis=0)))]
-    return Source(
-        tuple(components), tuple(files), {name: tuple(found) for name, found in classes.items()}, tuple(notes)
-    )
+    return Source(tuple(components), tuple(files), classes, tuple(notes))
 
 
 def _unit_notes(read: MeshFile, extents_m: Array) -> list[str]:
@@ -133,16 +118,8 @@ def _unit_notes(read: MeshFile, extents_m: Array) -> list[str]:
     return [f"{read.path.name} is {size_mm:.3g} mm long when read in {read.unit}. If that is wrong, set meshes.unit."]
 
 
-def _mesh_files(folder: Path) -> list[Path]:
-    return [path for path in files_below(folder) if path.suffix.lower() in MESH_SUFFIXES]
-
-
 def _json_object(path: Path) -> dict[str, Any]:
-    try:
-        content = read_json(path)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
-    if not isinstance(content, dict):
+    if not isinstance(content := read_document(path), dict):
         raise InputError(f"{path} must hold a JSON object: {{...}}.")
     return content
 
@@ -153,10 +130,7 @@ def _bop_facts(paths: Sequence[Path], info_file: Path) -> dict[Path, _Facts]:
         number = int(path.stem.removeprefix("obj_"))
         info = infos.get(str(number), {})
         category_id = info.get("category_id", number) if isinstance(info, dict) else None
-        if (
-            not isinstance(category_id, int)
-            or not 1 <= min(number, category_id) <= max(number, category_id) <= MAX_CLASS_ID
-        ):
+        if not (isinstance(category_id, int) and all(1 <= one <= MAX_CLASS_ID for one in (number, category_id))):
             raise InputError(
                 f"{path}: a BOP model needs ids from 1 to {MAX_CLASS_ID}, in its name and in {info_file.name}."
             )

@@ -54,7 +54,7 @@ def read_mesh(path: Path, unit: str = "auto") -> MeshFile:
 
 
 def read_meshes(paths: Iterable[Path], unit: str = "auto") -> list[MeshFile]:
-    """With one Blender for all. `unit` is for the plain formats, so that others can lie among them in their own."""
+    """With one Blender for all. `unit` is for the plain formats, since the others state theirs."""
     with Blender() as blender:
         return [_read(path, unit if path.suffix.lower() in PLAIN_SUFFIXES else "auto", blender) for path in paths]
 

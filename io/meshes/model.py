@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...core.geometry.mesh import Mesh, join
 from ...core.geometry.transforms import Array
 from ...core.portable.errors import MAX_NESTING
 
+Layout = Literal["named", "exported", "bop", "loose"]  # of a folder: meshes.files, Classes/Structure, BOP's, or none
 MAX_BYTES = 2 << 30
 MAX_INSTANCES = 100_000
 MAX_TRIANGLES = 100_000_000
@@ -50,7 +52,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Model:
-    """`is_one_thing` is false for separate objects that only share a printer's plate."""
+    """`is_one_thing` is false for separate objects that only share a printer's bed."""
 
     nodes: Sequence[Node]
     metres_per_unit: float | None = None

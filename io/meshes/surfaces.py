@@ -93,6 +93,6 @@ def _by_vertex(vertices: Array, faces: Array, layers: list[Array | None]) -> tup
 def _sampled(texture: Texture) -> Array:
     """Its colours at the vertices, which BOP's model gets."""
     uv = texture.uv
-    shares = {"REPEAT": uv % 1, "EXTEND": np.clip(uv, 0, 1), "MIRROR": 1 - np.abs(uv % 2 - 1)}[texture.wrap]
-    columns, rows = np.rint(shares * np.subtract(texture.pixels.shape[1::-1], 1)).astype(int).T
+    fractions = {"REPEAT": uv % 1, "EXTEND": np.clip(uv, 0, 1), "MIRROR": 1 - np.abs(uv % 2 - 1)}[texture.wrap]
+    columns, rows = np.rint(fractions * np.subtract(texture.pixels.shape[1::-1], 1)).astype(int).T
     return to_linear(texture.pixels[::-1][rows, columns] / 255)

@@ -150,9 +150,9 @@ def test_a_sub_assembly_is_one_instance_with_one_pose(demo):
     library = library_for(demo, {"fastener": ["fastener"]}, {})
     placed = [body for body in library.assembly if body.part.is_target]
     assert len(placed) == 6 and len(library.targets) == 1
-    own = [c for c in leaves(demo) if c.path.startswith("demo/mount_1/fastener/")]
+    fastener = [c for c in leaves(demo) if c.path.startswith("demo/mount_1/fastener/")]
     points = 1000 * apply(placed[0].world_from_model, placed[0].part.mesh.vertices_m)
-    assert np.stack([points.min(axis=0), points.max(axis=0)]) == pytest.approx(bounds_mm(own))
+    assert np.stack([points.min(axis=0), points.max(axis=0)]) == pytest.approx(bounds_mm(fastener))
 
 
 @pytest.mark.parametrize(

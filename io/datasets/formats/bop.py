@@ -1,6 +1,8 @@
 """BOP scenes: pictures, depth, masks, poses and the files that describe them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -9,30 +11,46 @@ import numpy as np
 from ....core.frame import Frame, Labels, Target
 from ....core.geometry.box import Box
 from ....core.geometry.transforms import MM_PER_M, Array, inverse
-from ....core.parts import Library
 from ....core.task import SceneTask
 from ...encoding import encode_mask, encode_png
-from ...files import write_bytes, write_json
-from .coco import Entry, image_entry, write_coco
+from ...files import write_bytes, write_json, write_json_list
+from ..format_writer import Contents, FormatWriter, picture_name
+from ..frames import labels_of
+from ..sets import Label
+from . import coco
+from .bop_models import write_bop_models
+from .coco_entries import Entry, annotation
 
 IGNORE_BELOW = 0.1
 _DEPTH_SCALES_MM = [float(f"{step}e{power}") for power in range(-3, 5) for step in (1, 2, 5)]
 
 
-class BopScene:
-    def __init__(self, out: Path, task: SceneTask, library: Library, model_ids: Mapping[int, int]) -> None:
-        self._folder = out / f"bop/{task.split}_pbr/{task.index:06d}"
-        self._ids = {part.model_id: model_ids.get(part.model_id, part.model_id) for part in library.targets}
-        self._model_names = {number: str(number) for number in self._ids.values()}
+@dataclass
+class BopWriter(FormatWriter):
+    """BOP knows no lens distortion, so it gets the undistorted frames."""
+
+    def __post_init__(self) -> None:
+        self._folder = self.out / f"bop/{self.task.split}_pbr/{self.task.index:06d}"
+        self._ids = {part.model_id: self.model_ids.get(part.model_id, part.model_id) for part in self.library.targets}
         self._by_image: dict[str, dict[int, Any]] = {"scene_camera": {}, "scene_gt": {}, "scene_gt_info": {}}
         self._images: list[Entry] = []
         self._annotations: list[Entry] = []
 
-    def picture_path(self, picture_name: str) -> Path:
-        return self._folder / "rgb" / picture_name
+    def pictures(self, frame: Frame) -> dict[Path, Frame]:
+        return {self._folder / "rgb" / picture_name(frame, self.recipe.files): frame.undistorted or frame}
 
-    def add(self, frame: Frame, picture_name: str, annotations: Sequence[Entry]) -> None:
-        """`annotations` are the COCO entries of the frame's visible targets."""
+    def add(self, frame: Frame, labels: Sequence[Label]) -> None:
+        if pinhole := frame.undistorted:
+            frame, labels = pinhole, labels_of(pinhole)
+        self._add_poses(frame)
+        self._images.append(coco.image_entry(frame, f"rgb/{picture_name(frame, self.recipe.files)}"))
+        for target, label in zip(frame.labels.visible_targets, labels, strict=True):
+            entry = annotation(frame.image_id, replace(label, ignored=False, keypoints=()))
+            entry |= {"category_id": self._ids[target.part.model_id], "bbox": target.silhouette_box.xywh}
+            self._annotations.append(entry | {"ignore": target.visible_fraction < IGNORE_BELOW})
+
+    def _add_poses(self, frame: Frame) -> None:
+        """With their depth maps and masks."""
         labels, stem = frame.labels, f"{frame.image_id:06d}"
         scale_mm = depth_scale_mm(labels)
         for folder, depth_m in (("depth", labels.depth_m), ("depth_sensor", frame.sensor_depth_m)):
@@ -52,20 +70,22 @@ class BopScene:
             for target in labels.targets
         ]
         self._by_image["scene_gt_info"][frame.image_id] = [_info(target, labels) for target in labels.targets]
-        self._images.append(image_entry(frame, f"rgb/{picture_name}"))
-        for target, entry in zip(labels.visible_targets, annotations, strict=True):
-            fields = {"category_id": self._ids[target.part.model_id], "bbox": target.silhouette_box.xywh, "iscrowd": 0}
-            self._annotations.append(entry | fields | {"ignore": target.visible_fraction < IGNORE_BELOW})
 
     def finish(self) -> None:
         for name, content in self._by_image.items():
             write_json(self._folder / f"{name}.json", content)
-        write_coco(
-            self._folder / "scene_gt_coco.json",
-            dict(sorted(self._model_names.items())),
-            self._images,
-            self._annotations,
-        )
+        names = {number: str(number) for number in sorted(self._ids.values())}
+        coco.write_coco(self._folder / "scene_gt_coco.json", names, self._images, self._annotations)
+
+    @staticmethod
+    def write_shared(out: Path, dataset: Contents) -> None:
+        write_bop_models(out, dataset.recipe, dataset.library, dataset.models)
+        coarsest, scored = max(dataset.listed("depth_scales", *dataset.splits)), dataset.splits[-1]
+        write_json(out / "bop/camera.json", vars(dataset.recipe.camera.pinhole) | {"depth_scale": coarsest}, indent=2)
+        write_json(out / "bop/dataset_info.json", coco.RENDERED | {"targets_split": scored}, indent=2)
+        write_json_list(out / "bop/test_targets_bop19.json", dataset.listed("bop_targets", scored))
+        images = ({key: one[key] for key in ("scene_id", "im_id")} for one in dataset.listed("bop_targets", scored))
+        write_json_list(out / "bop/test_targets_bop24.json", (image for image, _ in groupby(images)))
 
 
 def depth_scale_mm(labels: Labels) -> float:

@@ -9,7 +9,6 @@ from ....core.geometry.mesh import Mesh
 from ....core.geometry.transforms import MM_PER_M
 from ....core.parts import Library, Part
 from ....recipe.settings import Recipe
-from ....shapes.symmetry import listed_symmetries
 from ...files import link, write_bytes, write_json
 
 
@@ -63,7 +62,7 @@ def write_bop_models(out: Path, recipe: Recipe, library: Library, plan: ModelPla
 
 
 def box_info(part: Part, library: Library, mesh: Mesh | None = None) -> dict[str, Any]:
-    """A model's entry without its symmetries. `mesh` is the model, if it is not the part's own."""
+    """A model's entry without its symmetries. `mesh` is the model, if it is not the part's."""
     low, high = (mesh or part.mesh.transformed(part.bop_from_model)).bounds_m * MM_PER_M
     return {
         "diameter": (Part.centred("", mesh) if mesh else part).diameter_m * MM_PER_M,
@@ -78,5 +77,7 @@ def box_info(part: Part, library: Library, mesh: Mesh | None = None) -> dict[str
 
 
 def _info(part: Part, recipe: Recipe, library: Library) -> dict[str, Any]:
+    from ....shapes.symmetry import listed_symmetries  # scipy loads slowly
+
     info = {key: value for key, value in box_info(part, library).items() if not key.startswith("symmetries")}
     return info | listed_symmetries(part, info["category"], recipe.symmetry, recipe.materials.keep_own_look)

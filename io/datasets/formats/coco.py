@@ -10,21 +10,21 @@ from urllib.parse import unquote
 
 from ....core.errors import InputError
 from ....core.frame import Frame
-from ....core.task import SceneTask
-from ....recipe.settings import Recipe
 from ...files import replacing
 from ..class_names import checked_classes
-from ..frames import keypoints_of, labels_of, recipe_skeletons
+from ..format_writer import Contents, FormatWriter
+from ..frames import recipe_skeletons
 from ..generated import yolo_shape
 from ..label_files import Guard, entry_of, image_id, picture_size, read_document, whole
-from ..sets import UNSPLIT, ImageSet, Label, Sample, scene_name, shape_of, split_of
+from ..sets import UNSPLIT, ImageSet, Label, Sample, Skeleton, scene_name, shape_of, split_of
 from ..skeletons import skeletons_of
 from . import labelme
 from .coco_entries import Entry as Entry
-from .coco_entries import annotation, categories_of, keypoint_entry, read_label, skeleton_entry, skeleton_of
+from .coco_entries import annotation, categories_of, category_entry, read_label, skeleton_of
 
-_PLACES = ("annotations/instances_*.json", "*/_annotations.coco.json", "annotations/person_keypoints_*.json")
-_RENDERED = {"description": "Rendered with PartSynth"}
+_FILE = "annotations/instances_{}.json"
+_PLACES = (_FILE.format("*"), "*/_annotations.coco.json", "annotations/person_keypoints_*.json")
+RENDERED = {"description": "Rendered with PartSynth"}
 
 
 def is_named_by(path: Path) -> bool:
@@ -135,8 +135,7 @@ def _sample(entry: Mapping[str, Any], file: Path, folders: list[Path]) -> Sample
 
 
 def write(out: Path, splits: Mapping[str, ImageSet]) -> None:
-    scenes = dict[str, int]()
-    more = {number: skeleton_entry(skeleton) for number, skeleton in skeletons_of(splits.values()).items()}
+    scenes, skeletons = dict[str, int](), skeletons_of(splits.values())
 
     def image(sample: Sample) -> Entry:
         entry = picture_entry(sample.id, sample.path.relative_to(out).as_posix(), sample.size)
@@ -146,30 +145,24 @@ def write(out: Path, splits: Mapping[str, ImageSet]) -> None:
     info = {"yolo": shape_of(splits.values())}
     for split, images in splits.items():
         entries = (annotation(s.id, label, bool(s.procedure)) for s in images.samples for label in s.labels)
-        path = out / f"annotations/instances_{split}.json"
-        write_coco(path, images.classes, map(image, images.samples), entries, more, info)
+        write_coco(out / _FILE.format(split), images.classes, map(image, images.samples), entries, skeletons, info)
+
+
+class CocoWriter(FormatWriter):
+    """Its entries wait in the scenes' records until the dataset is put together."""
+
+    uses_images = True
+
+    @staticmethod
+    def write_shared(out: Path, dataset: Contents) -> None:
+        names, skeletons = dataset.library.class_names, recipe_skeletons(dataset.recipe)
+        for split in dataset.splits:
+            entries = dataset.listed("images", split), dataset.listed("annotations", split)
+            write_coco(out / _FILE.format(split), names, *entries, skeletons)
 
 
 def image_entry(frame: Frame, file_name: str) -> Entry:
     return picture_entry(frame.image_id, file_name, (frame.labels.camera.width, frame.labels.camera.height))
-
-
-def scene_fields(task: SceneTask) -> Entry:
-    return {"procedure": task.procedure, "scene_id": task.index}
-
-
-def annotations(frame: Frame) -> list[Entry]:
-    """Without keypoints, which BOP's copy of them does not have."""
-    return [annotation(frame.image_id, replace(label, keypoints=())) for label in labels_of(frame)]
-
-
-def with_keypoints(frame: Frame, entries: list[Entry]) -> list[Entry]:
-    pairs = zip(frame.labels.visible_targets, entries, strict=True)
-    return [entry | keypoint_entry(keypoints_of(frame, target), rendered=True) for target, entry in pairs]
-
-
-def keypoint_fields(recipe: Recipe) -> dict[int, Entry]:
-    return {number: skeleton_entry(skeleton) for number, skeleton in recipe_skeletons(recipe).items()}
 
 
 def write_coco(
@@ -177,12 +170,11 @@ def write_coco(
     class_names: Mapping[int, str],
     images: Iterable[Entry],
     annotations: Iterable[Entry],
-    more: Mapping[int, Entry] | None = None,
-    info: Entry = _RENDERED,
+    skeletons: Mapping[int, Skeleton] | None = None,
+    info: Entry = RENDERED,
 ) -> None:
-    """Streams its entries, so a large dataset takes no more memory than a small one. `more` adds to categories."""
-    categories = [{"id": number, "name": name, "supercategory": "part"} for number, name in class_names.items()]
-    categories = [entry | (more or {}).get(number, {}) for number, entry in zip(class_names, categories, strict=True)]
+    """Streams its entries, so a large dataset takes no more memory than a small one."""
+    categories = [category_entry(number, name, (skeletons or {}).get(number)) for number, name in class_names.items()]
     head = {"info": info, "licenses": [], "categories": categories}
     ids = count(1)  # pycocotools reads an annotation id of 0 as "no match"
     with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:

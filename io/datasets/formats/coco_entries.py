@@ -25,9 +25,10 @@ def skeleton_of(category: Mapping[str, Any]) -> Skeleton | None:
     return Skeleton(tuple(map(str, names)), edges, tuple(map(whole, category.get("flip_idx", ()))))
 
 
-def skeleton_entry(skeleton: Skeleton) -> Entry:
-    entry: Entry = {"keypoints": skeleton.names, "skeleton": skeleton.edges}
-    return entry | ({"flip_idx": skeleton.mirrored} if skeleton.mirrored else {})
+def category_entry(class_id: int, name: str, skeleton: Skeleton | None) -> Entry:
+    entry: Entry = {"id": class_id, "name": name, "supercategory": "part"}
+    entry |= {"keypoints": skeleton.names, "skeleton": skeleton.edges} if skeleton else {}
+    return entry | ({"flip_idx": skeleton.mirrored} if skeleton and skeleton.mirrored else {})
 
 
 def read_label(
@@ -66,13 +67,13 @@ def annotation(image_id: int | str, label: Label, rendered: bool = False) -> Ent
         "area": label.area,
         "iscrowd": int(label.ignored),
         **{key: value for key, value in known.items() if value is not None},
-        **keypoint_entry(label.keypoints, rendered),
+        **_keypoint_entry(label.keypoints, rendered),
     }
 
 
-def keypoint_entry(keypoints: Sequence[Keypoint], rendered: bool) -> Entry:
-    shift = PIXEL_CENTRE * rendered
-    points = [(round(x - shift, 3), round(y - shift, 3), state) if state else ABSENT for x, y, state in keypoints]
+def _keypoint_entry(keypoints: Sequence[Keypoint], rendered: bool) -> Entry:
+    offset = PIXEL_CENTRE * rendered
+    points = [(round(x - offset, 3), round(y - offset, 3), state) if state else ABSENT for x, y, state in keypoints]
     flat = [number for point in points for number in point]
     return {"keypoints": flat, "num_keypoints": sum(state > 0 for state in flat[2::3])} if points else {}
 
@@ -82,8 +83,8 @@ def _keypoints(numbers: Sequence[Any], rendered: bool) -> tuple[Keypoint, ...]:
         return ()
     if len(numbers) % 3:
         raise ValueError("its keypoints must each have x, y and a visibility")
-    shift, points = PIXEL_CENTRE * rendered, batched(map(finite, numbers), 3, strict=True)
-    return tuple((x + shift, y + shift, whole(state)) if state else ABSENT for x, y, state in points)
+    offset, points = PIXEL_CENTRE * rendered, batched(map(finite, numbers), 3, strict=True)
+    return tuple((x + offset, y + offset, whole(state)) if state else ABSENT for x, y, state in points)
 
 
 def _rotation(attributes: Any) -> float:

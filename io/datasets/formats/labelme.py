@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import io
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,10 +17,11 @@ from ....core.geometry.box import Box
 from ...cache import cache_folder
 from ...encoding import encode_mask
 from ...files import write_bytes, write_json
+from ...images import load_map
 from ..label_files import Guard, entry_of, finite, read_bytes, read_document
 from ..outlines import Size, box_around, box_label, corners_of, decoded_mask, mask_label, oriented_label, polygon_label
 from ..sets import ImageSet, Label, Sample, Skeleton
-from .sidecars import Named, Sidecar, files_in, read_sidecars, write_class_list
+from .sidecars import Named, Sidecar, files_in, read_sidecars, write_sidecars
 
 Shape = Mapping[str, Any]
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
@@ -46,10 +46,8 @@ def _parse(file: Path) -> Sidecar | None:
     if not isinstance(document := read_document(file), dict) or "shapes" not in document:
         return None
     name, data = document.get("imagePath") or "", document.get("imageData")
-    labels, embedded = (
-        partial(_labels, document["shapes"], file),
-        partial(_unpacked, data, file, name) if data else None,
-    )
+    labels = partial(_labels, document["shapes"], file)
+    embedded = partial(_unpacked, data, file, name) if data else None
     return Sidecar(name, document.get("imageWidth"), document.get("imageHeight"), labels, embedded)
 
 
@@ -101,12 +99,10 @@ def _label(shape: Shape, kind: str, flat: list[float], size: Size) -> Label:
             ring = flat[:2] + math.dist(flat[:2], flat[2:]) * np.column_stack([np.cos(_CIRCLE), np.sin(_CIRCLE)])
             return polygon_label(0, [ring.round(6).clip(0, size).ravel().tolist()])
         case "mask":
+            if (patch := load_map(base64.b64decode(shape["mask"]), "L")) is None:
+                raise ValueError("its mask is damaged")
             canvas = Image.new("L", size)
-            try:
-                with Image.open(io.BytesIO(base64.b64decode(shape["mask"]))) as patch:
-                    canvas.paste(patch.convert("L"), (int(min(flat[::2])), int(min(flat[1::2]))))
-            except (OSError, SyntaxError, Image.DecompressionBombError):
-                raise ValueError("its mask is damaged") from None
+            canvas.paste(patch, (int(min(flat[::2])), int(min(flat[1::2]))))
             return mask_label(0, np.asarray(canvas) > 0)
     raise ValueError(f"'{kind}' with {len(flat) // 2} points is no shape that PartSynth knows")
 
@@ -126,19 +122,19 @@ def _united(pieces: Sequence[Label], size: Size) -> Label:
 
 
 def write(out: Path, splits: Mapping[str, ImageSet]) -> None:
-    """Beside the pictures, where LabelMe looks for them."""
-    for images in splits.values():
-        for sample in images.samples:
-            shapes = [
-                {"group_id": group, "flags": {"difficult": True} if label.ignored else {}, "description": ""} | shape
-                for group, label in enumerate(sample.labels)
-                for shape in _shapes(label, images.classes[label.class_id], sample)
-            ]
-            picture = {"imagePath": sample.path.name, "imageData": None}
-            size = {"imageHeight": sample.size[1], "imageWidth": sample.size[0]}
-            document: dict[str, Any] = {"version": "5.4.0", "flags": {}, "shapes": shapes, **picture, **size}
-            write_json(sample.path.with_suffix(".json"), document, indent=2)
-    write_class_list(out, next(iter(splits.values())).classes)
+    write_sidecars(out, splits, _write_file)
+
+
+def _write_file(sample: Sample, classes: Mapping[int, str]) -> None:
+    shapes = [
+        {"group_id": group, "flags": {"difficult": True} if label.ignored else {}, "description": ""} | shape
+        for group, label in enumerate(sample.labels)
+        for shape in _shapes(label, classes[label.class_id], sample)
+    ]
+    picture = {"imagePath": sample.path.name, "imageData": None}
+    size = {"imageHeight": sample.size[1], "imageWidth": sample.size[0]}
+    document: dict[str, Any] = {"version": "5.4.0", "flags": {}, "shapes": shapes, **picture, **size}
+    write_json(sample.path.with_suffix(".json"), document, indent=2)
 
 
 def _shapes(label: Label, name: str, sample: Sample) -> Iterator[dict[str, Any]]:

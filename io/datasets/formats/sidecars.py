@@ -17,6 +17,7 @@ from ..label_files import Guard, entry_of, filled_lines, picture_size
 from ..outlines import Size
 from ..sets import UNSPLIT, ImageSet, Label, Sample, scene_name, split_of
 
+Classes = Mapping[int, str]
 Named = list[tuple[str, Label]]
 _CLASS_LISTS = ("labelmap.txt", "labels.txt", "classes.txt")
 _NO_CLASSES = ("background", "_background_", "__ignore__")
@@ -77,23 +78,26 @@ def read_sidecars(
     return {split: ImageSet(path, classes, part, "names", (note,) * bool(bare)) for split, part in splits.items()}
 
 
-def write_class_list(out: Path, classes: Mapping[int, str]) -> None:
+def write_sidecars(out: Path, splits: Mapping[str, ImageSet], write: Callable[[Sample, Classes], None]) -> None:
+    """Beside the pictures, where the labelling tools look for them."""
+    classes = next(iter(splits.values())).classes
+    for images in splits.values():
+        for sample in images.samples:
+            write(sample, classes)
     write_text(out / "labels.txt", "".join(f"{name}\n" for name in classes.values()))
 
 
 class _Pictures:
     def __init__(self, root: Path) -> None:
         self.all = [path for path in pictures_below(root) if _MASK_FOLDERS.isdisjoint(path.relative_to(root).parts)]
-        self._by_stem, self._beside = (
-            defaultdict[str, list[Path]](list),
-            defaultdict[tuple[Path, str], list[Path]](list),
-        )
+        self._by_stem = defaultdict[str, list[Path]](list)
+        self._beside = defaultdict[tuple[Path, str], list[Path]](list)
         for path in self.all:
             self._by_stem[path.stem].append(path)
             self._beside[path.parent, path.stem].append(path)
 
     def of(self, file: Path, sidecar: Sidecar) -> Path:
-        """The file's own name goes first, since the name inside it stays behind when files are renamed."""
+        """The file's name goes first, since the name inside it stays behind when files are renamed."""
         stated = PurePosixPath(sidecar.picture.replace("\\", "/"))
         stem = Path(file.stem).stem if Path(file.stem).suffix.lower() in SUFFIXES else file.stem
         if not (near := self._beside.get((file.parent, stem))):

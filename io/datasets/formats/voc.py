@@ -15,7 +15,7 @@ from ...files import write_bytes
 from ..label_files import Guard, entry_of, finite, read_bytes
 from ..outlines import Size, box_around, polygon_label, single_ring, turned_label
 from ..sets import ImageSet, Label, Sample
-from .sidecars import Named, Sidecar, files_in, read_sidecars, write_class_list
+from .sidecars import Named, Sidecar, files_in, read_sidecars, write_sidecars
 
 MAX_BYTES = 64 << 20
 _CORNERS = "xmin", "ymin", "xmax", "ymax"
@@ -68,7 +68,7 @@ def _is_set(element: Element, path: str) -> bool:
 
 
 def _labels(root: Element, file: Path, size: Size) -> Named:
-    """A `difficult` object counts neither way, as in VOC's own scoring."""
+    """A `difficult` object counts neither way, as in VOC's scoring."""
     named = []
     for number, element in enumerate(root.iterfind("object"), 1):
         with entry_of(f"{file}: object number {number}"):
@@ -106,15 +106,11 @@ def _degrees(element: Element) -> float:
 
 
 def write(out: Path, splits: Mapping[str, ImageSet]) -> None:
-    """Beside the pictures, as labelImg has them. VOC has no keypoints."""
-    for images in splits.values():
-        for sample in images.samples:
-            ElementTree.indent(root := _annotation(sample, images.classes))
-            write_bytes(sample.path.with_suffix(".xml"), ElementTree.tostring(root, "utf-8") + b"\n")
-    write_class_list(out, next(iter(splits.values())).classes)
+    write_sidecars(out, splits, _write_file)
 
 
-def _annotation(sample: Sample, classes: Mapping[int, str]) -> Element:
+def _write_file(sample: Sample, classes: Mapping[int, str]) -> None:
+    """VOC has no keypoints."""
     root = _filled(Element("annotation"), {"filename": sample.path.name})
     _filled(SubElement(root, "size"), {"width": sample.size[0], "height": sample.size[1], "depth": 3})
     for label in sample.labels:
@@ -125,7 +121,8 @@ def _annotation(sample: Sample, classes: Mapping[int, str]) -> Element:
             points = enumerate(single_ring(label, sample.size).tolist(), 1)
             tags = {f"{axis}{n}": value for n, point in points for axis, value in zip("xy", point, strict=True)}
             _filled(SubElement(element, "polygon"), tags)
-    return root
+    ElementTree.indent(root)
+    write_bytes(sample.path.with_suffix(".xml"), ElementTree.tostring(root, "utf-8") + b"\n")
 
 
 def _filled(element: Element, values: Mapping[str, str | float]) -> Element:

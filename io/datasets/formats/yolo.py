@@ -13,9 +13,10 @@ from ....recipe.text import dump_yaml, read_yaml
 from ...files import write_text
 from ...images import pictures_below, upright_size
 from ..class_names import checked_classes
-from ..frames import labels_of, recipe_skeletons
+from ..format_writer import Contents, FormatWriter
+from ..frames import recipe_skeletons
 from ..label_files import Guard, entry_of, filled_lines, read_text, whole
-from ..sets import UNSPLIT, ImageSet, Sample, Skeleton, scene_name, shape_of, split_of
+from ..sets import UNSPLIT, ImageSet, Label, Sample, Skeleton, scene_name, shape_of, split_of
 from ..skeletons import skeletons_of
 from .yolo_lines import read_labels, text_of
 
@@ -161,13 +162,20 @@ def write(out: Path, splits: Mapping[str, ImageSet]) -> None:
     more: dict[str, Any] = {"train": None, "val": first}
     if keypoints and len(flips := {skeleton.mirrored for skeleton in skeletons}) == 1 and all(flips):
         more["flip_idx"] = list(*flips)
-    write_data_yaml(out, splits, classes, keypoints, more)
+    _write_data_yaml(out, splits, classes, keypoints, **more)
 
 
-def write_yolo_labels(out: Path, split: str, frame: Frame, class_names: Mapping[int, str], recipe: Recipe) -> None:
-    size, shape = (frame.labels.camera.width, frame.labels.camera.height), recipe.files.yolo
-    text = text_of(labels_of(frame, masks=shape != "boxes"), class_names, size, shape, keypoint_count(recipe))
-    write_text(out / f"labels/{split}/{frame.image_id:06d}.txt", text)
+class YoloWriter(FormatWriter):
+    uses_images = True
+
+    def add(self, frame: Frame, labels: Sequence[Label]) -> None:
+        size, shape = (frame.labels.camera.width, frame.labels.camera.height), self.recipe.files.yolo
+        text = text_of(labels, self.library.class_names, size, shape, keypoint_count(self.recipe))
+        write_text(self.out / f"labels/{self.task.split}/{frame.image_id:06d}.txt", text)
+
+    @staticmethod
+    def write_shared(out: Path, dataset: Contents) -> None:
+        _write_data_yaml(out, dataset.splits, dataset.library.class_names, keypoint_count(dataset.recipe))
 
 
 def keypoint_count(recipe: Recipe) -> int:
@@ -179,13 +187,6 @@ def _keypoint_count(skeletons: Collection[Skeleton], shape: str) -> int:
     return max((len(skeleton.names) for skeleton in skeletons if shape == "boxes"), default=0)
 
 
-def write_data_yaml(
-    out: Path,
-    splits: Collection[str],
-    class_names: Mapping[int, str],
-    keypoints: int = 0,
-    defaults: Mapping[str, Any] | None = None,
-) -> None:
-    keys = {**(defaults or {}), **{split: f"images/{split}" for split in splits}}
-    keys |= {"kpt_shape": [keypoints, 3]} if keypoints else {}
-    write_text(out / "data.yaml", dump_yaml({**keys, "names": list(class_names.values())}))
+def _write_data_yaml(out: Path, splits: Collection[str], names: Mapping[int, str], keypoints: int, **keys: Any) -> None:
+    keys |= {split: f"images/{split}" for split in splits} | ({"kpt_shape": [keypoints, 3]} if keypoints else {})
+    write_text(out / "data.yaml", dump_yaml({**keys, "names": list(names.values())}))

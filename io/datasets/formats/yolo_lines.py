@@ -11,21 +11,21 @@ from ..label_files import entry_of, filled_lines, finite, whole
 from ..outlines import Size, box_around, box_label, four_corners, single_ring
 from ..sets import ABSENT, Label, Skeleton
 
-_SLACK = 0.5  # tools let boxes overhang the picture; pixels in place of shares go far beyond
+_SLACK = 0.5  # tools let boxes overhang the picture; pixels in place of fractions go far beyond
 _OVERHANG = 0.01  # up to here, a corner is just moved to the picture's edge
 
 
 def read_line(line: str, size: Size, skeleton: Skeleton | None = None, numbers_per_point: int = 3) -> Label:
     """Its class id is the line's index. It may be empty."""
-    index, *shares = map(finite, line.split())
+    index, *numbers = map(finite, line.split())
     points: list[float] = []
-    if skeleton and len(shares) != 4:
-        shares, points = shares[:4], shares[4:]
+    if skeleton and len(numbers) != 4:
+        numbers, points = numbers[:4], numbers[4:]
         if len(points) != numbers_per_point * len(skeleton.names):
             raise ValueError(f"it does not hold a class, a box and the {len(skeleton.names)} keypoints of kpt_shape")
-    if len(shares) < 4 or len(shares) % 2:
-        raise ValueError(f"its {len(shares) + 1} numbers are not a class and a box or polygon")
-    label = _label(whole(index), shares, size)
+    if len(numbers) < 4 or len(numbers) % 2:
+        raise ValueError(f"its {len(numbers) + 1} numbers are not a class and a box or polygon")
+    label = _label(whole(index), numbers, size)
     if not points:
         return label
     rows = batched(points, numbers_per_point, strict=True)
@@ -80,10 +80,12 @@ def _named(label: Label, classes: Mapping[int, str]) -> Label:
     return label
 
 
-def _label(class_id: int, shares: Sequence[float], size: Size) -> Label:
-    if not -_SLACK <= min(shares) <= max(shares) <= 1 + _SLACK or (len(shares) == 4 and min(shares[2:]) < 0):
-        raise ValueError("YOLO's numbers are shares of the picture, from 0 to 1")
-    points = [share * size[number % 2] for number, share in enumerate(shares)]
+def _label(class_id: int, numbers: Sequence[float], size: Size) -> Label:
+    if not -_SLACK <= min(numbers) <= max(numbers) <= 1 + _SLACK or (
+        len(numbers) == 4 and min(numbers[2:]) < 0
+    ):
+        raise ValueError("YOLO's numbers are fractions of the picture, from 0 to 1")
+    points = [fraction * size[place % 2] for place, fraction in enumerate(numbers)]
     if len(points) == 4:
         x, y, width, height = points
         return box_label(class_id, (x - width / 2, y - height / 2, width, height))

@@ -49,7 +49,7 @@ class _Nodes:
     def __init__(self, document: Any, companions: Companions) -> None:
         self._document, self._companions = document, companions
         self._elements = {e.get("id"): e for e in document.xmlnode.iterfind(".//{*}node") if e.get("id")}
-        self._submeshes = {e.get("id"): e[:] for e in document.xmlnode.iterfind(".//{*}controller")}
+        self._controllers = {e.get("id"): e[:] for e in document.xmlnode.iterfind(".//{*}controller")}
         self._nodes: dict[Any, Node] = {}
         self._meshes: dict[object, Mesh | None] = {}
 
@@ -73,15 +73,15 @@ class _Nodes:
 
     def _mesh(self, instance: Any) -> Mesh | None:
         url, matrix = instance.get("url"), np.eye(4)
-        for _ in self._submeshes:  # a skin or a morph stands as it was bound
-            for source in self._submeshes.get(url.removeprefix("#"), []):
+        for _ in self._controllers:  # a skin or a morph stands as it was bound
+            for source in self._controllers.get(url.removeprefix("#"), []):
                 url = source.get("source", url)
                 if bound := source.findtext("{*}bind_shape_matrix"):
                     matrix = matrix @ np.array(bound.split(), float).reshape(4, 4)
         bindings = {e.get("symbol"): e.get("target", "") for e in instance.iterfind(".//{*}instance_material")}
         if (key := (url, tuple(bindings.items()), matrix.tobytes())) not in self._meshes:
             primitives = _target(self._document.geometries, url).primitives
-            mesh = joined(self._piece(own, self._material(bindings.get(own.material, ""))) for own in primitives)
+            mesh = joined(self._piece(one, self._material(bindings.get(one.material, ""))) for one in primitives)
             self._meshes[key] = mesh and mesh.transformed(matrix)
         return self._meshes[key]
 
@@ -98,15 +98,13 @@ class _Nodes:
             return None
 
         uv, colours = by_corner("TEXCOORD"), by_corner("COLOR")
-        if material and material.maps and uv is not None:
-            return surface_mesh(
-                primitive.vertex, corners[triangles], material, by_corner("NORMAL"), None, {0: uv[..., :2]}
-            )
-        if colours is not None and (colours[..., :3] < 1).any():
+        is_textured = material and material.maps and uv is not None
+        if not is_textured and colours is not None and (colours[..., :3] < 1).any():
             material, colours = None, to_linear(np.clip(colours[..., :3], 0, 1))
         else:
             colours = None
-        return surface_mesh(primitive.vertex, corners[triangles], material, by_corner("NORMAL"), colours)
+        uv_sets: dict[int | str, Any] = {0: uv[..., :2]} if is_textured else {}
+        return surface_mesh(primitive.vertex, corners[triangles], material, by_corner("NORMAL"), colours, uv_sets)
 
     def _material(self, url: str) -> FileMaterial | None:
         material = self._document.materials.get(url.removeprefix("#"))

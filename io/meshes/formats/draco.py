@@ -13,7 +13,7 @@ _TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "
 
 def decompress(tree: Any, buffers: list[bytes]) -> None:
     """Puts the decoded arrays into one more buffer, and points `tree`'s primitives at them."""
-    primitives = [own for mesh in tree["meshes"] for own in mesh["primitives"] if DRACO in own.get("extensions", {})]
+    primitives = [one for mesh in tree["meshes"] for one in mesh["primitives"] if DRACO in one.get("extensions", {})]
     if not primitives or not find_spec("DracoPy"):
         return
     import DracoPy
@@ -33,9 +33,8 @@ def decompress(tree: Any, buffers: list[bytes]) -> None:
         packed, attributes = primitive["extensions"].pop(DRACO), primitive["attributes"]
         mesh = DracoPy.decode(view_bytes(tree, buffers, packed["bufferView"]))
         for name, number in packed["attributes"].items():
-            attributes[name] = added(
-                tree["accessors"][attributes[name]], mesh.get_attribute_by_unique_id(number)["data"]
-            )
+            values = mesh.get_attribute_by_unique_id(number)["data"]
+            attributes[name] = added(tree["accessors"][attributes[name]], values)
         if hasattr(mesh, "faces"):  # else it is a point cloud
             primitive |= {"mode": 4, "indices": added({"componentType": 5125, "type": "SCALAR"}, np.ravel(mesh.faces))}
     tree["buffers"].append({"byteLength": len(decoded)})

@@ -32,10 +32,8 @@ def read_gltf(path: Path, companions: Companions, blender: Blender) -> Model:
     tree, binary = _unpacked(path.read_bytes())
     if not str(tree["asset"]["version"]).startswith("2"):
         raise UnreadableError("is glTF 1, which is not read. Export it as glTF 2.")
-    buffers = [
-        _buffer(entry, binary if number == 0 else b"", companions)
-        for number, entry in enumerate(tree.get("buffers", []))
-    ]
+    listed = enumerate(tree.get("buffers", []))
+    buffers = [_buffer(entry, binary if number == 0 else b"", companions) for number, entry in listed]
     for image in tree.get("images", []):  # in the file's order, on which a dataset's hash of its source rests
         if not image.get("uri", "data:").startswith("data:") and (found := companions.locate(image["uri"])):
             companions.add(found)
@@ -48,19 +46,18 @@ def read_gltf(path: Path, companions: Companions, blender: Blender) -> Model:
     materials = _Materials(tree, buffers, companions)
 
     def name_of(written: str) -> str:
-        kind, _, number = written.partition(".")[0].partition(" ")
-        if kind not in ("nodes", "meshes"):
-            return ""
-        entry = tree[kind][int(number)]
+        entry = _entry(tree, written) or {}
         return str(entry.get("name") or (tree["meshes"][entry["mesh"]].get("name", "") if "mesh" in entry else ""))
 
     stored = blender.imported_copy(files, digest)
-    return Model(
-        imported_nodes(
-            stored, cache(lambda number: materials.read(stored.listing["materials"][number]["name"])), name_of
-        ),
-        1.0,
-    )
+    material_of = cache(lambda number: materials.read(stored.listing["materials"][number]["name"]))
+    return Model(imported_nodes(stored, material_of, name_of), 1.0)
+
+
+def _entry(tree: Any, written_name: str) -> Any:
+    """The file's node, mesh or material that `_geometry` gave this name. None for one that Blender added."""
+    kind, _, number = written_name.partition(".")[0].partition(" ")
+    return tree[kind][int(number)] if kind in ("nodes", "meshes", "materials") else None
 
 
 def _unpacked(content: bytes) -> tuple[Any, bytes]:
@@ -135,26 +132,24 @@ class _Materials:
         self._tree, self._buffers, self._companions = tree, buffers, companions
 
     def read(self, written_name: str) -> FileMaterial | None:
-        kind, _, number = written_name.partition(".")[0].partition(" ")
-        if kind != "materials":
+        if (entry := _entry(self._tree, written_name)) is None:
             return None
-        entry = self._tree["materials"][int(number)]
         extensions = entry.get("extensions", {})
         pbr, glass = entry.get("pbrMetallicRoughness", {}), extensions.get("KHR_materials_transmission", {})
         if older := extensions.get("KHR_materials_pbrSpecularGlossiness"):
             pbr = {"baseColorFactor": older.get("diffuseFactor"), "baseColorTexture": older.get("diffuseTexture")}
             pbr |= {"metallicFactor": 0, "roughnessFactor": 1 - older.get("glossinessFactor", 1)}
-        roughness, finish = pbr.get("roughnessFactor", 1), pbr.get("metallicRoughnessTexture")
+        roughness, packed_map = pbr.get("roughnessFactor", 1), pbr.get("metallicRoughnessTexture")
         # By default a material is a wholly matt metal. CAD exporters and scanners leave it so, and mean no metal.
-        is_stated = finish or "metallicFactor" in pbr or roughness < _MATT
+        is_stated = packed_map or "metallicFactor" in pbr or roughness < _MATT
         values: dict[Quantity, float] = {"transmission": glass.get("transmissionFactor", 0)}
         if is_stated and "KHR_materials_unlit" not in extensions:
             values |= {"metalness": pbr.get("metallicFactor", 1), "roughness": roughness}
         values["ior"] = extensions.get("KHR_materials_ior", {}).get("ior") or 1.5
         maps: dict[Quantity, Map | None] = {
             "colour": self._map(pbr.get("baseColorTexture"), None),
-            "roughness": self._map(finish, 1) if values.get("roughness") else None,
-            "metalness": self._map(finish, 2) if values.get("metalness") else None,
+            "roughness": self._map(packed_map, 1) if values.get("roughness") else None,
+            "metalness": self._map(packed_map, 2) if values.get("metalness") else None,
             "transmission": self._map(glass.get("transmissionTexture"), 0),
         }
         colour = np.array((pbr.get("baseColorFactor") or [1, 1, 1])[:3], float)

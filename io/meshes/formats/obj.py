@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ....core.colour import to_linear
-from ....core.geometry.mesh import Mesh, Quantity, area_vectors, is_closed
+from ....core.geometry.mesh import Mesh, Quantity, Wrap, area_vectors, is_closed
 from ....core.geometry.transforms import Array
 from ..companions import Companions
 from ..model import Model, Node, UnreadableError, joined
@@ -52,18 +52,18 @@ def read_obj(path: Path, companions: Companions) -> Model:
 
     def piece(chosen: Array, material: FileMaterial | None) -> Mesh | None:
         used, faces = np.unique(corners[chosen, :, 0], return_inverse=True)
-        own_uv, own_normals = _looked_up(uv, corners[chosen, :, 1]), _looked_up(normals, corners[chosen, :, 2])
-        is_textured = material and material.maps and own_uv is not None
-        own_colours = None if is_textured or np.isnan(colours[used]).any() else colours[used]
-        if material and (is_textured or own_colours is not None):  # exporters leave any Kd beside these
+        piece_uv, piece_normals = _looked_up(uv, corners[chosen, :, 1]), _looked_up(normals, corners[chosen, :, 2])
+        is_textured = material and material.maps and piece_uv is not None
+        piece_colours = None if is_textured or np.isnan(colours[used]).any() else colours[used]
+        if material and (is_textured or piece_colours is not None):  # exporters leave any Kd beside these
             material = replace(material, colour=None)
-        uv_sets: dict[int | str, Array] = {} if own_uv is None else {0: np.nan_to_num(own_uv)}
-        return surface_mesh(vertices[used], faces.reshape(-1, 3), material, own_normals, own_colours, uv_sets)
+        uv_sets: dict[int | str, Array] = {} if piece_uv is None else {0: np.nan_to_num(piece_uv)}
+        return surface_mesh(vertices[used], faces.reshape(-1, 3), material, piece_normals, piece_colours, uv_sets)
 
     def parts(level: int) -> dict[str, dict[str, list[Array]]]:
         found: dict[str, dict[str, list[Array]]] = defaultdict(lambda: defaultdict(list))
-        for own, chosen in zip(names, by_run, strict=True):
-            found[own[level]][own[2]].append(chosen)
+        for run_names, chosen in zip(names, by_run, strict=True):
+            found[run_names[level]][run_names[2]].append(chosen)
         return found
 
     def is_solid(pieces: dict[str, list[Array]]) -> bool:
@@ -81,7 +81,7 @@ def read_obj(path: Path, companions: Companions) -> Model:
 
 
 def _statements(path: Path) -> Iterator[list[str]]:
-    """A keyword and the rest of its line. Names in another encoding still match each other, and the files' own."""
+    """A keyword and the rest of its line. Names in another encoding still match each other, and those of the files."""
     text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
     if "\0" in text[:1000].rstrip("\0"):
         raise UnreadableError(f"cannot be read: {path.name} is not text in UTF-8. Save it so.")
@@ -165,10 +165,9 @@ def _material(entry: dict[str, str], folder: Path, companions: Companions) -> Fi
     scale, offset = (
         np.array([*_floats(options.get(key, "")), usual, usual][:2]) for key, usual in (("s", 1), ("o", 0))
     )
-    placed = replace(picture_map(picture), matrix=uv_matrix(scale, 0, offset))
-    return replace(
-        material, maps={"colour": replace(placed, wrap="EXTEND") if options.get("clamp") == "on" else placed}
-    )
+    wrap: Wrap = "EXTEND" if options.get("clamp") == "on" else "REPEAT"
+    placed = replace(picture_map(picture), matrix=uv_matrix(scale, 0, offset), wrap=wrap)
+    return replace(material, maps={"colour": placed})
 
 
 def _floats(text: str) -> list[float]:

@@ -33,9 +33,7 @@ def read_ply(path: Path, companions: Companions) -> Model:
     if not counts.get("vertex") or not counts.get("face"):
         return Model([])
     vertex, face = _text_elements(path) if re.search(r"format\s+ascii", header) else _elements(path)
-    if any(
-        len(column) != counts[name] for name, own in (("vertex", vertex), ("face", face)) for column in own.values()
-    ):
+    if {*map(len, vertex.values())} - {counts["vertex"]} or {*map(len, face.values())} - {counts["face"]}:
         raise UnreadableError("is cut short.")
     vertices = np.column_stack([vertex[axis] for axis in "xyz"]).astype(float)
     lists = next(face[name] for name in (*_CORNERS, *face) if name in face)

@@ -100,7 +100,7 @@ def _link_places(robot: Element, links: set[str]) -> dict[str, Array]:
         parent, child = (next((e.get("link", "") for e in joint.iterfind(end)), "") for end in ("parent", "child"))
         if child not in links or child in joints or parent not in links | {"world"}:
             raise UnreadableError(
-                f"is damaged: the joint '{joint.get('name')}' needs a parent link and a child link of its own."
+                f"is damaged: the joint '{joint.get('name')}' needs a parent link and a child that no other joint has."
             )
         joints[child] = parent, _origin(joint)
     places = dict.fromkeys([*links, "world"], np.eye(4))
@@ -148,11 +148,13 @@ def _candidates(name: str, folder: Path) -> Iterator[tuple[Path, str]]:
     above = [folder, *folder.parents]
     if scheme in ("package", "model"):
         package, _, rest = rest.lstrip("/").partition("/")
-        shares = [Path(entry, "share") for entry in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if entry]
+        ament = [
+            Path(entry, "share") for entry in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if entry
+        ]
         listed = [Path(entry) for entry in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if entry]
         yield from ((base / package, rest) for base in above)
         yield from ((base, rest) for base in above[:3])  # a download's folder seldom has its package's name
-        yield from ((base if base.name == package else base / package, rest) for base in (*listed, *shares))
+        yield from ((base if base.name == package else base / package, rest) for base in (*listed, *ament))
         yield from ((base, rest) for base in above[3:] if (base / "package.xml").is_file())
     elif not rest.startswith("//"):
         steps = rest.split("/")  # it may be another machine's path

@@ -1,4 +1,4 @@
-"""`partsynth assets`, against a server on this machine that answers as the two sites' API documents say."""
+"""`partsynth assets`, against a server on this machine that answers as the two websites' API documents say."""
 
 import hashlib
 import io
@@ -29,7 +29,7 @@ def archive(name, cut=None):
     return packed.getvalue()
 
 
-class Sites(BaseHTTPRequestHandler):
+class Websites(BaseHTTPRequestHandler):
     def do_GET(self):
         server, address = self.server, urlsplit(self.path)
         query = {key: value for key, (value,) in parse_qs(address.query).items()}
@@ -77,7 +77,7 @@ class Sites(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Sites) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Websites) as server:
         server.url, server.requests, server.busy, server.cut = f"http://127.0.0.1:{server.server_port}", [], 0, None
         server.textures = {f"Wood{number}": archive(f"Wood{number}_2K-JPG_Color.jpg") for number in range(5)}
         server.hdri, server.ranges = HDR, True

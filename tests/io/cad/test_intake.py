@@ -31,6 +31,8 @@ from partsynth.shapes.library import library_for
 
 FACTS = read_json(SHARED / "data/step/facts.json") if SHARED.is_dir() else {"absent": {}}
 
+CHEAP = {"render": {"quality": "draft"}, "files": {"report": False}}
+
 
 def run(*arguments):
     """In this process: starting Python would cost more than these commands do."""
@@ -261,6 +263,7 @@ def test_a_texture_is_rendered_where_it_belongs(tmp_path, suffix):
         camera=SMALL_CAMERA,
         meshes={"unit": "m"},
         parts={"instances_per_class": 1},
+        **CHEAP,
     )
     out = generate(recipe, tmp_path / "out")
     assert "symmetries_discrete" not in read_json(out / "bop/models/models_info.json")["1"]
@@ -304,7 +307,7 @@ def test_a_bop_model_keeps_its_frame(tmp_path):
     shape = nut(50).apply_translation((100, 0, 0))
     shape.export(tmp_path / "set/models/obj_000009.ply")
     out = generate(
-        write_recipe(tmp_path, source="set", images=1, camera=SMALL_CAMERA, parts={"instances_per_class": 1}),
+        write_recipe(tmp_path, source="set", images=1, camera=SMALL_CAMERA, parts={"instances_per_class": 1}, **CHEAP),
         tmp_path / "out",
     )
     (entry,) = read_json(out / "bop/train_pbr/000000/scene_gt.json")["0"]
@@ -330,6 +333,6 @@ def test_symmetries_reach_models_info_and_can_be_overridden(demo_step, tmp_path)
 
 
 def test_real_meshes_of_any_scale_pass_the_outside_judge_together(shared, tmp_path):
-    recipe = write_recipe(tmp_path, source=shared / "data/meshes", images=12, views_per_scene=6, camera=SMALL_CAMERA)
+    recipe = write_recipe(tmp_path, source=shared / "data/meshes", images=12, views_per_scene=6, camera=SMALL_CAMERA, **CHEAP)
     out = generate(recipe, tmp_path / "out")
     assert " 0 faults" in judge(out) and min(read_json(out / "dataset.json")["counts"]["instances"].values()) > 0

@@ -36,6 +36,7 @@ def test_the_outside_judge_finds_no_fault(shared, demo_dataset):
 def test_real_assemblies_pass_the_outside_judge(shared, tmp_path, name, classes):
     assets = {"textures": shared / "data/assets/textures", "hdris": shared / "data/assets/hdris"}
     settings = {"images": 10, "views_per_scene": 2, "procedures": "all", "camera": {"width": 240, "height": 180}}
+    settings |= {"render": {"quality": "draft"}, "files": {"report": False}}
     recipe = write_recipe(tmp_path, source=shared / "data/step" / name, classes=classes, assets=assets, **settings)
     assert " 0 faults" in judge(generate(recipe, tmp_path / "out"))
 
@@ -130,7 +131,8 @@ def test_options_odd_names_and_a_class_of_two_shapes(tmp_path):
         views_per_scene=2,
         procedures="room_float",
         camera=SMALL_CAMERA,
-        files={"picture": "png", "yolo": "polygons", "normals": True},
+        files={"picture": "png", "yolo": "polygons", "normals": True, "report": False},
+        render={"quality": "draft"},
     )
     out = generate(recipe, tmp_path / "out")
     assert yaml.safe_load((out / "data.yaml").read_bytes())["names"] == ["../螺母: no", "0123"]

@@ -49,14 +49,14 @@ def content(images):
 
 def as_coco(clean, file, pictures, file_name="{}", image=(), annotation=(), first_id=1):
     shutil.copytree(clean.with_name("images"), pictures)
-    coco, shift = read_json(clean), first_id - 1
+    coco, offset = read_json(clean), first_id - 1
     for entry in coco["images"]:
         entry.update(image, id=entry["id"] - 10 + first_id, file_name=file_name.format(entry["file_name"][7:]))
     for entry in coco["annotations"]:
-        entry.update(annotation, id=entry["id"] + shift, image_id=entry["image_id"] - 10 + first_id)
-        entry["category_id"] += shift
+        entry.update(annotation, id=entry["id"] + offset, image_id=entry["image_id"] - 10 + first_id)
+        entry["category_id"] += offset
     for entry in coco["categories"]:
-        entry["id"] += shift
+        entry["id"] += offset
     return dump(file, coco)
 
 
@@ -65,7 +65,7 @@ def as_yolo(clean, pictures, labels, polygons=False):
     coco = read_json(clean)
     for image in coco["images"]:
         lines = []
-        for entry in (own for own in coco["annotations"] if own["image_id"] == image["id"]):
+        for entry in (one for one in coco["annotations"] if one["image_id"] == image["id"]):
             x, y, w, h = np.divide(entry["bbox"], SIZE * 2)
             shape = (x, y, x + w, y, x + w, y + h, x, y + h, x, y) if polygons else (x + w / 2, y + h / 2, w, h)
             lines.append(" ".join(map(str, (entry["category_id"] - 1, *shape))))
@@ -77,7 +77,7 @@ def roboflow_coco(clean, root):
     file = as_coco(clean, root / "valid/_annotations.coco.json", root / "valid", annotation={"segmentation": []})
     coco = read_json(file)
     project = {"id": 0, "name": "nut", "supercategory": "none"}
-    coco["categories"] = [project, *(own | {"supercategory": "nut"} for own in coco["categories"])]
+    coco["categories"] = [project, *(one | {"supercategory": "nut"} for one in coco["categories"])]
     coco["annotations"][0]["bbox"] = [f"{number:.2f}" for number in coco["annotations"][0]["bbox"]]
     dump(file, coco)
 
@@ -255,7 +255,7 @@ def test_an_annotation_with_id_0_can_be_found(clean, tmp_path):
 
 def test_our_two_formats_give_the_same_labels(demo_dataset):
     coco, yolo = open_splits(demo_dataset), open_splits(demo_dataset / "data.yaml")
-    assert {split: content(own) for split, own in coco.items()} == {split: content(own) for split, own in yolo.items()}
+    assert {split: content(one) for split, one in coco.items()} == {split: content(one) for split, one in yolo.items()}
     assert len({sample.scene for sample in open_all(demo_dataset).samples}) == 5
 
 
@@ -282,7 +282,7 @@ def test_a_wrong_coco_entry_is_named(clean, tmp_path, key, change, message):
     ("line", "message"),
     [
         ("2 0.5 0.5 0.1 0.1", "the class index 2 has no name"),
-        ("0 80 60 20 20", "shares of the picture"),
+        ("0 80 60 20 20", "fractions of the picture"),
         ("0 0.5 0.5 0.1 0.1 0.9", "6 numbers"),
         ("0 0,5 0,5 0,1 0,1", "'0,5'"),
     ],

@@ -12,6 +12,7 @@ from support import ROOT, generate, read_json
 PYTHON = next(
     (path for name in ("bin/python", "Scripts/python.exe") for path in ROOT.glob(f".venv-readers/{name}")), None
 )
+CHEAP = "render.quality=draft", "files.report=false", "procedures=hdri_float", "views_per_scene=2"
 with_readers = pytest.mark.skipif(not PYTHON, reason="run `python tools/run.py readers` to install other readers")
 
 
@@ -29,29 +30,29 @@ def run_reader(tmp_path, *arguments):
     return result.stdout
 
 
-def assert_same_as_coco(printed, out, with_slivers=False, area_share=None):
+def assert_same_as_coco(printed, out, with_ignored=False, area_fraction=None):
     found, coco = json.loads(printed.splitlines()[-1]), read_json(out / "annotations/instances_train.json")
     names = {category["id"]: category["name"] for category in coco["categories"]}
     assert sorted(found) == [f"{image['id']:06d}" for image in coco["images"]]
     for stem, instances in found.items():
-        own = [
+        entries = [
             entry
             for entry in coco["annotations"]
-            if entry["image_id"] == int(stem) and (with_slivers or not entry["iscrowd"])
+            if entry["image_id"] == int(stem) and (with_ignored or not entry["iscrowd"])
         ]
-        assert len(instances) == len(own)
-        for (name, box, area), entry in zip(instances, own, strict=True):
+        assert len(instances) == len(entries)
+        for (name, box, area), entry in zip(instances, entries, strict=True):
             x, y, width, height = entry["bbox"]
             assert name == names[entry["category_id"]] and box == pytest.approx([x, y, x + width, y + height], abs=0.01)
-            if area_share is not None:  # drawing a polygon adds its outline
-                assert area == pytest.approx(entry["area"], abs=area_share * (entry["area"] + 8 * (width + height)))
+            if area_fraction is not None:  # drawing a polygon adds its outline
+                assert area == pytest.approx(entry["area"], abs=area_fraction * (entry["area"] + 8 * (width + height)))
 
 
 @with_readers
 @pytest.mark.parametrize("kind", ["coco", "yolo"])
 def test_supervision(demo_dataset, tmp_path, kind):
     printed = run_reader(tmp_path, ROOT / "tests/readers/load.py", "supervision", demo_dataset, kind)
-    assert_same_as_coco(printed, demo_dataset, with_slivers=kind == "coco", area_share=0 if kind == "coco" else None)
+    assert_same_as_coco(printed, demo_dataset, with_ignored=kind == "coco", area_fraction=0 if kind == "coco" else None)
 
 
 @with_readers
@@ -62,15 +63,15 @@ def test_ultralytics_with_boxes(demo_dataset, tmp_path):
 
 @with_readers
 def test_ultralytics_with_polygons(demo_recipe, tmp_path):
-    out = generate(demo_recipe, tmp_path / "out", "images=6", "files.yolo=polygons", "outputs=[coco, yolo]")
+    out = generate(demo_recipe, tmp_path / "out", *CHEAP, "images=6", "files.yolo=polygons", "outputs=[coco, yolo]")
     printed = run_reader(tmp_path, ROOT / "tests/readers/load.py", "ultralytics", out, "segment")
-    assert_same_as_coco(printed, out, area_share=0.25)
+    assert_same_as_coco(printed, out, area_fraction=0.25)
 
 
 @with_readers
 @pytest.mark.parametrize(("task", "setting"), [("pose", "keypoints.enabled=true"), ("obb", "files.yolo=oriented")])
 def test_ultralytics_with_keypoints_and_oriented_boxes(demo_recipe, tmp_path, task, setting):
-    out = generate(demo_recipe, tmp_path / "out", "images=4", "views_per_scene=1", "outputs=yolo", setting)
+    out = generate(demo_recipe, tmp_path / "out", *CHEAP, "images=4", "outputs=yolo", setting)
     found = json.loads(run_reader(tmp_path, ROOT / "tests/readers/load.py", "ultralytics", out, task).splitlines()[-1])
     written = {path.stem: len(path.read_text().splitlines()) for path in out.glob("labels/train/*.txt")}
     assert {stem: len(instances) for stem, instances in found.items()} == written and any(written.values())
@@ -84,13 +85,13 @@ def test_blenderproc_s_viewer(demo_dataset, tmp_path):
     assert {"colors", "depth", "instance_segmaps", "class_segmaps"} <= shown
 
 
-@pytest.mark.skipif(not os.environ.get("BOP_TOOLKIT"), reason="BOP_TOOLKIT names no checkout of bop_toolkit")
 @with_readers
-def test_bop_toolkit_loads_everything_and_scores_the_truth_zero(demo_dataset, tmp_path):
-    printed = run_reader(
-        tmp_path, ROOT / "tests/readers/load.py", "bop_toolkit", demo_dataset, os.environ["BOP_TOOLKIT"]
-    )
+def test_bop_toolkit_loads_everything_and_finds_each_model_where_it_is_seen(demo_dataset, tmp_path):
+    checkout = os.environ.get("BOP_TOOLKIT", "")
+    printed = run_reader(tmp_path, ROOT / "tests/readers/load.py", "bop", demo_dataset, checkout)
     found = json.loads(printed.splitlines()[-1])
-    assert found["images"] == 14 and found["size"] == [160, 120]
-    assert found["diameters"] == pytest.approx([1, 1, 1]) and np.max(found["errors"]) < 1e-9
-    assert found["errors_2_mm_off"] == pytest.approx([2] * len(found["errors"]), abs=1e-6)
+    assert found["images"] == 14 and found["size"] == [160, 120] and found["diameters"] == pytest.approx([1, 1, 1])
+    assert max(found["outside_px"]) < 0.01 and max(found["beyond_model_mm"]) < 0.5
+    if checkout:  # only the toolkit itself has the pose errors
+        assert np.max(found["errors"]) < 1e-9
+        assert found["errors_2_mm_off"] == pytest.approx([2] * len(found["errors"]), abs=1e-6)

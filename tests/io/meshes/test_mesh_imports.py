@@ -37,16 +37,16 @@ def importer(one_blender, monkeypatch):
 
 
 def test_a_gltf_s_tree_instances_and_axes(tmp_path, importer):
-    spread = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 1, "SCALE": 2}}}
+    instancing = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 1, "SCALE": 2}}}
     nodes = [
-        {"name": "row.001", "mesh": 0, "translation": [0, 0.1, 0], "extensions": spread},
+        {"name": "row.001", "mesh": 0, "translation": [0, 0.1, 0], "extensions": instancing},
         {"name": "arm", "children": [2, 3], "rotation": [0, 0, 0.5**0.5, 0.5**0.5]},
         {"name": "pin", "mesh": 0},
         {"name": "pin", "mesh": 0, "translation": [0, 0, 0.05]},
         {"name": "hidden", "mesh": 0, "extensions": {"KHR_node_visibility": {"visible": False}}},
     ]
     arrays = [TRIANGLES, [[0, 0, 0], [0.05, 0, 0]], [[1, 1, 1], [2, 2, 2]]]
-    path = gltf(tmp_path / "a.gltf", arrays, [PLAIN], nodes, extensionsUsed=list(spread))
+    path = gltf(tmp_path / "a.gltf", arrays, [PLAIN], nodes, extensionsUsed=list(instancing))
     source = read_source(path)
     assert boxes_mm(source) == {
         "a/row.001_1": [0, 100, 0, 10, 120, 30],
