@@ -50,10 +50,8 @@ def resident_mib(pid: int) -> float:
     """Of a process and all below it."""
     with suppress(OSError):
         mib = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
-        children = (
-            child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
-        )
-        return mib + sum(resident_mib(int(child)) for child in children)
+        lists = Path(f"/proc/{pid}/task").glob("*/children")
+        return mib + sum(resident_mib(int(child)) for path in lists for child in path.read_text().split())
     return 0
 
 
@@ -70,10 +68,10 @@ def measure(*arguments: object) -> tuple[float, float]:
     return time.perf_counter() - start, peak
 
 
-def row(name: str, source: Path, work: Path) -> str:
-    os.environ["PARTSYNTH_CACHE"] = str(work / "cache")
-    cold, warm = (measure("parts", source, "--json")[0] for _ in range(2))
-    return f"| {name} | {cold:.1f} | {warm:.1f} |"
+def print_row(name: str, source: Path) -> None:
+    with tempfile.TemporaryDirectory() as os.environ["PARTSYNTH_CACHE"]:
+        cold, warm = (measure("parts", source, "--json")[0] for _ in range(2))
+    print(f"| {name} | {cold:.1f} | {warm:.1f} |", flush=True)
 
 
 def main() -> None:
@@ -82,13 +80,12 @@ def main() -> None:
     shredder = parser.parse_args().shared.resolve() / "data/step/01_00_00-shredder_unit.STEP"
     print("| Assembly | Import, s | From the cache, s |")
     print("|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        print(row("Shredder, 103 instances", shredder, Path(folder)), flush=True)
+    print_row("Shredder, 103 instances", shredder)
     for instances, instanced in ((500, True), (5000, True), (500, False)):
         with tempfile.TemporaryDirectory() as folder:
             write_assembly(step := Path(folder, "rack.step"), instances, instanced)
             name = f"Generated, {instances:,} {'instances of 3 parts' if instanced else 'copies, not instanced'}"
-            print(row(name, step, Path(folder)), flush=True)
+            print_row(name, step)
 
 
 if __name__ == "__main__":

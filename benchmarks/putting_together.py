@@ -7,7 +7,6 @@ names of its files are repeated. All images are in one split, which makes the lo
 """
 
 import argparse
-import json
 import os
 import runpy
 import tempfile
@@ -23,7 +22,7 @@ from partsynth.batch.generate import put_together
 from partsynth.batch.job import prepare_job
 from partsynth.batch.output.records import unfinished
 from partsynth.io.datasets.scene_records import record_path
-from partsynth.io.files import read_json, write_text
+from partsynth.io.files import read_json, write_json
 from partsynth.recipe.settings import Recipe
 from partsynth.recipe.text import load_recipe
 
@@ -49,7 +48,7 @@ def repeat(real: Path, recipe: Recipe, out: Path) -> None:
         first, repeated = task.image_ids.start, dict(record)
         for listing, key in IMAGE_KEYS.items():
             repeated[listing] = [entry | {key: entry[key] + first} for entry in record[listing]]
-        write_text(record_path(out, task), json.dumps(repeated))
+        write_json(record_path(out, task), repeated)
         empty.unlink(missing_ok=True)
         empty.touch()
         folders = {name.parent: f"{out}/{name.parent}".replace("/000000/", f"/{task.index:06d}/") for name in names}

@@ -8,22 +8,13 @@ from functools import lru_cache
 from pathlib import Path, PurePath
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from ..core.errors import InputError
-from ..core.geometry.transforms import Array
+from . import picture_depth as depth
 from .discovery import MAX_FILES, files_below
 from .files import file_hash, names_in
-from .picture_depth import (
-    FULL_16_BITS,
-    Source,
-    deep_values,
-    in_8_bits,
-    is_deep,
-    is_in_deep_planes,
-    least_white,
-    stated_white,
-)
+from .picture_depth import FULL_16_BITS, Source
 
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".jpe", ".jif", ".mpo", ".png", ".apng", ".bmp", ".dib", ".tif", ".tiff", ".webp"),
@@ -38,15 +29,6 @@ UNREADABLE_SUFFIXES = (
 MAX_SIDE = 30_000
 UNDECODABLE = (OSError, SyntaxError, ValueError, EOFError, RuntimeError, IndexError, Image.DecompressionBombError)
 _MOST_NEIGHBOURS, _NEIGHBOURS_BYTES = 256, 256 << 20
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _surveying = threading.Lock()
 
 
@@ -72,7 +54,7 @@ def is_plain(path: Path, size: tuple[int, int]) -> bool:
     """Does every trainer and browser see in this file what `open_picture` does?"""
     with _reading(path), opened(path, path) as image:
         common = image.format in ("JPEG", "MPO", "PNG", "BMP", "WEBP") and image.mode in ("RGB", "L")
-        unusual = _orientation(image) in _TURNS or image.has_transparency_data or is_deep(image)
+        unusual = _orientation(image) > 1 or image.has_transparency_data or depth.is_deep(image)
         return common and not unusual and image.size == size
 
 
@@ -113,7 +95,10 @@ def decoded(
             picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture)
     picture = picture.convert("RGB")
     picture.info.clear()
-    return picture.transpose(_TURNS[orientation]) if orientation in _TURNS and not as_stored else picture
+    if orientation > 1 and not as_stored:
+        picture.getexif()[ExifTags.Base.Orientation] = orientation
+        ImageOps.exif_transpose(picture, in_place=True)
+    return picture
 
 
 def opened(source: Source, name: PurePath) -> ImageFile.ImageFile:
@@ -121,13 +106,13 @@ def opened(source: Source, name: PurePath) -> ImageFile.ImageFile:
     if name.suffix.lower() in UNREADABLE_SUFFIXES:
         raise ValueError(f"{name.suffix} files are not read, so convert it to PNG or TIFF, or move it away")
     with suppress(UnidentifiedImageError):
-        if not is_in_deep_planes(image := Image.open(source)):
+        if not depth.is_in_deep_planes(image := Image.open(source)):
             return image
         if isinstance(source, Path):
             image.close()
-        return _UnusualTiff(source)
+        return depth.UnusualTiff(source)
     if name.suffix.lower() in (".tif", ".tiff"):
-        return _UnusualTiff(source)
+        return depth.UnusualTiff(source)
     import pillow_heif  # only now, since it loads slowly
 
     pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
@@ -150,41 +135,17 @@ def _hash_of_version(path: Path, *_version: int) -> str:
     return file_hash(path).hex()
 
 
-class _UnusualTiff(ImageFile.ImageFile):
-    """What Pillow does not know: floats in colour or of 16 or 64 bits, and 16 bits in planes."""
-
-    format = "TIFF"
-
-    def _open(self) -> None:
-        import tifffile
-
-        assert self.fp
-        self.fp.seek(0)
-        self.page = tifffile.TiffFile(self.fp).pages.first
-        self._mode, self._size = "F", (self.page.imagewidth, self.page.imagelength)
-        if self.page.samplesperpixel > 4 or self.width * self.height > (Image.MAX_IMAGE_PIXELS or np.inf):
-            raise ValueError("it has too many pixels, or more than four channels")
-
-    def values(self) -> Array:
-        values = self.page.asarray()
-        return np.atleast_3d(np.moveaxis(values, 0, -1) if self.page.axes[0] == "S" else values)
-
-
-def _values(image: ImageFile.ImageFile, source: Source) -> Array:
-    return image.values() if isinstance(image, _UnusualTiff) else deep_values(image, source)
-
-
 def _in_8_bits(image: ImageFile.ImageFile, source: Source, is_map: bool) -> Image.Image:
-    if not is_deep(image) or image.mode == "CMYK":
+    if not depth.is_deep(image) or image.mode == "CMYK":
         return image
-    stated, values = stated_white(image), _values(image, source)
+    stated, values = depth.stated_white(image), depth.deep_values(image, source)
     if stated or is_map:
-        return in_8_bits(values, stated or (1 if values.dtype.kind == "f" else FULL_16_BITS))
-    if (white := least_white(values)) < FULL_16_BITS and isinstance(source, Path):
+        return depth.in_8_bits(values, stated or (1 if values.dtype.kind == "f" else FULL_16_BITS))
+    if (white := depth.least_white(values)) < FULL_16_BITS and isinstance(source, Path):
         folder = source.absolute().parent
         with _surveying:
             white = max(white, _white_in(folder, source.suffix, image.size, image.mode, folder.stat().st_mtime_ns))
-    return in_8_bits(values, white)
+    return depth.in_8_bits(values, white)
 
 
 @lru_cache(maxsize=256)
@@ -195,9 +156,9 @@ def _white_in(folder: Path, suffix: str, size: tuple[int, int], mode: str, _vers
     for place in np.random.default_rng(0).permutation(len(names))[:_MOST_NEIGHBOURS].tolist():
         path = folder / names[place]
         with suppress(InputError), _reading(path), opened(path, path) as image:  # it is refused when its turn comes
-            if (image.size, image.mode) == (size, mode) and is_deep(image) and not stated_white(image):
-                values = _values(image, path)
-                white, spent = max(white, least_white(values)), spent + values.nbytes
+            if (image.size, image.mode) == (size, mode) and depth.is_deep(image) and not depth.stated_white(image):
+                values = depth.deep_values(image, path)
+                white, spent = max(white, depth.least_white(values)), spent + values.nbytes
         if white >= FULL_16_BITS or spent > _NEIGHBOURS_BYTES:
             break
     return min(white, FULL_16_BITS)
@@ -217,7 +178,7 @@ def _orientation(image: Image.Image) -> int:
         return 1
     # The base class's method reads the header alone, where PNG's decodes the picture.
     stated = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-    return int(stated) if stated in _TURNS else 1
+    return int(stated) if stated in range(1, 9) else 1
 
 
 @contextmanager

@@ -98,19 +98,11 @@ def captioned(picture: Image.Image, text: str) -> Image.Image:
 
 
 def write_overlay(path: Path, frame: Frame, class_names: Mapping[int, str]) -> None:
-    labels = frame.labels
-    marks = [
-        Mark(
-            target.part.category_id,
-            class_names[target.part.category_id],
-            tuple(target.visible_box.xywh),
-            labels.whole_picture(target, target.visible) > 0,
-            (),
-            target.visible_fraction,
-            target.sliver,
-        )
-        for target in labels.visible_targets
-    ]
+    marks = []
+    for target in frame.labels.visible_targets:
+        number, box = target.part.category_id, tuple(target.visible_box.xywh)
+        mask = frame.labels.whole_picture(target, target.visible) > 0
+        marks.append(Mark(number, class_names[number], box, mask, (), target.visible_fraction, target.sliver))
     write_bytes(path, encode_png(with_labels(frame.colours, marks, ("boxes", "masks"))))
 
 

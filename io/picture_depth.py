@@ -15,6 +15,22 @@ _WHITES = (255, 1023, 4095, 16383, FULL_16_BITS)
 _SWAPPED_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 
 
+class UnusualTiff(ImageFile.ImageFile):
+    """What Pillow does not know: floats in colour or of 16 or 64 bits, and 16 bits in planes."""
+
+    format = "TIFF"
+
+    def _open(self) -> None:
+        import tifffile
+
+        assert self.fp
+        self.fp.seek(0)
+        self.page = tifffile.TiffFile(self.fp).pages.first
+        self._mode, self._size = "F", (self.page.imagewidth, self.page.imagelength)
+        if self.page.samplesperpixel > 4 or self.width * self.height > (Image.MAX_IMAGE_PIXELS or np.inf):
+            raise ValueError("it has too many pixels, or more than four channels")
+
+
 def is_deep(image: ImageFile.ImageFile) -> bool:
     """From the header alone."""
     return image.mode[0] in "IF" or ";16" in _raw_mode(image) or _ppm_white(image) > 255
@@ -31,6 +47,9 @@ def is_in_deep_planes(image: ImageFile.ImageFile) -> bool:
 
 def deep_values(image: ImageFile.ImageFile, source: Source) -> Array:
     """Height x width x channels, as stored."""
+    if isinstance(image, UnusualTiff):
+        values = image.page.asarray()
+        return np.atleast_3d(np.moveaxis(values, 0, -1) if image.page.axes[0] == "S" else values)
     if image.mode[0] in "IF":
         return np.atleast_3d(np.asarray(image))
     if image.format == "PPM":

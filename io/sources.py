@@ -22,9 +22,8 @@ def read_source(path: Path, meshes: MeshSettings | None = None) -> Source:
 def _read(path: Path, meshes: MeshSettings) -> Source:
     if not path.exists():
         siblings = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
-        raise InputError(
-            f"The source {path} does not exist. {suggestion(path.name, siblings) if siblings else ''}".strip()
-        )
+        advice = suggestion(path.name, siblings) if siblings else ""
+        raise InputError(f"The source {path} does not exist. {advice}".strip())
     if path.is_dir():
         return read_folder(path, meshes)
     suffix = suffix_of(path) if path.is_file() else ""

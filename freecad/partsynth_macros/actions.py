@@ -35,9 +35,8 @@ def run(action: Callable[[Tree, Path], str]) -> None:
     if FreeCAD.GuiUp:
         from PySide import QtCore, QtWidgets
 
-        box = QtWidgets.QMessageBox(
-            QtWidgets.QMessageBox.Warning if failed else QtWidgets.QMessageBox.Information, "PartSynth", message
-        )
+        icon = QtWidgets.QMessageBox.Warning if failed else QtWidgets.QMessageBox.Information
+        box = QtWidgets.QMessageBox(icon, "PartSynth", message)
         box.setTextFormat(QtCore.Qt.PlainText)
         box.exec()
     elif failed:

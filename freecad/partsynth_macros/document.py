@@ -89,11 +89,8 @@ class Tree:
         for name in item.getSubObjects():
             child = top.getSubObject(subname + name, retType=1)
             flag = item.isElementVisible(name.rstrip("."))
-            shown = (
-                flag != 0
-                if _is_array(target)
-                else self._is_shown(child, flag if _is_a(target, ("App::LinkGroup",)) else -1)
-            )
+            in_link_group = flag if _is_a(target, ("App::LinkGroup",)) else -1
+            shown = flag != 0 if _is_array(target) else self._is_shown(child, in_link_group)
             if shown and (found := self._component(top, subname + name, depth + 1)):
                 children.append(found)
         if not children:
@@ -121,9 +118,8 @@ def _is_a(item: Any, types: Sequence[str]) -> bool:
 
 def _is_array(item: Any) -> bool:
     """A link array of App or of Draft."""
-    return item.hasExtension("App::LinkBaseExtension") and bool(
-        getattr(item, "ElementCount", 0) or getattr(item, "Count", 0)
-    )
+    counts = (getattr(item, name, 0) for name in ("ElementCount", "Count"))
+    return item.hasExtension("App::LinkBaseExtension") and any(counts)
 
 
 def _arrays(user: Any, item: Any) -> bool:

@@ -37,13 +37,12 @@ def find_assets(recipe: Recipe) -> Assets:
     if "environment" in procedures and not (environment.file and environment.file.is_file()):
         given = f", and {environment.file} is none" if environment.file else ""
         raise InputError(f"procedures: 'environment' needs environment.file, a .blend file{given}.")
+    file = environment.file if "environment" in procedures else None
     return Assets(
         _textures(folders.textures) if folders.textures else (),
         _hdris(folders.hdris) if folders.hdris else (),
         _photos(folders.photos) if folders.photos else (),
-        (EnvironmentFile(environment.file, environment.region),)
-        if environment.file and "environment" in procedures
-        else (),
+        (EnvironmentFile(file, environment.region),) if file else (),
     )
 
 

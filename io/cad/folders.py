@@ -126,11 +126,11 @@ def _distinct_parts(assembly: Source) -> dict[str, tuple[Product, ...]]:
 
     products = list(dict.fromkeys(part.product for part in _parts(assembly)))
     copies = find_copies(assembly, products, by_look=False, among_passive=False)
-    classes: dict[str, list[Product]] = {}
+    classes: dict[str, tuple[Product, ...]] = {}
     for product in products:
         if product not in copies or copies[product].original.product.name == product.name:
-            classes.setdefault(product.name, []).append(product)
-    return {name: tuple(found) for name, found in classes.items()}
+            classes[product.name] = (*classes.get(product.name, ()), product)
+    return classes
 
 
 def _assemblies_of_the_others(meshes: Source, tops: dict[Path, Source]) -> list[Path]:

@@ -92,9 +92,7 @@ def face_colours(label: Any) -> dict[int, tuple[Colour, bool]]:
     XCAFPrs.CollectStyleSettings_s(label, TopLoc_Location(), styles)
     styled = [(styles.FindKey(index), styles.FindFromIndex(index)) for index in range(1, styles.Extent() + 1)]
     colours: dict[int, tuple[Colour, bool]] = {}
-    for shape, style in sorted(
-        styled, key=lambda entry: entry[0].ShapeType().value
-    ):  # a face wins over its body
+    for shape, style in sorted(styled, key=lambda entry: entry[0].ShapeType().value):  # a face wins over its body
         if style.IsSetColorSurf():
             found = rgb(style.GetColorSurf()), shape.ShapeType() == TopAbs_FACE
             colours |= dict.fromkeys(map(hash, faces_of(shape)), found)

@@ -119,9 +119,7 @@ def outline(mask: Array) -> Array:
     """
     tracer = contourpy.contour_generator(z=np.pad(mask, 1).astype(float), line_type="Separate")
     rings = sorted((_corners(np.asarray(line)[:-1] - 0.5) for line in tracer.lines(0.5)), key=len, reverse=True)
-    main = rings[0]
-    joints = []
-    tree = cKDTree(main)
+    main, tree, joints = rings[0], cKDTree(rings[0]), []
     for ring in rings[1:]:
         gaps, nearest = tree.query(ring)
         start = int(np.argmin(gaps))

@@ -17,7 +17,7 @@ SETTINGS_FILE = f"{STATE_FOLDER}/settings.json"
 SHARED_FILE = f"{STATE_FOLDER}/shared.json"
 Record = dict[str, Any]
 _NAME = re.compile(r"(\d{6})_(\d{6})\.json")
-_LISTS = ("images", "annotations", "bop_targets", "depth_scales")
+LISTS = ("images", "annotations", "bop_targets", "depth_scales")
 
 
 def records_folder(out: Path) -> Path:
@@ -45,7 +45,7 @@ def read_state(path: Path) -> dict[str, Any]:
 
 def read_record(path: Path) -> Record | None:
     record = read_state(path)
-    return record if all(isinstance(record.get(key), list) for key in _LISTS) and record["images"] else None
+    return record if all(isinstance(record.get(key), list) for key in LISTS) and record["images"] else None
 
 
 def files_of(out: Path, record: Record, recipe: Recipe) -> dict[str, Summary]:

@@ -17,7 +17,7 @@ from .formats import bop, coco
 from .formats.coco_entries import annotation
 from .frames import labels_of
 from .registry import writers_for
-from .scene_records import record_path
+from .scene_records import LISTS, record_path
 
 
 class SceneWriter:
@@ -38,7 +38,7 @@ class SceneWriter:
         self._origin, self._model_ids, self._files = origin or {}, model_ids or {}, dict[str, Any]()
         self._out, self._recipe, self._task = out, recipe, task
         self._writers = [writer(out, recipe, library, task, self._model_ids) for writer in writers_for(recipe)]
-        self._record: dict[str, list[Any]] = {"images": [], "annotations": [], "bop_targets": [], "depth_scales": []}
+        self._record: dict[str, list[Any]] = {name: [] for name in LISTS}
 
     def add(self, frame: Frame) -> None:
         labels, pinhole = labels_of(frame), frame.undistorted or frame

@@ -24,9 +24,8 @@ def with_shared_skeletons(splits: Mapping[str, ImageSet]) -> dict[str, ImageSet]
         if (skeleton := skeletons.get(label.class_id)) is None:
             return label
         names = label.skeleton.names if label.skeleton else ()
-        by_name = dict(
-            zip(skeleton.names if set(names).isdisjoint(skeleton.names) else names, label.keypoints, strict=False)
-        )
+        names = skeleton.names if set(names).isdisjoint(skeleton.names) else names
+        by_name = dict(zip(names, label.keypoints, strict=False))
         points = tuple(by_name.get(name, ABSENT) for name in skeleton.names)
         return replace(label, keypoints=points, skeleton=skeleton)
 
@@ -40,16 +39,10 @@ def _is_unnamed(skeleton: Skeleton) -> bool:
     return skeleton.names == Skeleton.numbered(len(skeleton.names)).names
 
 
-def _by_position(one: Skeleton, other: Skeleton) -> bool:
-    """YOLO's points have no names, so equally many are taken for the same points."""
-    unnamed = _is_unnamed(one) or _is_unnamed(other)
-    return one.names == other.names or (
-        unnamed and len(one.names) == len(other.names) and set(one.names).isdisjoint(other.names)
-    )
-
-
 def _joined(one: Skeleton, other: Skeleton) -> Skeleton:
-    if _by_position(one, other):
+    """YOLO's points have no names, so equally many are taken for the same points."""
+    unnamed = (_is_unnamed(one) or _is_unnamed(other)) and set(one.names).isdisjoint(other.names)
+    if one.names == other.names or (unnamed and len(one.names) == len(other.names)):
         named = other if _is_unnamed(one) else one
         return Skeleton(named.names, one.edges or other.edges, one.mirrored or other.mirrored)
     names = tuple(dict.fromkeys((*one.names, *other.names)))

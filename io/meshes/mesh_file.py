@@ -67,9 +67,8 @@ def _read(path: Path, unit: str, blender: Blender, top: Path | None = None, usua
         model = _model(path, companions, blender) if path.stat().st_size else Model([])
         if unit == "auto" and model.metres_per_unit is not None:
             metres = model.metres_per_unit
-            unit = next(
-                (name for name, size in METRES_PER_UNIT.items() if np.isclose(size, metres)), f"units of {metres:g} m"
-            )
+            names = (name for name, size in METRES_PER_UNIT.items() if np.isclose(size, metres))
+            unit = next(names, f"units of {metres:g} m")
         else:
             metres = METRES_PER_UNIT[unit := usual_unit if unit == "auto" else unit]
         if not metres > 0:

@@ -66,13 +66,10 @@ def surface_mesh(
     if not has_look:
         return mesh
     tints, *uv = np.hsplit(np.asarray(mesh.colours), range(3, 3 + 2 * len(maps), 2))
-    textures = {
-        name: Texture(maps[name].pixels, places, maps[name].wrap) for name, places in zip(maps, uv, strict=True)
-    }
+    textures = {name: Texture(one.pixels, at, one.wrap) for (name, one), at in zip(maps.items(), uv, strict=True)}
     submesh = Submesh(MaterialMesh(replace(mesh, colours=tints), material.values, textures), np.eye(4))
-    return replace(
-        mesh, colours=tints * _sampled(textures["colour"]) if "colour" in maps else tints, submeshes=(submesh,)
-    )
+    colours = tints * _sampled(textures["colour"]) if "colour" in maps else tints
+    return replace(mesh, colours=colours, submeshes=(submesh,))
 
 
 def _by_vertex(vertices: Array, faces: Array, layers: list[Array | None]) -> tuple[Array, Array, list]:

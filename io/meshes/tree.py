@@ -51,7 +51,7 @@ def _uses(node: Node, file_from_parent: Array) -> list[_Use]:
     matrix = file_from_parent @ node.matrix
     if not node.instances or not np.linalg.det(matrix):  # a scale of 0 is a way to hide an object
         return []
-    name, inner = node.name.strip(), [use for child in node.children for use in _uses(child, matrix)]
+    name, inner = node.name.strip("\0").strip(), [use for child in node.children for use in _uses(child, matrix)]
     if node.mesh:
         return [_Use(name, matrix, node.mesh), *inner]
     if len(inner) == 1 and inner[0].name in ("", name):
@@ -71,9 +71,7 @@ class _Products:
         rotation, name = left @ right, use.name or "part"
         placement = pose(rotation * [np.sign(np.linalg.det(rotation)), 1, 1], use.matrix[:3, 3])
         steps = numbered([child.name or "part" for child in use.children])
-        children = tuple(
-            self.component(child, f"{path}/{step}") for child, step in zip(use.children, steps, strict=True)
-        )
+        children = tuple(map(self.component, use.children, (f"{path}/{step}" for step in steps)))
         shape: object
         if use.mesh:
             stretch = pose(placement[:3, :3].T @ use.matrix[:3, :3])
@@ -81,9 +79,8 @@ class _Products:
             if shape not in self._meshes:
                 self._meshes[shape] = use.mesh.transformed(stretch)
         else:
-            shape = tuple(
-                (c.product, _rounded(inverse(placement) @ np.asarray(c.assembly_from_product))) for c in children
-            )
+            local = inverse(placement)
+            shape = tuple((c.product, _rounded(local @ np.asarray(c.assembly_from_product))) for c in children)
         product = self._products.setdefault((name, shape), Product(name, self._meshes.get(shape)))
         return Component(path, product, placement, children)
 

@@ -43,7 +43,7 @@ def eight_bits(scene):
 
 @pytest.mark.parametrize("bits", [10, 12, 14, 16])
 @pytest.mark.parametrize("name", ["grey.png", "grey.tif", "grey.pgm", "colour.png", "colour.tif", "colour.ppm"])
-def test_any_depth_is_shown_over_its_own_range(tmp_path, name, bits):
+def test_any_depth_is_shown_over_its_range(tmp_path, name, bits):
     scene = SCENE if name.startswith("colour") else SCENE[..., :1]
     cv2.imwrite(str(path := tmp_path / name), in_bits(scene, bits)[..., ::-1])
     assert_shows(path, scene)

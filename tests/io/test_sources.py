@@ -171,7 +171,7 @@ def test_a_bad_choice_of_classes_names_the_cause(demo, selectors, ids, message):
         library_for(demo, selectors, ids)
 
 
-def test_a_mirrored_placement_becomes_a_model_of_its_own(tmp_path):
+def test_a_mirrored_placement_becomes_a_separate_model(tmp_path):
     trimesh.convex.convex_hull(np.random.default_rng(0).normal(size=(9, 3))).export(tmp_path / "hand.stl")
     product = Product("hand", read_source(tmp_path / "hand.stl").roots[0].product.mesh)
     mirror = pose(np.diag([1, -1, 1]), (1, 2, 3))

@@ -1,6 +1,6 @@
 """BOP's models: one PLY for each target shape, and models_info.json."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -38,27 +38,25 @@ NO_EARLIER_MODELS = ModelPlan({}, {}, {})
 
 
 def write_bop_models(out: Path, recipe: Recipe, library: Library, plan: ModelPlan = NO_EARLIER_MODELS) -> None:
-    from ...meshes.mesh_file import encode_ply  # trimesh loads slowly, and the workers do not need it
-
     models, written = out / "bop/models", ["models_info.json"]
     targets = {number: part for part in library.targets if (number := plan.ids.get(part.model_id, part.model_id))}
     infos = {number: _info(part, recipe, library) for number, part in targets.items() if number not in plan.kept}
     write_json(models / "models_info.json", dict(sorted({**infos, **plan.kept}.items())), indent=2)
-    for number, part in targets.items():
-        name = f"obj_{number:06d}.ply"
-        if part.bop:  # as it came, with its texture
-            files = {name: part.bop.files[0].read_bytes()} | {
-                path.name: path.read_bytes() for path in part.bop.files[1:]
-            }
-        else:
-            files = {name: encode_ply(part.mesh)}
-        for file_name, content in files.items():
-            write_bytes(models / file_name, content)
-        written += files
-    for path in plan.files.values():
-        write_bytes(models / path.name, path.read_bytes())
-    for name in dict.fromkeys([*written, *(path.name for path in plan.files.values())]):
+    for name, content in _model_files(targets, plan):
+        write_bytes(models / name, content)
+        written.append(name)
+    for name in dict.fromkeys(written):
         link(models / name, out / "bop/models_eval" / name)
+
+
+def _model_files(targets: Mapping[int, Part], plan: ModelPlan) -> Iterator[tuple[str, bytes]]:
+    """A model that came from a BOP dataset stays as it was, with its texture."""
+    from ...meshes.mesh_file import encode_ply  # trimesh loads slowly, and the workers do not need it
+
+    for number, part in targets.items():
+        yield f"obj_{number:06d}.ply", part.bop.files[0].read_bytes() if part.bop else encode_ply(part.mesh)
+        yield from ((path.name, path.read_bytes()) for path in (part.bop.files[1:] if part.bop else ()))
+    yield from ((path.name, path.read_bytes()) for path in plan.files.values())
 
 
 def box_info(part: Part, library: Library, mesh: Mesh | None = None) -> dict[str, Any]:

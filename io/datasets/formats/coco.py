@@ -3,9 +3,8 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import Any, TextIO
+from typing import Any
 from urllib.parse import unquote
 
 from ....core.errors import InputError
@@ -40,10 +39,8 @@ def lies_in(folder: Path) -> bool:
 def files_in(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
-    loose = (
-        sorted(filter(_may_be_coco, path.glob(f"{sub}[!.]*.json", case_sensitive=False)))
-        for sub in ("", "annotations/")
-    )
+    patterns = "[!.]*.json", "annotations/[!.]*.json"
+    loose = (sorted(filter(_may_be_coco, path.glob(pattern, case_sensitive=False))) for pattern in patterns)
     return _in_usual_places(path) or next(filter(None, loose), [])
 
 
@@ -176,20 +173,15 @@ def write_coco(
     """Streams its entries, so a large dataset takes no more memory than a small one."""
     categories = [category_entry(number, name, (skeletons or {}).get(number)) for number, name in class_names.items()]
     head = {"info": info, "licenses": [], "categories": categories}
-    ids = count(1)  # pycocotools reads an annotation id of 0 as "no match"
     with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
         file.write(json.dumps(head).removesuffix("}"))
-        _write_list(file, "images", images)
-        _write_list(file, "annotations", ({"id": next(ids), **entry} for entry in annotations))
+        numbered = ({"id": number, **entry} for number, entry in enumerate(annotations, 1))  # pycocotools skips 0
+        for key, entries in (("images", images), ("annotations", numbered)):
+            file.write(f',\n"{key}": [')
+            file.writelines("," * bool(index) + "\n" + json.dumps(entry) for index, entry in enumerate(entries))
+            file.write("]")
         file.write("}\n")
 
 
 def picture_entry(key: int | str, file_name: str, size: tuple[int, int]) -> Entry:
     return {"id": key, "file_name": file_name, "width": size[0], "height": size[1]}
-
-
-def _write_list(file: TextIO, key: str, entries: Iterable[Entry]) -> None:
-    file.write(f',\n"{key}": [')
-    for index, entry in enumerate(entries):
-        file.write(("," if index else "") + "\n" + json.dumps(entry))
-    file.write("]")

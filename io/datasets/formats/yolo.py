@@ -145,9 +145,8 @@ def _located(entry: str, roots: Sequence[Path]) -> Path | None:
 def _labels_file(picture: Path) -> Path | None:
     beside = picture.absolute().with_suffix(".txt")
     mirrored = Path("/labels/".join(beside.as_posix().rsplit("/images/", 1)))
-    return next(
-        filter(Path.is_file, (mirrored, beside, mirrored.with_suffix(".TXT"), beside.with_suffix(".TXT"))), None
-    )
+    places = (place.with_suffix(suffix) for suffix in (".txt", ".TXT") for place in (mirrored, beside))
+    return next(filter(Path.is_file, places), None)
 
 
 def write(out: Path, splits: Mapping[str, ImageSet]) -> None:

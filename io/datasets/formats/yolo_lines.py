@@ -81,9 +81,7 @@ def _named(label: Label, classes: Mapping[int, str]) -> Label:
 
 
 def _label(class_id: int, numbers: Sequence[float], size: Size) -> Label:
-    if not -_SLACK <= min(numbers) <= max(numbers) <= 1 + _SLACK or (
-        len(numbers) == 4 and min(numbers[2:]) < 0
-    ):
+    if not -_SLACK <= min(numbers) <= max(numbers) <= 1 + _SLACK or (len(numbers) == 4 and min(numbers[2:]) < 0):
         raise ValueError("YOLO's numbers are fractions of the picture, from 0 to 1")
     points = [fraction * size[place % 2] for place, fraction in enumerate(numbers)]
     if len(points) == 4:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 import struct
 from collections.abc import Mapping
 from dataclasses import replace
@@ -62,11 +63,16 @@ def _entry(tree: Any, written_name: str) -> Any:
 
 def _unpacked(content: bytes) -> tuple[Any, bytes]:
     if not content.startswith(b"glTF"):
-        return json.loads(content), b""
+        return _parsed(content), b""
     version, total, length = struct.unpack_from("<3I", content, 4)
     if total > len(content):
         raise UnreadableError("is cut short.")
-    return json.loads(content[20 : 20 + length].rstrip(b"\0")), content[28 + length : total] * (version == 2)
+    return _parsed(content[20 : 20 + length].rstrip(b"\0")), content[28 + length : total] * (version == 2)
+
+
+def _parsed(text: bytes) -> Any:
+    """glTF allows 12.0 for an index or a count."""
+    return json.loads(text, parse_float=lambda word: int(word[:-2]) if re.fullmatch(r"\d+\.0", word) else float(word))
 
 
 def _buffer(entry: Any, binary: bytes, companions: Companions) -> bytes:

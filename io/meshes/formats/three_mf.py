@@ -57,16 +57,12 @@ class _Package:
         self._objects: dict[object, Node] = {}
 
     def model(self) -> Model:
-        links = ElementTree.fromstring(self._archive.read(self._member("_rels/.rels")))
-        name = next(
-            (link.get("Target", "") for link in links if link.get("Type", "").endswith("/3dmodel")), "3D/3dmodel.model"
-        )
-        root = self._document(name).root
+        links = ElementTree.parse(self._open("_rels/.rels")).getroot()
+        targets = (link.get("Target", "") for link in links if link.get("Type", "").endswith("/3dmodel"))
+        root = self._document(name := next(targets, "3D/3dmodel.model")).root
         if (unit := root.get("unit", "millimeter")) not in _METRES:
             raise UnreadableError(f"has the unit '{unit}', which is none of {', '.join(_METRES)}.")
-        settings = {
-            file: self._archive.read(self._member(file)) for file in SLICER_FILES if _key(file) in self._members
-        }
+        settings = {file: self._open(file).read() for file in SLICER_FILES if _key(file) in self._members}
         sliced, items = slicer_objects(settings), root.findall("build/item")
         nodes = [
             self._placed(item, name, sliced.get(item.attrib["objectid"], SlicerObject()), None, 0) for item in items
@@ -75,16 +71,15 @@ class _Package:
             raise UnreadableError("holds only a sliced print. Save the project itself, with its meshes.")
         return Model(nodes, _METRES[unit], is_one_thing=sum(bool(node.instances) for node in nodes) < 2)
 
-    def _member(self, name: str) -> str:
+    def _open(self, name: str) -> IO[bytes]:
         if _key(name) not in self._members:
             raise UnreadableError(f"is damaged, or no 3MF file: it lacks {name}.")
-        return self._members[_key(name)]
+        return self._archive.open(self._members[_key(name)])
 
     def _document(self, name: str) -> _Document:
-        if (member := self._member(name)) not in self._documents:
-            with self._archive.open(member) as file:
-                self._documents[member] = _parsed(file)
-        return self._documents[member]
+        if _key(name) not in self._documents:
+            self._documents[_key(name)] = _parsed(self._open(name))
+        return self._documents[_key(name)]
 
     def _placed(self, use: Element, file: str, sliced: SlicerObject, colour: str | None, depth: int) -> Node:
         """`use` is a build item or a component."""
@@ -158,7 +153,7 @@ class _Package:
 
     def _textured(self, texture: Element) -> FileMaterial | None:
         name = texture.attrib["path"]
-        if (picture := self._companions.pixels(self._archive.read(self._member(name)), name)) is None:
+        if (picture := self._companions.pixels(self._open(name).read(), name)) is None:
             return None
         wrap = _WRAPS.get(texture.get("tilestyleu", ""), "REPEAT")
         return FileMaterial(maps={"colour": replace(picture_map(picture), wrap=wrap)})

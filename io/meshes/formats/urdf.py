@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
@@ -78,20 +79,15 @@ def _numbers(element: Element | None, key: str, usual: str = "") -> Array:
     text = usual if element is None else element.get(key) or usual
     if "${" in text or "$(" in text:
         raise UnreadableError(XACRO_ADVICE)
-    try:
-        numbers = np.array(text.split() or ["nan"], float)
-    except ValueError:
-        numbers = np.array([np.nan])
-    if not np.isfinite(numbers).all():
-        raise UnreadableError(f'is damaged: {key}="{text[:80]}" needs numbers, with spaces between them.')
-    return numbers
+    with suppress(ValueError):
+        if len(numbers := np.array(text.split(), float)) and np.isfinite(numbers).all():
+            return numbers
+    raise UnreadableError(f'is damaged: {key}="{text[:80]}" needs numbers, with spaces between them.')
 
 
 def _origin(element: Element) -> Array:
-    origin = element.find("origin")
-    return pose(
-        Rotation.from_euler("xyz", _numbers(origin, "rpy", "0 0 0")).as_matrix(), _numbers(origin, "xyz", "0 0 0")
-    )
+    rpy, xyz = (_numbers(element.find("origin"), key, "0 0 0") for key in ("rpy", "xyz"))
+    return pose(Rotation.from_euler("xyz", rpy).as_matrix(), xyz)
 
 
 def _link_places(robot: Element, links: set[str]) -> dict[str, Array]:
@@ -120,9 +116,8 @@ def _primitive(shape: Element) -> Mesh | None:
         case "cylinder":
             made = trimesh.creation.cylinder(_numbers(shape, "radius")[0], _numbers(shape, "length")[0], _SIDES)
         case "capsule":
-            made = trimesh.creation.capsule(
-                _numbers(shape, "length")[0], _numbers(shape, "radius")[0], [_SIDES // 2] * 2
-            )
+            length, radius = _numbers(shape, "length")[0], _numbers(shape, "radius")[0]
+            made = trimesh.creation.capsule(length, radius, [_SIDES // 2] * 2)
         case "sphere":
             made = trimesh.creation.icosphere(4, _numbers(shape, "radius")[0])
         case _:
@@ -148,9 +143,7 @@ def _candidates(name: str, folder: Path) -> Iterator[tuple[Path, str]]:
     above = [folder, *folder.parents]
     if scheme in ("package", "model"):
         package, _, rest = rest.lstrip("/").partition("/")
-        ament = [
-            Path(entry, "share") for entry in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if entry
-        ]
+        ament = [Path(entry, "share") for entry in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if entry]
         listed = [Path(entry) for entry in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if entry]
         yield from ((base / package, rest) for base in above)
         yield from ((base, rest) for base in above[:3])  # a download's folder seldom has its package's name

@@ -333,6 +333,8 @@ def test_symmetries_reach_models_info_and_can_be_overridden(demo_step, tmp_path)
 
 
 def test_real_meshes_of_any_scale_pass_the_outside_judge_together(shared, tmp_path):
-    recipe = write_recipe(tmp_path, source=shared / "data/meshes", images=12, views_per_scene=6, camera=SMALL_CAMERA, **CHEAP)
+    recipe = write_recipe(
+        tmp_path, source=shared / "data/meshes", images=12, views_per_scene=6, camera=SMALL_CAMERA, **CHEAP
+    )
     out = generate(recipe, tmp_path / "out")
     assert " 0 faults" in judge(out) and min(read_json(out / "dataset.json")["counts"]["instances"].values()) > 0

@@ -13,7 +13,8 @@ from pycocotools.cocoeval import COCOeval
 from support import ROOT, SMALL_CAMERA, contents, generate, judge, read_json, write_parts, write_recipe
 
 from partsynth.core.geometry.transforms import apply
-from partsynth.recipe.settings import PUBLISHED
+from partsynth.io.datasets.registry import WRITERS
+from partsynth.recipe.settings import OUTPUTS, PUBLISHED
 
 NAMES = ["manhole-box", "geometric-plate", "bracket"]
 
@@ -23,6 +24,10 @@ def images_of(out):
         coco = COCO(path)
         for image in coco.imgs.values():
             yield path.stem.removeprefix("instances_"), coco, image
+
+
+def test_each_output_that_a_recipe_can_ask_for_has_a_writer():
+    assert set(WRITERS) == {*OUTPUTS, "crops"}
 
 
 def test_the_outside_judge_finds_no_fault(shared, demo_dataset):

@@ -20,6 +20,7 @@ from mesh_samples import (
     three_mf_model,
     write,
 )
+from PIL import ExifTags, Image
 from scipy.spatial.transform import Rotation
 
 from partsynth.batch.inputs import clutter_parts
@@ -160,6 +161,16 @@ def test_a_map_s_scale_and_offset(tmp_path):
     (submesh,) = read_mesh(write(tmp_path / "a.obj", "mtllib none.mtl a.mtl\n" + TRIANGLE)).mesh.submeshes
     texture = submesh.content.textures["colour"]
     assert sorted(texture.uv.tolist()) == [[0.5, -0.25], [0.5, 2.75], [2.5, -0.25]] and texture.wrap == "EXTEND"
+
+
+@pytest.mark.parametrize(("name", "kind", "step"), [("a.png", "u1", 1), ("a.png", "u2", 256), ("a.tif", "f4", 1 / 256)])
+def test_a_texture_of_any_depth_is_read_as_stored(tmp_path, name, kind, step):
+    grey, turned = np.array([[0, 64, 128], [192, 16, 32]]), Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6 if name == "a.png" else 1
+    Image.fromarray((grey * step).astype(kind)).save(tmp_path / name, exif=turned)
+    write(tmp_path / "a.mtl", f"newmtl a b\nmap_Kd {name}\n")
+    (submesh,) = read_mesh(write(tmp_path / "a.obj", "mtllib a.mtl\n" + TRIANGLE)).mesh.submeshes
+    assert submesh.content.textures["colour"].pixels.tolist() == np.dstack([grey] * 3).tolist()
 
 
 def test_a_picture_far_from_the_mesh_is_not_taken(tmp_path):

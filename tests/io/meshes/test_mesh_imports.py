@@ -60,6 +60,13 @@ def test_a_gltf_s_tree_instances_and_axes(tmp_path, importer):
     assert whole.name == "a" and 1000 * whole.centre_in_part_m == pytest.approx([25, 70, 40], abs=1e-3)
 
 
+def test_whole_numbers_may_have_a_point_and_names_a_closing_nul(tmp_path, importer):
+    nodes = [{"name": "pin\0", "mesh": 0}, {"name": "nut", "mesh": 0, "translation": [1, 0, 0]}]
+    path = gltf(tmp_path / "a.gltf", [TRIANGLES], [PLAIN], nodes)
+    path.write_text(json.dumps(json.loads(path.read_bytes(), parse_int=float)))
+    assert boxes_mm(read_source(path)) == {"a/pin": [0, 0, 0, 10, 20, 30], "a/nut": [1000, 0, 0, 1010, 20, 30]}
+
+
 @pytest.mark.parametrize(("mode", "order"), [(5, [0, 1, 3, 2]), (6, [0, 1, 2, 3])])
 def test_strips_and_fans(tmp_path, importer, mode, order):
     mesh = read_mesh(gltf(tmp_path / "a.gltf", [SQUARE[order]], [PLAIN | {"mode": mode}], [{"mesh": 0}])).mesh
@@ -162,7 +169,7 @@ def test_a_plain_colour_is_a_cad_colour_and_a_metal_keeps_its_look(tmp_path, imp
 @pytest.mark.parametrize(
     ("up", "forward", "box"), [("Z", "Y", [0, 0, 0, 10, 20, 30]), ("Y", "-Z", [0, 0, -20, 10, 30, 0])]
 )
-def test_an_fbx_has_its_own_axes_unit_and_names(tmp_path, importer, blender, up, forward, box):
+def test_an_fbx_keeps_its_axes_unit_and_names(tmp_path, importer, blender, up, forward, box):
     data = blender.data.meshes.new("box")
     data.from_pydata((BOX.vertices / 1000).tolist(), [], BOX.faces.tolist())
     for name, x in (("nut", 0), ("nut.001", 0.1)):
