@@ -54,7 +54,7 @@ def read_mesh(path: Path, unit: str = "auto") -> MeshFile:
 
 
 def read_meshes(paths: Iterable[Path], unit: str = "auto") -> list[MeshFile]:
-    """With one Blender for all. `unit` is for the plain formats, so that others can lie among them in their own."""
+    """With one Blender for all. `unit` is for the plain formats, since the others state theirs."""
     with Blender() as blender:
         return [_read(path, unit if path.suffix.lower() in PLAIN_SUFFIXES else "auto", blender) for path in paths]
 
@@ -67,9 +67,8 @@ def _read(path: Path, unit: str, blender: Blender, top: Path | None = None, usua
         model = _model(path, companions, blender) if path.stat().st_size else Model([])
         if unit == "auto" and model.metres_per_unit is not None:
             metres = model.metres_per_unit
-            unit = next(
-                (name for name, size in METRES_PER_UNIT.items() if np.isclose(size, metres)), f"units of {metres:g} m"
-            )
+            names = (name for name, size in METRES_PER_UNIT.items() if np.isclose(size, metres))
+            unit = next(names, f"units of {metres:g} m")
         else:
             metres = METRES_PER_UNIT[unit := usual_unit if unit == "auto" else unit]
         if not metres > 0:

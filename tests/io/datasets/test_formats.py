@@ -13,7 +13,8 @@ from pycocotools.cocoeval import COCOeval
 from support import ROOT, SMALL_CAMERA, contents, generate, judge, read_json, write_parts, write_recipe
 
 from partsynth.core.geometry.transforms import apply
-from partsynth.recipe.settings import PUBLISHED
+from partsynth.io.datasets.registry import WRITERS
+from partsynth.recipe.settings import OUTPUTS, PUBLISHED
 
 NAMES = ["manhole-box", "geometric-plate", "bracket"]
 
@@ -23,6 +24,10 @@ def images_of(out):
         coco = COCO(path)
         for image in coco.imgs.values():
             yield path.stem.removeprefix("instances_"), coco, image
+
+
+def test_each_output_that_a_recipe_can_ask_for_has_a_writer():
+    assert set(WRITERS) == {*OUTPUTS, "crops"}
 
 
 def test_the_outside_judge_finds_no_fault(shared, demo_dataset):
@@ -36,6 +41,7 @@ def test_the_outside_judge_finds_no_fault(shared, demo_dataset):
 def test_real_assemblies_pass_the_outside_judge(shared, tmp_path, name, classes):
     assets = {"textures": shared / "data/assets/textures", "hdris": shared / "data/assets/hdris"}
     settings = {"images": 10, "views_per_scene": 2, "procedures": "all", "camera": {"width": 240, "height": 180}}
+    settings |= {"render": {"quality": "draft"}, "files": {"report": False}}
     recipe = write_recipe(tmp_path, source=shared / "data/step" / name, classes=classes, assets=assets, **settings)
     assert " 0 faults" in judge(generate(recipe, tmp_path / "out"))
 
@@ -130,7 +136,8 @@ def test_options_odd_names_and_a_class_of_two_shapes(tmp_path):
         views_per_scene=2,
         procedures="room_float",
         camera=SMALL_CAMERA,
-        files={"picture": "png", "yolo": "polygons", "normals": True},
+        files={"picture": "png", "yolo": "polygons", "normals": True, "report": False},
+        render={"quality": "draft"},
     )
     out = generate(recipe, tmp_path / "out")
     assert yaml.safe_load((out / "data.yaml").read_bytes())["names"] == ["../螺母: no", "0123"]

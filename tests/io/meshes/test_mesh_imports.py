@@ -37,16 +37,16 @@ def importer(one_blender, monkeypatch):
 
 
 def test_a_gltf_s_tree_instances_and_axes(tmp_path, importer):
-    spread = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 1, "SCALE": 2}}}
+    instancing = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 1, "SCALE": 2}}}
     nodes = [
-        {"name": "row.001", "mesh": 0, "translation": [0, 0.1, 0], "extensions": spread},
+        {"name": "row.001", "mesh": 0, "translation": [0, 0.1, 0], "extensions": instancing},
         {"name": "arm", "children": [2, 3], "rotation": [0, 0, 0.5**0.5, 0.5**0.5]},
         {"name": "pin", "mesh": 0},
         {"name": "pin", "mesh": 0, "translation": [0, 0, 0.05]},
         {"name": "hidden", "mesh": 0, "extensions": {"KHR_node_visibility": {"visible": False}}},
     ]
     arrays = [TRIANGLES, [[0, 0, 0], [0.05, 0, 0]], [[1, 1, 1], [2, 2, 2]]]
-    path = gltf(tmp_path / "a.gltf", arrays, [PLAIN], nodes, extensionsUsed=list(spread))
+    path = gltf(tmp_path / "a.gltf", arrays, [PLAIN], nodes, extensionsUsed=list(instancing))
     source = read_source(path)
     assert boxes_mm(source) == {
         "a/row.001_1": [0, 100, 0, 10, 120, 30],
@@ -58,6 +58,13 @@ def test_a_gltf_s_tree_instances_and_axes(tmp_path, importer):
     assert 1000 * pin.mesh.bounds_m == pytest.approx(BOX.bounds, abs=1e-4)
     (whole,) = library_for(source, None).parts
     assert whole.name == "a" and 1000 * whole.centre_in_part_m == pytest.approx([25, 70, 40], abs=1e-3)
+
+
+def test_whole_numbers_may_have_a_point_and_names_a_closing_nul(tmp_path, importer):
+    nodes = [{"name": "pin\0", "mesh": 0}, {"name": "nut", "mesh": 0, "translation": [1, 0, 0]}]
+    path = gltf(tmp_path / "a.gltf", [TRIANGLES], [PLAIN], nodes)
+    path.write_text(json.dumps(json.loads(path.read_bytes(), parse_int=float)))
+    assert boxes_mm(read_source(path)) == {"a/pin": [0, 0, 0, 10, 20, 30], "a/nut": [1000, 0, 0, 1010, 20, 30]}
 
 
 @pytest.mark.parametrize(("mode", "order"), [(5, [0, 1, 3, 2]), (6, [0, 1, 2, 3])])
@@ -164,7 +171,7 @@ def test_a_plain_colour_is_a_cad_colour_and_a_metal_keeps_its_look(tmp_path, imp
 @pytest.mark.parametrize(
     ("up", "forward", "box"), [("Z", "Y", [0, 0, 0, 10, 20, 30]), ("Y", "-Z", [0, 0, -20, 10, 30, 0])]
 )
-def test_an_fbx_has_its_own_axes_unit_and_names(tmp_path, importer, blender, up, forward, box):
+def test_an_fbx_keeps_its_axes_unit_and_names(tmp_path, importer, blender, up, forward, box):
     data = blender.data.meshes.new("box")
     data.from_pydata((BOX.vertices / 1000).tolist(), [], BOX.faces.tolist())
     for name, x in (("nut", 0), ("nut.001", 0.1)):
