@@ -8,7 +8,7 @@ from PIL import Image
 
 from ..core.geometry.transforms import Array, apply
 from ..io.datasets.outlines import oriented_box
-from ..recipe.settings import Recipe, SliverSettings
+from ..recipe.settings import IgnoreRegionSettings, Recipe
 from .faults import DISAGREE, Faults
 from .readers.reading import Instance, Reading
 
@@ -27,7 +27,12 @@ def check_camera(reading: Reading, recipe: Recipe, faults: Faults) -> bool:
 
 
 def check_agreement(
-    one: Reading, other: Reading, recipe: Recipe, slivers: SliverSettings, names: Mapping[int, str], faults: Faults
+    one: Reading,
+    other: Reading,
+    recipe: Recipe,
+    slivers: IgnoreRegionSettings,
+    names: Mapping[int, str],
+    faults: Faults,
 ) -> None:
     """`one` is the richer format."""
     both = f"{one.format} and {other.format}"
@@ -80,7 +85,7 @@ def _differences(one: Instance, other: Instance) -> list[str]:
     found = [] if _same_mask(one, other) else ["mask"]
     if one.visible is not None and other.visible is not None and abs(one.visible - other.visible) > 1e-3:
         found.append("visible fraction")
-    if None not in (one.sliver, other.sliver) and one.sliver != other.sliver:
+    if None not in (one.ignored, other.ignored) and one.ignored != other.ignored:
         found.append("ignore flag")
     if one.pose_m is not None and other.pose_m is not None:  # BOP and HDF5
         gap = np.linalg.norm(apply(other.pose_m, one.model_in_part_m) - one.pose_m[:3, 3])
@@ -89,8 +94,8 @@ def _differences(one: Instance, other: Instance) -> list[str]:
     return found
 
 
-def _must_be_in_yolo(instance: Instance, slivers: SliverSettings) -> bool:
+def _must_be_in_yolo(instance: Instance, slivers: IgnoreRegionSettings) -> bool:
     """HDF5 has no visible fractions, so only an instance that is no ignore region at any fraction is sure."""
-    if instance.sliver is None and instance.mask is not None:
-        return not slivers.is_sliver(int(np.count_nonzero(instance.mask)), 0, instance.mask.size)
-    return not instance.sliver
+    if instance.ignored is None and instance.mask is not None:
+        return not slivers.is_ignored(int(np.count_nonzero(instance.mask)), 0, instance.mask.size)
+    return not instance.ignored

@@ -10,7 +10,7 @@ from ..core.version import DATASET_FORMAT
 from ..io.datasets.formats import coco
 from ..io.datasets.registry import format_of
 from ..io.files import read_json
-from ..recipe.settings import PROCEDURES, Recipe, SliverSettings
+from ..recipe.settings import PROCEDURES, IgnoreRegionSettings, Recipe
 from ..recipe.text import load_recipe
 
 
@@ -31,7 +31,7 @@ class Dataset:
     description: Mapping[str, Any] = field(default_factory=dict)
     label_set: Path | None = None
 
-    def slivers(self, image_id: int, procedure: str) -> SliverSettings:
+    def slivers(self, image_id: int, procedure: str) -> IgnoreRegionSettings:
         """The rule by which a generated image was labelled."""
         assert self.recipe
         makers = self.description.get("made_by", [{**self.description.get("versions", {}), "images": [[0, image_id]]}])
@@ -77,7 +77,7 @@ def _generated(root: Path) -> Dataset:
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise DamagedDatasetError(f"{root / 'dataset.json'} is missing or damaged ({error}).") from None
     try:
-        recipe = load_recipe(root / "recipe.yaml", own_procedures=tuple(set(procedures) - set(PROCEDURES)))
+        recipe = load_recipe(root / "recipe.yaml", custom_procedures=tuple(set(procedures) - set(PROCEDURES)))
     except InputError as error:
         raise DamagedDatasetError(f"The dataset's recipe.yaml is missing or damaged. {error}") from None
     if not recipe.procedures:

@@ -100,7 +100,7 @@ class Inspector:
                 instance.mask,
                 projected_wire(matrix, instance.pose_m, instance.bounds_m),
                 instance.visible,
-                bool(instance.sliver),
+                bool(instance.ignored),
             )
             for instance in reading.instances
         ]
@@ -157,7 +157,7 @@ def _described(mark: Mark, pose_m: Array | None, with_mask: bool) -> dict[str, A
         "id": mark.category_id,
         "box": [round(float(value), 1) for value in np.nan_to_num(mark.box)],
         "visible": None if mark.visible is None else round(float(np.nan_to_num(mark.visible)), 3),
-        "sliver": mark.sliver,
+        "sliver": mark.ignored,
         "wire": [[*np.round(line, 1).ravel().tolist()] for line in mark.wire],
         "camera": inverse(pose_m)[:3, 3].tolist() if pose_m is not None and np.isfinite(pose_m).all() else None,
         "mask": encode_rle(mark.mask.view(np.uint8))["counts"] if with_mask and mark.mask is not None else None,

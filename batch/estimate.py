@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
-from tqdm import tqdm
-
+from ..core.progress import bytes_text, duration_text
 from ..core.task import SceneTask
 from ..io.datasets.scene_records import records_folder
 from ..process.child import Report
 from ..recipe.settings import Recipe
 from .job import prepare_job
-from .output.disk_space import BLOCK_BYTES, bytes_text, free_bytes
+from .output.disk_space import BLOCK_BYTES, free_bytes
 from .output.folder import earlier_description, still_to_make
 from .output.records import image_count
 from .scheduling.parallelism import Parallelism
@@ -37,7 +36,7 @@ class Estimate:
             return "All images are already there."
         lines = [
             f"Images to make: {self.images:,}",
-            f"Time: about {tqdm.format_interval(self.seconds)} ({self.seconds / self.images:.2f} s an image)",
+            f"Time: about {duration_text(self.seconds)} ({self.seconds / self.images:.2f} s an image)",
             f"Disk: about {bytes_text(self.size_bytes)}, of {bytes_text(self.free_bytes)} free"
             + ". It will not fit." * (self.size_bytes > self.free_bytes),
             f"Device: {self.device}",
@@ -54,7 +53,7 @@ def estimate(recipe: Recipe, out: Path, parallelism: Parallelism) -> Estimate:
         closing(LocalScheduler(recipe.render.device, parallelism)) as scheduler,
     ):
         job, trial_folder = prepare_job(recipe), Path(name)
-        tasks = parallelism.shard.share_of(still_to_make(out, job, (), short_scenes))
+        tasks = parallelism.shard.tasks_of(still_to_make(out, job, (), short_scenes))
         machine = scheduler.set_up(WorkerSetup.of(job.inputs, len(tasks), trial_folder))
         _try(scheduler, tasks[-scheduler.capacity :], views=1)  # a first picture loads kernels and the denoiser
         seconds = size_bytes = 0.0

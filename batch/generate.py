@@ -73,7 +73,7 @@ def generate(
         missing = still_to_make(out, job, damaged, earlier.short_scenes if earlier else {})
         for note in (*notes, *job.notes, *check_free_space(out, recipe, image_count(missing))):
             progress.note(note)
-        missing = parallelism.shard.share_of(missing)
+        missing = parallelism.shard.tasks_of(missing)
         if parallelism.scheduler:
             progress.note(f"Waiting for a worker of the cluster at {parallelism.scheduler}.")
         machine = scheduler.set_up(
@@ -84,7 +84,7 @@ def generate(
         lock = stack.enter_context(closing(FolderLock(out, job, parallelism.shard, progress.note)))
         lock.begin(machine["blender"], machine["device"], damaged, models)
         job = lock.job
-        shard_tasks, run = parallelism.shard.share_of(job.tasks), RenderRun(out, recipe)
+        shard_tasks, run = parallelism.shard.tasks_of(job.tasks), RenderRun(out, recipe)
         missing, images = unfinished(out, shard_tasks), image_count(shard_tasks)
         progress.started(job, machine["summary"], images - image_count(missing), images)
         run.seconds["start_up_s"] = time.perf_counter() - start
@@ -108,7 +108,7 @@ def generate(
                 description["audit"] = verdict.as_data()
             if failures and (is_last or run.failures):
                 raise short_dataset_error(out, failures, image_count(missing), "failed_scenes" in description)
-            if lost := parallelism.shard.share_of(missing):
+            if lost := parallelism.shard.tasks_of(missing):
                 raise PartSynthError(f"Scene {lost[0].index} was made, but is not in {out}. Do all workers share it?")
     return description
 

@@ -54,7 +54,7 @@ def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> 
     _check_counts(recipe, library)
     wants_assembly = "assembly" in recipe.procedures if recipe.procedures else len(library.assembly) > 1
     exposed = exposed_targets(library) if wants_assembly else ()
-    procedures = recipe.procedures or default_mix(library.flat_share, with_assembly=bool(exposed))
+    procedures = recipe.procedures or default_mix(library.flat_fraction, with_assembly=bool(exposed))
     notes = [*source.notes, *library.notes, *(_assembly_notes(library, exposed, procedures) if wants_assembly else [])]
     notes += camera_notes
     class_ids = {name: number for number, name in library.class_names.items()}

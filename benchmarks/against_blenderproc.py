@@ -74,7 +74,10 @@ def contents(out: Path, images: int) -> list[str]:
         with h5py.File(path) as file:
             shares.append(np.mean(file["category_id_segmaps"][()] > 0))
     files = (path.stat() for path in out.rglob("*") if path.is_file() and "textures" not in path.parts)
-    return [f"{np.mean(shares):.0%}", f"{sum({own.st_ino: own.st_size for own in files}.values()) / 1e6 / images:.2f}"]
+    return [
+        f"{np.mean(shares):.0%}",
+        f"{sum({file.st_ino: file.st_size for file in files}.values()) / 1e6 / images:.2f}",
+    ]
 
 
 def row(*cells: object) -> str:
@@ -101,7 +104,7 @@ def compare(paper_name: str, arguments: argparse.Namespace, work: Path) -> list[
     recipe["assets"]["textures"] = str(theirs / "textures") if procedure.startswith("room") else None
     recipes = {quality: recipe | BARE | {"render": {"quality": quality}} for quality in QUALITIES} | {"realism": recipe}
     recipes["clean"] = recipes["standard"] | {"sensor": {"enabled": False}}
-    times = {key: generate(own, work / key) for key, own in recipes.items()}
+    times = {key: generate(variant, work / key) for key, variant in recipes.items()}
     judging = [HERE / "picture_quality.py", work / "clean.yaml", arguments.references or work / "references"]
     scores = json.loads(run([sys.executable, *judging, "--views", arguments.judged_views])[0])
     for key, (seconds, total_s) in times.items():

@@ -76,10 +76,10 @@ def print_figures(samples: Sequence[Sample], scenes: int) -> bool:
     print("| Scenes | Memory, MiB | Open files | CPU s an image | Wall s an image |\n|---|---|---|---|---|")
     rows = []
     for part in range(PARTS):
-        own = [one for one in samples if one.scenes * PARTS // scenes == part]
-        first, last = own[0], own[-1]
+        period = [one for one in samples if one.scenes * PARTS // scenes == part]
+        first, last = period[0], period[-1]
         images = (last.scenes - first.scenes) * VIEWS
-        row = median(one.memory_mib for one in own), median(one.open_files for one in own)
+        row = median(one.memory_mib for one in period), median(one.open_files for one in period)
         rows.append((*row, (last.cpu_s - first.cpu_s) / images, (last.clock_s - first.clock_s) / images))
         print("| to {} | {:.0f} | {:.0f} | {:.3f} | {:.3f} |".format(scenes * (part + 1) // PARTS, *rows[-1]))
     memory, files, cpu_s, _ = np.array(rows[1:]).T

@@ -68,11 +68,11 @@ def cases(data: Path, work: Path) -> dict[str, dict[str, Any]]:
 def largest_mib(pid: int) -> float:
     """The peak of the one largest process at or below this one, which is a worker."""
     with suppress(OSError, IndexError):
-        own = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+        peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
         children = (
             child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
         )
-        return max([own, *(largest_mib(int(child)) for child in children)])
+        return max([peak, *(largest_mib(int(child)) for child in children)])
     return 0
 
 

@@ -26,7 +26,7 @@ class Target:
     visible: Array
     canvas_box: Box
     canvas_px: int
-    sliver: bool
+    ignored: bool
 
     @property
     def visible_px(self) -> int:

@@ -160,7 +160,7 @@ class Library:
         return [part for part in self.parts if not part.is_target]
 
     @property
-    def flat_share(self) -> float:
+    def flat_fraction(self) -> float:
         """Of the classes."""
         return float(np.mean([all(part.is_flat for part in self.shapes_of(number)) for number in self.class_names]))
 

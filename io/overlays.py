@@ -33,7 +33,7 @@ class Mark:
     mask: Array | None
     wire: Sequence[Array]
     visible: float | None
-    sliver: bool
+    ignored: bool
 
 
 def projected_wire(camera_matrix: Array | None, pose_m: Array | None, bounds_m: Array | None) -> list[Array]:
@@ -75,7 +75,7 @@ def with_labels(colours: Array, marks: Sequence[Mark], layers: Collection[str], 
     from scipy.ndimage import binary_erosion
 
     pixels = depth_colours(depth_m) if "depth" in layers and depth_m is not None else colours.copy()
-    shown = [(mark, COLOURS[(mark.category_id - 1) % len(COLOURS)]) for mark in marks if not mark.sliver]
+    shown = [(mark, COLOURS[(mark.category_id - 1) % len(COLOURS)]) for mark in marks if not mark.ignored]
     for mark, colour in shown if "masks" in layers else ():
         if mark.mask is not None and mark.mask.shape == pixels.shape[:2]:
             pixels[mark.mask] = (1 - _MASK_OPACITY) * pixels[mark.mask] + _MASK_OPACITY * np.array(colour)
@@ -102,7 +102,7 @@ def write_overlay(path: Path, frame: Frame, class_names: Mapping[int, str]) -> N
     for target in frame.labels.visible_targets:
         number, box = target.part.category_id, tuple(target.visible_box.xywh)
         mask = frame.labels.whole_picture(target, target.visible) > 0
-        marks.append(Mark(number, class_names[number], box, mask, (), target.visible_fraction, target.sliver))
+        marks.append(Mark(number, class_names[number], box, mask, (), target.visible_fraction, target.ignored))
     write_bytes(path, encode_png(with_labels(frame.colours, marks, ("boxes", "masks"))))
 
 

@@ -13,14 +13,18 @@ from ..core.geometry.mesh import Mesh
 from ..core.geometry.rays import distances, hit_normals
 from ..core.geometry.transforms import Array, apply, unit
 from ..core.parts import Part
-from ..recipe.settings import SliverSettings
+from ..recipe.settings import IgnoreRegionSettings
 from .bodies import Bodies
 
 _RAYS_AT_ONCE = 1 << 20
 
 
 def trace(
-    bodies: Bodies, camera: Camera, camera_from_world: Array, slivers: SliverSettings, hidden: Collection[int] = ()
+    bodies: Bodies,
+    camera: Camera,
+    camera_from_world: Array,
+    slivers: IgnoreRegionSettings,
+    hidden: Collection[int] = (),
 ) -> Labels:
     """Each body is cast alone within its window and merged by depth, which yields whole silhouettes too."""
     picture, pinhole, covered = Box(0, 0, camera.width, camera.height), camera.pinhole, camera.covered
@@ -45,7 +49,7 @@ def trace(
             if (silhouette := np.isfinite(body_depth)).any():
                 box, count = _on_canvas(part.mesh, camera, camera_from_model, reach, silhouette)
                 masks = window, silhouette, silhouette
-                targets.append(Target(index + 1, part, camera_from_model, *masks, box, count, sliver=False))
+                targets.append(Target(index + 1, part, camera_from_model, *masks, box, count, ignored=False))
         else:  # only where nothing nearer than its box has been found
             body_depth = np.full((window.height, window.width), np.inf, np.float32)
             rows, columns = np.nonzero(depth[window.slices] > nearest[index])
@@ -122,8 +126,8 @@ def _on_canvas(mesh: Mesh, camera: Camera, camera_from_model: Array, reach: Box,
     return box, count
 
 
-def _with_visibility(target: Target, instance_map: Array, slivers: SliverSettings) -> Target:
+def _with_visibility(target: Target, instance_map: Array, slivers: IgnoreRegionSettings) -> Target:
     visible = instance_map[target.window.slices] == target.instance_id
     pixels = int(np.count_nonzero(visible))
-    is_ignored = slivers.is_sliver(pixels, pixels / target.canvas_px, instance_map.size)
-    return replace(target, visible=visible, sliver=is_ignored)
+    is_ignored = slivers.is_ignored(pixels, pixels / target.canvas_px, instance_map.size)
+    return replace(target, visible=visible, ignored=is_ignored)

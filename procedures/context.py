@@ -11,7 +11,7 @@ from ..core.parts import Library, Part, Placed
 from ..core.plan import Assets, Environment, EnvironmentFile, Ground, Material
 from ..core.seeds import Random, stream
 from ..recipe.kinds import Range
-from ..recipe.settings import Recipe, SliverSettings
+from ..recipe.settings import IgnoreRegionSettings, Recipe
 
 # Lets a part fall from above its position onto the parts at rest, and a ground or else the floor at z = 0.
 # None if it finds no rest.
@@ -57,7 +57,7 @@ class Context:
         return self.inputs.recipe
 
     @property
-    def slivers(self) -> SliverSettings:
+    def slivers(self) -> IgnoreRegionSettings:
         return self.recipe.slivers.for_procedure(self.procedure.name)
 
     def stream(self, name: str, number: int = 0) -> Random:

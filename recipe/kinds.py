@@ -75,7 +75,7 @@ class Number:
         return f"a {'whole ' * self.whole}number from {self.low:.10g} to {self.high:.10g} {self.unit}".rstrip()
 
 
-SHARE = Number(0, 1)
+FRACTION = Number(0, 1)
 
 
 @dataclass(frozen=True)

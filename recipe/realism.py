@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .kinds import SHARE, Choices, Counts, Flag, Location, Number, Range, Span, Weights
+from .kinds import FRACTION, Choices, Counts, Flag, Location, Number, Range, Span, Weights
 from .schema import setting
 from .structured import Band, Bands, MaterialByName
 
@@ -37,11 +37,11 @@ class MaterialSettings:
     by_class: Mapping[str, Mapping[str, Any]] = setting(
         {}, MaterialByName(tuple(FAMILIES)), "The material of a class, if you know it. `own` is the one from its file."
     )
-    colour_variation: float = setting(0.04, SHARE, "How much a colour given in by_class may vary.")
-    wear: Range = setting((0.0, 0.6), Span(SHARE), "Amount of chipped and polished edges, and of scuffs.")
-    dirt: Range = setting((0.0, 0.35), Span(SHARE), "Fraction of the surface that is stained.")
+    colour_variation: float = setting(0.04, FRACTION, "How much a colour given in by_class may vary.")
+    wear: Range = setting((0.0, 0.6), Span(FRACTION), "Amount of chipped and polished edges, and of scuffs.")
+    dirt: Range = setting((0.0, 0.35), Span(FRACTION), "Fraction of the surface that is stained.")
     soft_edges: bool = setting(True, Flag(), "Shade sharp edges as slightly rounded. The geometry stays as it is.")
-    own_colour_share: float = setting(0.2, SHARE, "How often a part with CAD colours is shown in them.")
+    own_colour_share: float = setting(0.2, FRACTION, "How often a part with CAD colours is shown in them.")
     keep_own_look: bool = setting(
         True, Flag(), "Scans, textured meshes and Blender objects keep their original materials, unless in by_class."
     )
@@ -52,17 +52,17 @@ class MaterialSettings:
         advanced=True,
     )
     brightness: Range = setting(
-        (0.03, 0.85), Span(SHARE), "Reflectance of random colours. Metals use the upper part.", advanced=True
+        (0.03, 0.85), Span(FRACTION), "Reflectance of random colours. Metals use the upper part.", advanced=True
     )
     saturation: Range = setting(
-        (0.0, 0.95), Span(SHARE), "Saturation of random colours; greys are the most common.", advanced=True
+        (0.0, 0.95), Span(FRACTION), "Saturation of random colours; greys are the most common.", advanced=True
     )
     roughness: Range = setting(
-        (0.15, 0.85), Span(SHARE), "For the family `random`: 0 is a mirror and 1 is matt.", advanced=True
+        (0.15, 0.85), Span(FRACTION), "For the family `random`: 0 is a mirror and 1 is matt.", advanced=True
     )
-    specular: Range = setting((0.2, 1.0), Span(SHARE), "Strength of the highlights on non-metals.", advanced=True)
+    specular: Range = setting((0.2, 1.0), Span(FRACTION), "Strength of the highlights on non-metals.", advanced=True)
     metalness: Range = setting(
-        (0.0, 1.0), Span(SHARE), "For the family `random`: 0 is plastic and 1 is metal.", advanced=True
+        (0.0, 1.0), Span(FRACTION), "For the family `random`: 0 is plastic and 1 is metal.", advanced=True
     )
 
 
@@ -83,7 +83,7 @@ class LightSettings:
     temperature_k: Range = setting(
         (4200.0, 8500.0), Span(Number(1500, 20000, "K")), "Colour temperature. 6000 K looks white."
     )
-    tint: float = setting(0.1, SHARE, "How much each lamp's colour may differ from that temperature.")
+    tint: float = setting(0.1, FRACTION, "How much each lamp's colour may differ from that temperature.")
     catch_shadows: bool = setting(False, Flag(), "In hdri_drop and photo, the invisible floor shows shadows. Slower.")
 
 
@@ -110,9 +110,9 @@ class OcclusionSettings:
         Bands(),
         "Ranges (bands) for the targets' visible fraction. Truncation lowers it too.",
     )
-    truncated: float = setting(0.1, SHARE, "Fraction of the views whose subject is cut by the image's edge.")
+    truncated: float = setting(0.1, FRACTION, "Fraction of the views whose subject is cut by the image's edge.")
     most_cut: float = setting(
-        0.85, SHARE, "Floating targets are removed until few have more than this fraction outside the image."
+        0.85, FRACTION, "Floating targets are removed until few have more than this fraction outside the image."
     )
 
 
@@ -135,12 +135,12 @@ class SensorSettings:
     read_noise: Range = setting(
         (0.0002, 0.002), Span(Number(0, 0.1)), "Read noise: its standard deviation in the dark."
     )
-    contrast: Range = setting((0.0, 0.7), Span(SHARE), "Strength of the S-shaped tone curve.")
+    contrast: Range = setting((0.0, 0.7), Span(FRACTION), "Strength of the S-shaped tone curve.")
     saturation: Range = setting((0.85, 1.4), Span(Number(0, 3)), "Colour saturation. 1 changes nothing.")
     sharpen: Range = setting((0.0, 1.2), Span(Number(0, 5)), "Strength of the unsharp mask.")
-    jpeg_share: float = setting(0.3, SHARE, "Fraction of the images that get JPEG artefacts.")
+    jpeg_share: float = setting(0.3, FRACTION, "Fraction of the images that get JPEG artefacts.")
     jpeg_quality: Counts = setting((50, 95), Span(Number(1, 100, whole=True)), "JPEG quality of those images.")
-    monochrome: float = setting(0.0, SHARE, "Fraction of the images that are grey; 1 for a monochrome camera.")
+    monochrome: float = setting(0.0, FRACTION, "Fraction of the images that are grey; 1 for a monochrome camera.")
 
 
 @dataclass(frozen=True)
@@ -159,4 +159,4 @@ class DepthSensorSettings:
     )
     step_px: float = setting(0.125, Number(0, 2, "px"), "The disparity's quantisation.")
     grazing_deg: float = setting(78.0, Number(20, 90, "degrees"), "Surfaces that are tilted further give no depth.")
-    shiny_loss: float = setting(0.7, SHARE, "Fraction of polished metal that gives no depth.")
+    shiny_loss: float = setting(0.7, FRACTION, "Fraction of polished metal that gives no depth.")

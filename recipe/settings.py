@@ -8,7 +8,7 @@ from typing import Any
 from ..core.version import RECIPE_FORMAT
 from .camera import CameraSettings
 from .kinds import (
-    SHARE,
+    FRACTION,
     Choice,
     Choices,
     ClassChoice,
@@ -75,7 +75,7 @@ class PartSettings:
     in_bin: Counts = setting(
         (12, 24), Span(Number(1, 1000, whole=True)), "Parts in a bin, targets and distractors together."
     )
-    upright: float = setting(0.5, SHARE, "Fraction of resting parts that stand on a base. Not used in a bin.")
+    upright: float = setting(0.5, FRACTION, "Fraction of resting parts that stand on a base. Not used in a bin.")
     up: str = setting(
         "auto",
         Choice((*AXES, "auto")),
@@ -83,10 +83,10 @@ class PartSettings:
         advanced=True,
     )
     passive_left_out: Range = setting(
-        (0.0, 0.0), Span(SHARE), "Fraction of an assembly's passive parts that are left out."
+        (0.0, 0.0), Span(FRACTION), "Fraction of an assembly's passive parts that are left out."
     )
     targets_left_out: Range = setting(
-        (0.0, 0.0), Span(SHARE), "Fraction of an assembly's targets that are left out. One always stays."
+        (0.0, 0.0), Span(FRACTION), "Fraction of an assembly's targets that are left out. One always stays."
     )
     distractor_scale: Range = setting(
         (1.0, 1.0), Span(Number(0.1, 10)), "Scale of loose distractors, unless shaped like a target.", advanced=True
@@ -165,20 +165,22 @@ class SymmetrySettings:
 
 
 @dataclass(frozen=True)
-class SliverSettings:
+class IgnoreRegionSettings:
     """Ignore regions: instances that show too little to learn from. COCO marks them `iscrowd`; YOLO omits them."""
 
     pixels: int = setting(25, Number(0, 1e6, "px", whole=True), "An instance with fewer visible pixels is ignored.")
-    visible: float = setting(0.1, SHARE, "An instance with a smaller visible fraction is ignored, except in assembly.")
+    visible: float = setting(
+        0.1, FRACTION, "An instance with a smaller visible fraction is ignored, except in assembly."
+    )
     unless_covering: float = setting(
-        0.01, SHARE, "An instance that covers this fraction of the image is kept, whatever its visible fraction."
+        0.01, FRACTION, "An instance that covers this fraction of the image is kept, whatever its visible fraction."
     )
 
-    def for_procedure(self, procedure: str) -> "SliverSettings":
+    def for_procedure(self, procedure: str) -> "IgnoreRegionSettings":
         """What the design hides is not occlusion: a seated screw shows little but its head."""
         return replace(self, visible=0.0) if procedure == "assembly" else self
 
-    def is_sliver(self, visible_px: int, visible_fraction: float, picture_px: int) -> bool:
+    def is_ignored(self, visible_px: int, visible_fraction: float, picture_px: int) -> bool:
         mostly_hidden = visible_fraction < self.visible and visible_px < self.unless_covering * picture_px
         return bool(visible_px < self.pixels or mostly_hidden)
 
@@ -227,4 +229,4 @@ class Recipe:
     files: FileSettings = group(FileSettings)
     meshes: MeshSettings = group(MeshSettings)
     symmetry: SymmetrySettings = group(SymmetrySettings)
-    slivers: SliverSettings = group(SliverSettings)
+    slivers: IgnoreRegionSettings = group(IgnoreRegionSettings)

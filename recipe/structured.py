@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .kinds import SHARE, Choice, Number, Place, Raw, Span
+from .kinds import FRACTION, Choice, Number, Place, Raw, Span
 
 Band = tuple[float, float, float]
 
@@ -75,7 +75,7 @@ class Bands:
     def _band(self, raw: Raw, place: Place) -> Band:
         if not isinstance(raw, list) or len(raw) not in (2, 3):
             raise place.refuse(raw, self.describe())
-        low, high = Span(SHARE).parse(raw[:2], place)
+        low, high = Span(FRACTION).parse(raw[:2], place)
         if not high:
             raise place.refuse(raw, "a band that reaches above 0")
         return low, high, Number(0, 1e9).parse(raw[2], place) if raw[2:] else 1.0

@@ -20,8 +20,8 @@ MAX_VALUES = 200_000
 _LETTERS_PER_VALUE = 100
 
 
-def load_recipe(path: Path, overrides: Sequence[str] = (), own_procedures: tuple[str, ...] = ()) -> Recipe:
-    return parse_recipe(read_recipe(path, overrides), path.absolute().parent, own_procedures)
+def load_recipe(path: Path, overrides: Sequence[str] = (), custom_procedures: tuple[str, ...] = ()) -> Recipe:
+    return parse_recipe(read_recipe(path, overrides), path.absolute().parent, custom_procedures)
 
 
 def read_recipe(path: Path, overrides: Sequence[str] = ()) -> Raw:
@@ -58,11 +58,11 @@ def stated_keys(raw: Raw) -> frozenset[str]:
     return frozenset(key for key, value in stated_values(raw).items() if value not in UNSET)
 
 
-def parse_recipe(raw: Raw, folder: Path, own_procedures: tuple[str, ...] = ()) -> Recipe:
+def parse_recipe(raw: Raw, folder: Path, custom_procedures: tuple[str, ...] = ()) -> Recipe:
     stated = raw.get("format") if isinstance(raw, dict) else None
     if isinstance(stated, str) and stated.isdecimal() and float(stated) > RECIPE_FORMAT:  # before its unknown keys
         raise InputError(f"This recipe is for a newer PartSynth: its format must be at most {RECIPE_FORMAT}. Upgrade.")
-    return parse(Recipe, with_real_paths(raw), Place("", folder, own_procedures))
+    return parse(Recipe, with_real_paths(raw), Place("", folder, custom_procedures))
 
 
 def recipe_as_raw(value: Any, depth: int = 0) -> Raw:

@@ -49,7 +49,7 @@ def choose_denoiser(kind: str, oidn_built: bool, oidn_on_gpu: bool, optix_on_gpu
     return "OPENIMAGEDENOISE" if oidn_built else "", False
 
 
-def gpus_for_seat[Gpu](gpus: Sequence[Gpu], worker: int, workers: int) -> Sequence[Gpu]:
+def gpus_for_worker[Gpu](gpus: Sequence[Gpu], worker: int, workers: int) -> Sequence[Gpu]:
     """Workers take the GPUs in turn. With fewer workers than GPUs, each takes several, so that none is idle."""
     return gpus[worker % len(gpus) :: workers]
 
@@ -69,7 +69,7 @@ def activate_device(requested: str, worker: int = 0, workers: int = 1) -> Device
         names = [name for name, type_name, *_ in _cycles.available_devices("NONE") if type_name == "CPU"]
     else:
         preferences.compute_device_type = kind.upper()
-        chosen = {entry.id: entry.name for entry in gpus_for_seat(gpus_of(kind), worker, workers)}
+        chosen = {entry.id: entry.name for entry in gpus_for_worker(gpus_of(kind), worker, workers)}
         names = list(chosen.values())
         for entry in preferences.devices:
             entry.use = entry.type == kind.upper() and entry.id in chosen

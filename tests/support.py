@@ -17,7 +17,7 @@ from partsynth.core.plan import PLAIN, Instance, Room, ScenePlan, Shot
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
 from partsynth.procedures.catalogue import PlannedScene
-from partsynth.recipe.settings import SliverSettings
+from partsynth.recipe.settings import IgnoreRegionSettings
 from partsynth.recipe.text import dump_yaml, load_recipe
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -36,7 +36,7 @@ def box_at(extents, centre, category_id=1):
 
 
 def shot_of(bodies, camera, camera_from_world):
-    labels = trace(Bodies(bodies), camera, camera_from_world, SliverSettings())
+    labels = trace(Bodies(bodies), camera, camera_from_world, IgnoreRegionSettings())
     depths = labels.depth_m[labels.depth_m > 0]
     return Shot(camera, camera_from_world, labels.extent, (depths.min(), depths.max()), float(depths.mean()))
 

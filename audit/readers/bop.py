@@ -79,7 +79,7 @@ def _add_instances(
         instance.box = _box(instance, info, reading.camera_matrix)
         if dataset.recipe and dataset.models and mask is not None:
             limits = dataset.slivers(item.image_id, item.procedure)
-            instance.sliver = limits.is_sliver(int(np.count_nonzero(mask)), info["visib_fract"], mask.size)
+            instance.ignored = limits.is_ignored(int(np.count_nonzero(mask)), info["visib_fract"], mask.size)
             _check_info(number, instance, masks["mask", number], info, reading, faults)
             posed = is_rotation(instance.pose_m[:3, :3])
             faults.expect(posed, "pose", f"BOP's instance {number} is no rotation")

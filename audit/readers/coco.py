@@ -67,7 +67,7 @@ def _instance(
         detail = f"COCO has {entry['bbox']} and {entry['area']} px for a mask at {list(box_of(mask))} of {area} px"
         fits = (*entry["bbox"], entry["area"]) == (*box_of(mask), area)
         faults.expect(fits and area, "box is not the mask's", detail)
-        flagged_right = label.ignored == limits.is_sliver(area, label.visible, mask.size)
+        flagged_right = label.ignored == limits.is_ignored(area, label.visible, mask.size)
         faults.expect(flagged_right, "sliver", f"COCO's iscrowd is {entry['iscrowd']} at {entry['bbox']}")
     return instance
 

@@ -24,7 +24,7 @@ class Instance:
     box: tuple[float, ...]
     mask: Array | None = None
     visible: float | None = None
-    sliver: bool | None = None
+    ignored: bool | None = None
     pose_m: Array | None = None
     bounds_m: Array | None = None
     model_in_part_m: Array = field(default_factory=lambda: np.zeros(3))

@@ -27,6 +27,6 @@ def read_yolo(dataset: Dataset, item: Item, pictures: Pictures, faults: Faults) 
             faults.expect((np.abs(corners - 0.5) < 0.50001).all(), "outside the picture", f"YOLO has {line[:40]}")
             known = 0 <= label.class_id < len(class_ids)
             if faults.expect(known, "unknown class", f"YOLO has the class index {label.class_id}"):
-                instances.append(Instance(class_ids[label.class_id], label.box, sliver=False))
+                instances.append(Instance(class_ids[label.class_id], label.box, ignored=False))
         return Reading("YOLO", instances, picture, picture_path)
     return None

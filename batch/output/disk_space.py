@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from ...core.errors import InputError, PartSynthError
-from ...core.progress import bytes_text as bytes_text
+from ...core.progress import bytes_text
 from ...io.datasets.scene_records import STATE_FOLDER
 from ...recipe.settings import Recipe
 
@@ -34,7 +34,7 @@ def bytes_per_image(recipe: Recipe) -> tuple[float, float]:
     camera = recipe.camera.pinhole
     least, most = (
         camera.width * camera.height * sum(_BYTES_PER_PIXEL[kind][end] for kind in kinds)
-        + BLOCK_BYTES * sum(_FILES[name][end] for name in recipe.outputs)
+        + BLOCK_BYTES * sum(_FILES.get(name, (0, 1))[end] for name in recipe.outputs)
         for end in (0, 1)
     )
     return least, most

@@ -124,7 +124,7 @@ class FolderLock:
             short[stays.index] = len(stays.image_ids)
         self.job = replace(self.job, tasks=tasks)
         remember_shared_files(out, self.job, models, was_put_together="counts" in before)
-        clear_the_way(out, recipe, self._shard.share_of(tasks), damaged, history, self.edits, self._note)
+        clear_the_way(out, recipe, self._shard.tasks_of(tasks), damaged, history, self.edits, self._note)
         bounds = _bounds_m(self.job)
         for number, boxes in before.get("bounds_m", {}).items():
             known = bounds.setdefault(int(number), [])

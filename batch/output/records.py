@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.task import SceneTask
+from ...io.datasets.registry import WRITERS
 from ...io.datasets.scene_records import record_path, records_folder
 from ...io.files import HALF_WRITTEN, names_in
 from ...io.output_folders import STAGE_PREFIX
 
-_IMAGE_FOLDERS = ("hdf5", "images", "labels", "crops", "bop")
+_IMAGE_FOLDERS = ("images", "labels", *WRITERS)
 
 
 def image_count(tasks: Iterable[SceneTask]) -> int:

@@ -22,7 +22,7 @@ def damaged_scenes(out: Path, recipe: Recipe, shard: Shard) -> set[int]:
     """Only files with another size, or that were touched after their record, are read."""
     scenes = [SceneTask(index, "", "", range(last, last + 1)) for index, last in recorded_scenes(out).items()]
     statuses = {}
-    for scene in shard.share_of(scenes):
+    for scene in shard.tasks_of(scenes):
         with suppress(FileNotFoundError):  # another run has replaced it
             statuses[scene] = record_path(out, scene).stat()
     damaged = set()

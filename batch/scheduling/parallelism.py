@@ -26,7 +26,7 @@ class Shard:
             )
         return cls(int(match[1]), int(match[2]))
 
-    def share_of(self, tasks: Iterable[SceneTask]) -> list[SceneTask]:
+    def tasks_of(self, tasks: Iterable[SceneTask]) -> list[SceneTask]:
         """Each round starts one shard further on, or procedures that take turns would each land on one shard."""
         return [task for task in tasks if sum(divmod(task.index, self.count)) % self.count == self.index]
 

@@ -17,7 +17,7 @@ def labels_of(frame: Frame) -> list[Label]:
             target.part.category_id,
             tuple(target.visible_box.xywh),
             target.visible_px,
-            target.sliver,
+            target.ignored,
             target.visible_fraction,
             encode_rle(frame.labels.whole_picture(target, target.visible)),
             keypoints=_keypoints(frame, target),

@@ -1,17 +1,16 @@
 """The lists of formats: those that `generate` writes, and those that label sets are read from and converted to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Protocol
 
 from ...core.errors import InputError
-from ...core.frame import Frame
 from ...recipe.settings import Recipe
 from .format_writer import FormatWriter
 from .formats import bop, coco, crops, hdf5, labelme, voc, yolo
 from .label_files import Guard
-from .sets import ImageSet, Label
+from .sets import ImageSet
 
 
 class Format(Protocol):
@@ -30,13 +29,8 @@ class Format(Protocol):
         """For pictures that lie in out/images/SPLIT. The splits share their classes and skeletons."""
 
 
-class Hdf5Writer(FormatWriter):
-    def add(self, frame: Frame, labels: Sequence[Label]) -> None:
-        hdf5.write_hdf5(self.out, frame, self.library.class_names)
-
-
 WRITERS: Mapping[str, type[FormatWriter]] = {
-    "hdf5": Hdf5Writer,
+    "hdf5": hdf5.Hdf5Writer,
     "coco": coco.CocoWriter,
     "yolo": yolo.YoloWriter,
     "crops": crops.CropWriter,

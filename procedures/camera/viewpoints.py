@@ -116,7 +116,7 @@ class ViewpointSearch:
     def _is_sliver(self, probes: Probes, position: int) -> bool:
         fraction = probes.fractions[position]
         pixels = round(fraction * probes.counts[position] * probes.px_each[position])
-        return not fraction or self._slivers.is_sliver(pixels, fraction, self._camera.width * self._camera.height)
+        return not fraction or self._slivers.is_ignored(pixels, fraction, self._camera.width * self._camera.height)
 
     def _best_eye(self, rng: Random, subject: Subject, attempt: int, goal: ViewGoal) -> Array:
         body = self._bodies.placed[subject.body]

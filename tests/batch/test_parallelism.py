@@ -43,9 +43,9 @@ def test_large_pictures_and_heavy_parts_get_fewer_workers():
 @pytest.mark.parametrize("gpus", [1, 2, 3, 8])
 @pytest.mark.parametrize("workers", [1, 2, 3, 8, 12])
 def test_workers_are_divided_evenly_among_all_gpus(gpus, workers):
-    from partsynth.scene.devices import gpus_for_seat
+    from partsynth.scene.devices import gpus_for_worker
 
-    assigned = [gpus_for_seat(range(gpus), worker, workers) for worker in range(workers)]
+    assigned = [gpus_for_worker(range(gpus), worker, workers) for worker in range(workers)]
     load = Counter(gpu for its_gpus in assigned for gpu in its_gpus)
     assert all(assigned) and len(load) == gpus and load.total() == max(gpus, workers)
     assert max(load.values()) - min(load.values()) <= 1
@@ -54,7 +54,7 @@ def test_workers_are_divided_evenly_among_all_gpus(gpus, workers):
 @pytest.mark.parametrize("count", [1, 2, 3, 4, 7])
 def test_shards_divide_all_scenes_and_each_procedure(count):
     tasks = list(scene_tasks({"slow": 1, "fast": 1}, {"train": 1}, 840, 1))
-    shards = [Shard(index, count).share_of(tasks) for index in range(count)]
+    shards = [Shard(index, count).tasks_of(tasks) for index in range(count)]
     assert sorted(task.index for shard in shards for task in shard) == list(range(840))
     for shard in shards:
         assert Counter(task.procedure for task in shard) == pytest.approx(

@@ -14,7 +14,7 @@ from partsynth.core.geometry.transforms import apply, inverse, pose
 from partsynth.core.plan import Material
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import trace
-from partsynth.recipe.settings import SliverSettings
+from partsynth.recipe.settings import IgnoreRegionSettings
 from partsynth.scene.quality import QUALITIES
 from partsynth.sensor.distortion import through_lens, through_pinhole
 
@@ -56,7 +56,11 @@ def test_points_are_rendered_and_labelled_where_opencv_projects_them(renderer, l
     renderer.show(plan_of(dots, Material((0, 0, 0), 1, 0, 0, False)))
     light = renderer.picture(shot, QUALITIES["high"])()
     for optics, picture in ((camera, through_lens(light, camera)), (camera.pinhole, through_pinhole(light, camera))):
-        labels, dark, worst = trace(Bodies(dots), optics, np.eye(4), SliverSettings()), 1 - luminance(picture), 0.0
+        labels, dark, worst = (
+            trace(Bodies(dots), optics, np.eye(4), IgnoreRegionSettings()),
+            1 - luminance(picture),
+            0.0,
+        )
         rows, columns = np.indices(dark.shape)
         for number, expected in enumerate(opencv_pixels(optics, points), 1):
             if (np.abs(expected - (160, 120)) < (150, 110)).all():
@@ -75,7 +79,7 @@ def test_points_are_rendered_and_labelled_where_opencv_projects_them(renderer, l
 def test_a_lens_keeps_the_visible_fraction_of_a_cut_part():
     camera = DistortedCamera(160, 120, 150, 150, 79.5, 59.5, LENS)
     edge = (camera.slopes(159, 60)[0] * 1.5 - camera.slopes(158, 60)[0] / 2, 0, 1)
-    (target,) = trace(Bodies([box_at((0.2, 0.1, 1e-4), edge)]), camera, np.eye(4), SliverSettings()).targets
+    (target,) = trace(Bodies([box_at((0.2, 0.1, 1e-4), edge)]), camera, np.eye(4), IgnoreRegionSettings()).targets
     assert target.visible_fraction == pytest.approx(0.5, abs=0.03)
 
 
@@ -86,7 +90,7 @@ def test_beyond_a_fisheye_s_rim_all_is_black_and_nothing_is_labelled():
     pixels = np.indices((160, 160)).reshape(2, -1).T
     rim = opencv_pixels(WIDE, [[np.tan(np.radians(80)), 0, 1]])[0, 0] - 79.5
     beyond = (np.hypot(*(pixels - 79.5).T) > rim).reshape(160, 160)
-    wall = trace(Bodies([box_at((100, 100, 1e-3), (0, 0, 1))]), WIDE, np.eye(4), SliverSettings())
+    wall = trace(Bodies([box_at((100, 100, 1e-3), (0, 0, 1))]), WIDE, np.eye(4), IgnoreRegionSettings())
     assert ((wall.instance_map == 0) == beyond).all() and ((wall.depth_m == 0) == beyond).all()
     assert wall.targets[0].silhouette.sum() == (~beyond).sum()
     picture = through_lens(np.full((WIDE.covered.height, WIDE.covered.width, 3), 0.5, np.float32), WIDE)
@@ -103,7 +107,7 @@ def test_a_part_near_a_fisheye_s_rim_is_whole_and_one_that_the_frame_halves_is_h
     far_out = box_at((0.2, 0.2, 0.2), (np.tan(np.radians(79)) * 0.9, 0, 1))
     halved = box_at((0.05, 0.05, 0.05), np.array([0, np.sin(40 / 52), np.cos(40 / 52)]) * 0.2)
     assert camera.pinhole.project(far_out.centre_m)[0] > 2 * camera.width
-    targets = trace(Bodies([far_out, halved]), camera, np.eye(4), SliverSettings()).targets
+    targets = trace(Bodies([far_out, halved]), camera, np.eye(4), IgnoreRegionSettings()).targets
     assert [target.visible_fraction for target in targets] == pytest.approx([1, 0.5], abs=0.06)
 
 

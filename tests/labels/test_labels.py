@@ -18,14 +18,14 @@ from partsynth.labels.bodies import Bodies
 from partsynth.labels.keypoints import keypoints_of
 from partsynth.labels.sight import is_inside, visible_fractions
 from partsynth.labels.trace import surface_normals, trace
-from partsynth.recipe.settings import SliverSettings
+from partsynth.recipe.settings import IgnoreRegionSettings
 
 CAMERA = Camera(200, 100, 100, 100, 99.5, 49.5)
 THIN = 1e-4
 
 
 def labels_of(*bodies):
-    return trace(Bodies(bodies), CAMERA, np.eye(4), SliverSettings())
+    return trace(Bodies(bodies), CAMERA, np.eye(4), IgnoreRegionSettings())
 
 
 def plate(width, height, x, y, z, category_id=1):
@@ -49,7 +49,7 @@ def test_truncation_lowers_the_visible_fraction_up_to_the_canvas():
     (cut,) = labels_of(plate(0.4, 0.2, -1.1, 0, 1)).targets
     assert (cut.visible_fraction, cut.canvas_box) == (0.25, Box(-30, 40, 10, 60))
     (huge,) = labels_of(plate(100, 100, 0, 0, 1)).targets
-    assert (huge.canvas_px, huge.sliver) == (9 * 200 * 100, False)
+    assert (huge.canvas_px, huge.ignored) == (9 * 200 * 100, False)
 
 
 def test_stacked_thin_plates_have_disjoint_masks():
@@ -62,13 +62,13 @@ def test_slivers_hidden_and_absent_targets():
     cover = plate(0.96, 0.5, -0.02, 0, 0.999, 0)
     bodies = [plate(1, 0.2, 0, 0, 1), plate(0.04, 0.04, 0.8, 0, 1), plate(0.1, 0.1, 0, 0, 2), plate(0.1, 0.1, 0, 0, -2)]
     labels = labels_of(*bodies, cover)
-    assert [(t.instance_id, t.visible_px, t.sliver) for t in labels.targets] == [
+    assert [(t.instance_id, t.visible_px, t.ignored) for t in labels.targets] == [
         (1, 80, True),
         (2, 16, True),
         (3, 0, True),
     ]
     (close_up,) = labels_of(plate(100, 100, 50.5, 0, 1)).targets
-    assert close_up.visible_fraction < 0.1 and not close_up.sliver
+    assert close_up.visible_fraction < 0.1 and not close_up.ignored
 
 
 @pytest.mark.parametrize("seed", range(15))
@@ -90,7 +90,7 @@ def test_windows_lose_no_pixel_even_of_bodies_that_pass_the_camera(seed):
 
 def test_normals_face_the_camera_in_its_axes():
     bodies = Bodies([Placed(part_from(trimesh.creation.icosphere(4, 0.3)), pose(translation=(0.2, 0, 1)))])
-    labels = trace(bodies, CAMERA, np.eye(4), SliverSettings())
+    labels = trace(bodies, CAMERA, np.eye(4), IgnoreRegionSettings())
     rows, columns = np.nonzero(labels.instance_map)
     points = np.stack([*CAMERA.slopes(columns, rows), np.ones(len(rows))], axis=1) * labels.depth_m[rows, columns, None]
     normals = surface_normals(bodies, labels)
@@ -134,7 +134,7 @@ class Telecentric(Camera):
 def test_any_camera_that_gives_rays_is_labelled(depth_m):
     # The bar hides the right half only from parallel rays.
     bodies = Bodies([plate(0.2, 0.1, 0.5, 0, depth_m), plate(0.2, 0.3, 0.6, 0, 0.2, category_id=0)])
-    labels = trace(bodies, Telecentric(**vars(CAMERA)), np.eye(4), SliverSettings())
+    labels = trace(bodies, Telecentric(**vars(CAMERA)), np.eye(4), IgnoreRegionSettings())
     (target,) = labels.targets
     assert target.silhouette_box.xywh == [140, 45, 20, 10] and target.visible_fraction == 0.5
     assert labels.depth_m[50, 145] == pytest.approx(depth_m)

@@ -17,7 +17,7 @@ from partsynth.io.datasets.outlines import oriented_box
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.keypoints import keypoints_of
 from partsynth.labels.trace import trace
-from partsynth.recipe.settings import SliverSettings
+from partsynth.recipe.settings import IgnoreRegionSettings
 
 AS_POSED = attrgetter("camera_from_model")
 POINTS_MM = [[0, 0, 0], [10, 5, 2]]
@@ -86,7 +86,7 @@ def test_keypoints_are_where_opencv_projects_them_in_coco_and_yolo(out):
 
 def test_a_keypoint_is_hidden_by_its_own_part_and_by_others():
     bodies = Bodies([box_at((0.2, 0.2, 0.2), (0, 0, 1)), box_at((0.1, 1, 0.01), (0.06, 0, 0.5), 0)])
-    labels = trace(bodies, Camera(100, 100, 100, 100, 49.5, 49.5), np.eye(4), SliverSettings())
+    labels = trace(bodies, Camera(100, 100, 100, 100, 49.5, 49.5), np.eye(4), IgnoreRegionSettings())
     assert keypoints_of(bodies, labels, {}, AS_POSED)[1][:, 2].tolist() == [2, 1, 2, 1, 1, 1, 1, 1]
     assert not keypoints_of(bodies, labels, {1: np.array([[900, 0, 0], [0, 0, -2000]])}, AS_POSED)[1].any()
 

@@ -66,7 +66,7 @@ def test_a_nut_and_a_frame_both_appear_often_at_a_useful_size(physics, nut_and_f
     useful, labelled = Counter(), Counter()
     for scene in scenes(job, physics):
         for view in scene.views:
-            targets = [target for target in view.labels.targets if not target.sliver]
+            targets = [target for target in view.labels.targets if not target.ignored]
             assert targets and not is_inside(view.bodies, inverse(view.labels.camera_from_world)[:3, 3])
             assert all(target.camera_from_model[2, 3] > 0 for target in view.labels.targets)
             labelled.update(target.part.name for target in targets)
@@ -95,7 +95,7 @@ def test_the_assembly_is_rebuilt_in_varied_orientations_and_shows_every_class(ph
         ]
         assert np.ptp(turns, axis=0).max() < 1e-9
         ups.append(turns[0][:3, :3])
-        seen = {target.part.name for view in scene.views for target in view.labels.targets if not target.sliver}
+        seen = {target.part.name for view in scene.views for target in view.labels.targets if not target.ignored}
         assert seen == set(classes)
     assert np.ptp(ups, axis=0).min() > 0.2
 
@@ -111,7 +111,7 @@ def test_a_sunk_screw_is_labelled_though_little_but_its_head_shows(tmp_path, phy
     targets = [target for view in views(job, physics) for target in view.labels.visible_targets]
     heads = [target for target in targets if target.visible_fraction < 0.1 and 25 <= target.visible_px < 3000]
     assert len(heads) >= 5
-    assert all(target.sliver == (target.visible_px < 25) for target in targets)
+    assert all(target.ignored == (target.visible_px < 25) for target in targets)
 
 
 @pytest.fixture

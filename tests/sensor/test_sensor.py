@@ -13,7 +13,7 @@ from partsynth.core.parts import Placed
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import surface_normals, trace
 from partsynth.recipe.realism import DepthSensorSettings, SensorSettings
-from partsynth.recipe.settings import SliverSettings
+from partsynth.recipe.settings import IgnoreRegionSettings
 from partsynth.sensor.depth import measured_depth
 from partsynth.sensor.develop import develop
 
@@ -72,7 +72,7 @@ def test_vignette_white_balance_monochrome_sharpening_and_jpeg():
 
 
 def measured(bodies, shine=0.0, **flaws):
-    labels = trace(Bodies(bodies), CAMERA, np.eye(4), SliverSettings())
+    labels = trace(Bodies(bodies), CAMERA, np.eye(4), IgnoreRegionSettings())
     normals, shines = surface_normals(Bodies(bodies), labels), np.full(len(bodies) + 1, shine)
     return measured_depth(labels, normals, shines, 1, replace(EXACT, **flaws), np.random.default_rng(0)), labels.depth_m
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...core.errors import InputError
 from ...io.datasets.label_files import read_text
-from ...recipe.kinds import SHARE, Choice, Choices, Flag, Location, Number, Place
+from ...recipe.kinds import FRACTION, Choice, Choices, Flag, Location, Number, Place
 from ...recipe.schema import group, parse, setting, settings_of
 from ...recipe.settings import MAX_IMAGES, PRESETS, PROCEDURES, Recipe
 from ...recipe.structured import Text
@@ -68,7 +68,7 @@ class Study:
     rename: Mapping[str, str] = setting({}, ByName(Text()), "Classes of the photographs, and the baseline's names.")
     drop_copies: bool = setting(False, Flag(), "Leave copies of test pictures out of training, rather than stop.")
     seeds: int = setting(3, Number(1, 100, whole=True), "How often each variant is trained.")
-    threshold: float = setting(defaults.THRESHOLD, SHARE, "The score from which a detection counts.")
+    threshold: float = setting(defaults.THRESHOLD, FRACTION, "The score from which a detection counts.")
     goal: float = setting(0.9, Number(0.01, 0.99), "The mAP50 for which the number of images is estimated.")
     training: TrainingSettings = group(TrainingSettings)
     compare: Comparisons = group(Comparisons)

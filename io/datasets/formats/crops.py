@@ -17,7 +17,7 @@ class CropWriter(FormatWriter):
         names, settings = FileNames(), self.recipe.files
         folders = {number: names.stem_for(name) for number, name in self.library.class_names.items()}
         for target in frame.labels.visible_targets:
-            if not target.sliver:
+            if not target.ignored:
                 box = target.visible_box
                 box = box.grown(round(_MARGIN * max(box.width, box.height))).within(frame.labels.camera.pinhole.covered)
                 folder = self.out / "crops" / self.task.split / folders[target.part.category_id]

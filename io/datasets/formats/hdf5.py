@@ -2,8 +2,7 @@
 
 import atexit
 import json
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,20 @@ from ....core.geometry.lens import FisheyeCamera
 from ....process.parent import H5PY
 from ....process.worker import Worker
 from ...files import replacing
+from ..format_writer import FormatWriter
+from ..sets import Label
 
+_LINKS = {"category_id_segmaps": "class_segmaps"}
 _saver = Worker("io.datasets.formats.hdf5_saver:save_files", needs=H5PY)
 atexit.register(_saver.close)
 
 
-def write_hdf5(out: Path, frame: Frame, class_names: Mapping[int, str]) -> None:
-    path, links = out / f"hdf5/{frame.image_id:06d}.hdf5", {"category_id_segmaps": "class_segmaps"}
-    with replacing(path) as temporary:
-        if problem := _saver.ask(temporary, _arrays(frame, class_names), links, subject=f"Writing {path}"):
-            raise PartSynthError(f"Cannot write {path}: {problem}.")
+class Hdf5Writer(FormatWriter):
+    def add(self, frame: Frame, labels: Sequence[Label]) -> None:
+        path, arrays = self.out / f"hdf5/{frame.image_id:06d}.hdf5", _arrays(frame, self.library.class_names)
+        with replacing(path) as temporary:
+            if problem := _saver.ask(temporary, arrays, _LINKS, subject=f"Writing {path}"):
+                raise PartSynthError(f"Cannot write {path}: {problem}.")
 
 
 def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
