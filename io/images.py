@@ -178,7 +178,7 @@ def _orientation(image: Image.Image) -> int:
         return 1
     # The base class's method reads the header alone, where PNG's decodes the picture.
     stated = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-    return int(stated) if stated in range(1, 9) else 1
+    return int(stated) if stated is not None and stated in range(1, 9) else 1
 
 
 @contextmanager

@@ -118,6 +118,7 @@ def plain(_: list[str]) -> None:
 
 
 def ml(_: list[str]) -> None:
+    environment(FOR_DEVELOPING)
     environment("[ml]")
 
 
