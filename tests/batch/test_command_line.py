@@ -127,7 +127,7 @@ def test_another_dataset_is_never_mixed_in(here, demo_recipe, demo_step, demo_da
         refused(here("generate", demo_recipe, "-o", out, "--set", override), message)
     assert differing(contents(out), contents(demo_dataset)) == []
     (out / "recipe.yaml").write_text((out / "recipe.yaml").read_text().replace("seed: 0", "seed: 1"))
-    refused(here("generate", out / "recipe.yaml", "-o", out), "seed was 0")
+    refused(here("generate", out / "recipe.yaml", "-o", out, "--set", f"source={demo_step}"), "seed was 0")
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ except RuntimeError as error:
 bpy.context.preferences.addons['bl_ext.user_default.partsynth'].preferences.device = 'cpu'
 bpy.ops.partsynth.import_parts(filepath='parts')
 bpy.context.scene.partsynth.images = 1
-bpy.context.scene.partsynth.render.quality = 'draft'
+bpy.context.scene.partsynth.render__quality = 'draft'
 bpy.ops.partsynth.generate()
 """
 

@@ -66,7 +66,7 @@ def test_imports_follow_the_layers_and_the_lower_ones_need_no_blender():
 
 def test_there_is_no_import_cycle():
     graph = {name: imports(path)[0] for name, path in MODULES.items()}
-    assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
+    assert set(TopologicalSorter(graph).static_order()) >= set(MODULES)  # a cycle raises, and names its modules
 
 
 def test_each_package_is_small_and_says_its_job():
