@@ -18,8 +18,10 @@ from ...io.datasets.outlines import box_label
 from ...io.datasets.sets import ImageSet, Sample
 from .boxes import fit_boxes
 from .examples import Example, drawn, parts_in, places_without_parts, seen
-from .inference import Found, found_in
+from .features import Window
+from .inference import Found
 from .optimising import Stage
+from .predicting import found_in, run_lengths
 from .training import BOX_RATE, CLASS_RATE, FINE_TUNING, Training, fit_classes
 
 FEWEST_PARTS = 5
@@ -46,22 +48,22 @@ def adapt(training: Training, photos: ImageSet, steps: int, stage: Stage) -> Non
 
 def _guessed(training: Training, photos: ImageSet, stage: Stage) -> tuple[ImageSet, list[Example]]:
     """The photographs with the detector's labels, and places in them that hold no part."""
-    classes, rng, samples, empty = training.pictures.classes, stage.random(), [], list[Example]()
-    looked_at = stage.clock.while_running(found_in(training.detector, photos, None), FEWEST_PARTS)
+    classes, rng, samples, empty = training.classes, stage.random(), [], list[Example]()
+    looked_at = stage.clock.while_running(found_in(training.detector, photos, training.features), FEWEST_PARTS)
     for sample, found in zip(photos.samples, looked_at, strict=False):
         samples.append(labelled := _labelled(sample, found, list(classes)))
-        empty += places_without_parts(labelled, found.corners, rng)
+        empty += places_without_parts(labelled, found.corners.double().numpy(), rng)
     return replace(photos, classes=classes, samples=samples), empty
 
 
 def _labelled(sample: Sample, found: Found, class_ids: Sequence[int]) -> Sample:
     """What may be a part, or is of a doubtful class, is an ignore region: it is never taught as background."""
     labels = []
-    for place in np.flatnonzero(found.scores.max(axis=1) >= MAYBE_PART).tolist():
-        (left, top, right, bottom), scores = found.corners[place].tolist(), found.scores[place]
+    for place in np.flatnonzero(found.scores.amax(dim=1) >= MAYBE_PART).tolist():
+        (left, top, right, bottom), scores = found.corners[place].tolist(), found.scores[place].numpy()
         label = box_label(class_ids[scores.argmax()], (left, top, right - left, bottom - top))
         is_sure = scores.max() >= SURE_PART and np.count_nonzero(scores > RIVAL_CLASS * scores.max()) == 1
-        outline = found.masks[place].run_lengths(sample.size) if found.masks and is_sure else None
+        outline = run_lengths(found, place, sample.size) if is_sure else None
         labels.append(replace(label, ignored=not is_sure, outline=outline))
     return replace(sample, labels=tuple(labels))
 
@@ -79,14 +81,13 @@ def _adapt_classes(training: Training, examples: Sequence[Example], count: int, 
 
 
 def _adapt_boxes(training: Training, photos: ImageSet, steps: int, stage: Stage) -> None:
-    ready = [
-        one for one, *_ in stage.clock.part(0.5).while_running(training.features.each(photos.samples, "photographs"))
-    ]
-    rendered = training.pictures.samples
+    detector, features, rendered = training.detector, training.features, training.windows
+    windows = [Window.whole(sample, detector.cells) for sample in photos.samples]
+    ready = [one for one, *_ in stage.clock.part(0.5).while_running(features.each(windows, "photographs"))]
     count = round(len(rendered) * PHOTO_FRACTION / (1 - PHOTO_FRACTION))
-    mixed = photos.holding([*rendered, *(ready[place % len(ready)] for place in range(count))])
-    detector, rate = training.detector, BOX_RATE * FINE_TUNING
-    fit_boxes(detector.boxes, mixed, training.features, detector.size, steps, rate, stage.part("steps", 1))
+    mixed, rate = [*rendered, *(ready[place % len(ready)] for place in range(count))], BOX_RATE * FINE_TUNING
+    zooms = bool(training.head.zooms)
+    fit_boxes(detector.boxes, mixed, list(training.classes), features, steps, rate, stage.part("steps", 1), zooms)
 
 
 @contextmanager

@@ -16,8 +16,8 @@ from ...core.geometry.transforms import Array
 
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 STEPS_PER_UNIT = 16
-CROP_LAYERS = 1 / 3, 2 / 3, 5 / 6, 1  # as fractions of the depth
-_QUERIES_AT_ONCE = 800
+MAP_LAYERS, CROP_LAYERS = (3 / 4, 1), (1 / 3, 2 / 3, 5 / 6, 1)  # as fractions of the depth
+CROPS_AT_ONCE, _PICTURES_AT_ONCE, _QUERIES_AT_ONCE = 50, 2, 800
 
 
 def best_device() -> tuple[torch.device, torch.dtype]:
@@ -36,8 +36,9 @@ def _attention_in_blocks(_: object, query: Tensor, key: Tensor, value: Tensor, *
     return torch.stack([torch.cat(head, dim=1) for head in blocks], dim=2), None
 
 
-class Backbone:
+class Backbone(torch.nn.Module):
     def __init__(self, name: str) -> None:
+        super().__init__()
         transformers.logging.disable_progress_bar()
         try:
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
@@ -53,7 +54,7 @@ class Backbone:
         for _, weights in sorted(model.state_dict().items()):
             digest.update(weights.contiguous().numpy())
         self.hash, self.patch = digest.hexdigest(), int(config.patch_size)
-        self.width = int(config.hidden_size)
+        self.width, self._registers = int(config.hidden_size), getattr(config, "num_register_tokens", 0)
         self.device, self.dtype = best_device()
         self._model = model.eval().to(self.device, self.dtype)
         if (self.device.type, self.dtype) == ("cpu", torch.bfloat16):
@@ -64,21 +65,18 @@ class Backbone:
     def embeddings(self, pictures: Sequence[Image.Image]) -> Array:
         """One unit vector for each picture. They must be of one size."""
         tokens = self._forward(self.as_batch(pictures)).last_hidden_state.float()
-        halves = tokens[:, 0], tokens[:, -self._cells(pictures[0]) :].mean(dim=1)
+        halves = tokens[:, 0], tokens[:, 1 + self._registers :].mean(dim=1)
         return (torch.cat([functional.normalize(half) for half in halves], dim=1) / 2**0.5).cpu().numpy()
 
-    def feature_map(self, picture: Image.Image) -> Array:
-        """Rows, columns and channels, as bytes. The last layer knows what a thing is, an earlier one where it ends."""
-        layers = self._forward(self.as_batch([picture])).hidden_states
-        chosen = (layers[number][0, -self._cells(picture) :].float() for number in (3 * (len(layers) - 1) // 4, -1))
-        features = torch.cat([functional.layer_norm(layer, layer.shape[1:]) for layer in chosen], dim=1)
-        return _as_bytes(features).reshape(picture.height // self.patch, picture.width // self.patch, -1).cpu().numpy()
+    def feature_maps(self, pictures: Tensor) -> Tensor:
+        """As bytes, by picture, row and column. The last layer knows what a thing is, an earlier one where it ends."""
+        rows, columns = (side // self.patch for side in pictures.shape[2:])
+        tokens = self._tokens(pictures, MAP_LAYERS, _PICTURES_AT_ONCE)
+        return tokens[:, 1:].flatten(2).unflatten(1, (rows, columns))
 
     def crop_tokens(self, crops: Tensor) -> Tensor:
         """As bytes, by crop, token, layer of `CROP_LAYERS` and channel. The first token sums up its crop."""
-        layers, cells = self._forward(crops).hidden_states, (crops.shape[-1] // self.patch) ** 2
-        tokens = torch.stack([layers[round(depth * (len(layers) - 1))] for depth in CROP_LAYERS], dim=2).float()
-        return _as_bytes(functional.layer_norm(torch.cat([tokens[:, :1], tokens[:, -cells:]], dim=1), [self.width]))
+        return self._tokens(crops, CROP_LAYERS, CROPS_AT_ONCE)
 
     def as_batch(self, pictures: Sequence[Image.Image | Array]) -> Tensor:
         """By picture, channel, row and column, from 0 to 1."""
@@ -88,16 +86,21 @@ class Backbone:
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
-    def _cells(self, picture: Image.Image) -> int:
-        return (picture.height // self.patch) * (picture.width // self.patch)
+    def _tokens(self, batch: Tensor, depths: Sequence[float], at_once: int) -> Tensor:
+        if not torch.compiler.is_exporting() and not len(batch):  # which the model refuses
+            cells = batch.shape[2] * batch.shape[3] // self.patch**2
+            return batch.new_zeros(0, 1 + cells, len(depths), self.width, dtype=torch.int8)
+        results = []
+        for some in [batch] if torch.compiler.is_exporting() else batch.split(at_once):
+            layers = self._forward(some).hidden_states
+            tokens = torch.stack([layers[round(depth * (len(layers) - 1))] for depth in depths], dim=2).float()
+            tokens = torch.cat([tokens[:, :1], tokens[:, 1 + self._registers :]], dim=1)
+            results.append((functional.layer_norm(tokens, [self.width]) * STEPS_PER_UNIT).round().clamp(-127, 127))
+        return torch.cat([one.to(torch.int8) for one in results])
 
     @torch.no_grad()
     def _forward(self, batch: Tensor) -> transformers.utils.ModelOutput:
         return self._model(((batch - self._mean) / self._deviation).to(self.dtype), output_hidden_states=True)
-
-
-def _as_bytes(features: Tensor) -> Tensor:
-    return (features * STEPS_PER_UNIT).round().clamp(-127, 127).to(torch.int8)
 
 
 load_backbone = cache(Backbone)

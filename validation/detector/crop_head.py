@@ -45,12 +45,14 @@ class CropHead(nn.Module):
     """Without masks to learn from, it outlines the ellipse in each box, which still tells it where to look.
 
     A detector `zooms` in on small parts only if it has learnt parts of many sizes. `usual_objectness` is what its
-    box head gives the parts that it has learnt from, which is less after a short training.
+    box head gives the parts that it has learnt from, which is less after a short training. `picture_side` is the
+    usual longer side of their pictures.
     """
 
     has_masks: Tensor
     zooms: Tensor
     usual_objectness: Tensor
+    picture_side: Tensor
 
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
@@ -58,6 +60,7 @@ class CropHead(nn.Module):
         self.register_buffer("has_masks", torch.tensor(False))
         self.register_buffer("zooms", torch.tensor(False))
         self.register_buffer("usual_objectness", torch.tensor(0.5))
+        self.register_buffer("picture_side", torch.tensor(0.0))
 
     @torch.no_grad()
     def describe(self, tokens: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,62 +1,103 @@
-"""Square crops around a part, at any angle.
+"""Square crops around parts, at any angle.
 
-A frame is a 2 x 3 matrix that takes a crop's -1 to 1 into the picture's pixels.
+A frame is a 2 x 3 matrix that takes a crop's -1 to 1 into the picture's pixels. Everything here takes many at once.
 """
 
 import math
 
-import numpy as np
-from PIL import Image
+import torch
+from torch import Tensor
+from torch.nn import functional
 
-from ...core.geometry.transforms import Array
-
-MARGIN = 1.25
-_OUTSIDE = {"RGB": "#737373", "L": "black"}
-_ANGLES = np.arange(32) * math.pi / 16
-_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+MARGIN, LEVELS, GREY = 1.25, 6, 0.45
 
 
-def ellipse_in(corners: Array) -> Array:
-    """Stands for a part of which only the box is known."""
-    return (corners[:2] + corners[2:]) / 2 + (corners[2:] - corners[:2]) / 2 * _DIRECTIONS
+class Pyramid:
+    """A picture and its halvings, one below the other, so that a crop of any size is sampled without aliasing."""
+
+    def __init__(self, picture: Tensor, outside: float = GREY) -> None:
+        """`picture` is a batch of one."""
+        levels = [picture]
+        for _ in range(LEVELS - 1):
+            levels.append(functional.avg_pool2d(levels[-1], 2, ceil_mode=True))
+        padded = (functional.pad(level, (0, picture.shape[3] - level.shape[3], 0, 0), "replicate") for level in levels)
+        self._levels, self._outside, self.size = torch.cat(list(padded), dim=2), outside, size_of(picture)
+
+    def cut(self, frames: Tensor, side: int) -> Tensor:
+        """By frame, channel, row and column."""
+        level = ((frames[:, :, 0].norm(dim=1) * 2 / side).log2() + 0.25).floor().clamp(0, LEVELS - 1).long()
+        scales = 0.5 ** torch.arange(LEVELS, device=frames.device)[:, None]
+        sizes = (self.size * scales).ceil()
+        corners = (sizes.cumsum(dim=0) - sizes) * sizes.new_tensor([0, 1])
+        scale, size, corner = (one[level][:, None, None] for one in (scales, sizes, corners))
+        points = points_in(frames, side)
+        places = ((points * scale).minimum(size - 1).clamp(min=1) + corner) / size_of(self._levels) * 2 - 1
+        crops = functional.grid_sample(self._levels, places.flatten(0, 1)[None], "bicubic", "border", False)
+        is_inside = ((points >= 0) & (points <= self.size)).all(dim=-1)[:, None]
+        return torch.where(is_inside, crops[0].unflatten(1, points.shape[:2]).transpose(0, 1), self._outside).clamp(
+            0, 1
+        )
 
 
-def hull_of(mask: Array) -> Array:
-    """The pixel centres that lie furthest in each direction. The mask must not be empty."""
-    rows = np.flatnonzero(mask.any(axis=1))
-    ends = mask[rows].argmax(axis=1), mask.shape[1] - 1 - mask[rows, ::-1].argmax(axis=1)
-    points = np.column_stack([np.concatenate(ends), np.tile(rows, 2)]) + 0.5
-    return points[(points @ _DIRECTIONS.T).argmax(axis=0)]
+def size_of(pictures: Tensor) -> Tensor:
+    """Width and height."""
+    return torch.stack([torch.full((), side, device=pictures.device) for side in pictures.shape[:-3:-1]]).float()
 
 
-def long_axis(points: Array) -> float:
-    """The angle across which the points are narrowest."""
-    return float(_ANGLES[np.ptp(points @ _DIRECTIONS.T, axis=0)[:16].argmin()] - math.pi / 2)
+def points_in(frames: Tensor, side: int) -> Tensor:
+    """The centres of the crops' pixels, by frame, row and column."""
+    steps = (torch.arange(side, device=frames.device) + 0.5) * 2 / side - 1
+    right, down, centre = frames[:, None, None].unbind(dim=-1)
+    return centre + steps[:, None] * right + steps[:, None, None] * down
 
 
-def frame_around(points: Array, angle: float = 0, error: Array | float = 0) -> Array:
-    """`error` moves the four sides by fractions of the size, as the box head's errors do."""
-    turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-    turned = points @ turn
-    low, high = np.stack([turned.min(axis=0), turned.max(axis=0)]) + error * np.ptp(turned, axis=0)
-    return np.column_stack([turn * max((high - low).max() * MARGIN / 2, 2), turn @ (low + high) / 2])
+def sampled(crops: Tensor, frames: Tensor, points: Tensor) -> Tensor:
+    """Each crop's value at its own grid of points in the picture, and 0 outside it."""
+    right, down, centre = frames[:, None, None].unbind(dim=-1)
+    places = torch.stack([((points - centre) * axis).sum(dim=-1) for axis in (right, down)], dim=-1)
+    places = places / right.square().sum(dim=-1, keepdim=True)
+    return functional.grid_sample(crops[:, None], places, align_corners=False)[:, 0]
 
 
-def cut(picture: Image.Image, frame: Array, side: int) -> Array:
-    """Pillow's affine transform does not filter, so the window is first shrunk to the crop's scale."""
-    low, high = window_of(frame, picture.size)
-    size = np.ceil((high - low) / max(2 * np.hypot(*frame[:, 0]) / side, 1)).astype(int)
-    window = picture.resize(size.tolist(), Image.Resampling.BICUBIC, (*low.tolist(), *high.tolist()), reducing_gap=3)
-    matrix = np.column_stack([frame[:, :2] * 2 / side, frame @ (-1, -1, 1) - low]) * (size / (high - low))[:, None]
-    return np.asarray(transformed(window, (side, side), matrix))
+def ellipses_in(corners: Tensor) -> Tensor:
+    """Points that stand for parts of which only the boxes are known."""
+    low, high = corners[:, None].chunk(2, dim=-1)
+    return (low + high) / 2 + (high - low) / 2 * _directions(_angles(corners))
 
 
-def window_of(frame: Array, size: tuple[int, int]) -> tuple[Array, Array]:
-    reach = np.abs(frame[:, :2]).sum(axis=1) + 2
-    low = np.floor(frame[:, 2] - reach).clip(0, np.subtract(size, 1))
-    return low.astype(int), np.ceil(frame[:, 2] + reach).clip(low + 1, size).astype(int)
+def row_ends(masks: Tensor) -> Tensor:
+    """The centres of each row's first and last pixel. An empty row repeats the fullest."""
+    rows, columns = (torch.arange(count, device=masks.device) + 0.5 for count in masks.shape[1:])
+    first, last = torch.where(masks, columns, 1e6).amin(dim=2), torch.where(masks, columns, 0).amax(dim=2)
+    ends = torch.stack([first, rows.expand_as(first), last, rows.expand_as(first)], dim=2)
+    fullest = ends.take_along_dim((last - first).argmax(dim=1)[:, None, None], dim=1)
+    return torch.where((first <= last)[..., None], ends, fullest).unflatten(2, (2, 2)).flatten(1, 2)
 
 
-def transformed(image: Image.Image, size: tuple[int, int], matrix: Array) -> Image.Image:
-    kind, smooth = Image.Transform.AFFINE, Image.Resampling.BICUBIC
-    return image.transform(size, kind, matrix.ravel().tolist(), smooth, fillcolor=_OUTSIDE[image.mode])
+def long_axes(points: Tensor) -> Tensor:
+    """The angle across which each set of points is narrowest."""
+    angles = _angles(points)[:16]
+    along = points @ _directions(angles).T
+    return angles[(along.amax(dim=1) - along.amin(dim=1)).argmin(dim=1)] - math.pi / 2
+
+
+def frames_around(points: Tensor, angles: Tensor, errors: Tensor | None = None) -> Tensor:
+    """`errors` move the four sides by fractions of the size, as the box head's errors do."""
+    turns = torch.stack([_directions(angles), _directions(angles + math.pi / 2)], dim=2)
+    turned = points @ turns
+    ends = torch.stack([turned.amin(dim=1), turned.amax(dim=1)], dim=1)
+    low, high = (ends if errors is None else ends + errors * ends.diff(dim=1)).unbind(dim=1)
+    halves = ((high - low).amax(dim=1) * MARGIN / 2).clamp(min=2)
+    return torch.cat([turns * halves[:, None, None], turns @ (low + high)[..., None] / 2], dim=2)
+
+
+def upright_frames(centres: Tensor, halves: Tensor) -> Tensor:
+    return torch.cat([torch.eye(2, device=centres.device) * halves[:, None, None], centres[..., None]], dim=2)
+
+
+def _angles(like: Tensor) -> Tensor:
+    return torch.arange(32, device=like.device) * math.pi / 16
+
+
+def _directions(angles: Tensor) -> Tensor:
+    return torch.stack([angles.cos(), angles.sin()], dim=-1)

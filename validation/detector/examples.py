@@ -7,26 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
+from ...core.geometry.box import Box
 from ...core.geometry.transforms import Array
 from ...core.progress import ahead
 from ...core.seeds import Random
-from ...io.datasets.label_files import entry_of
-from ...io.datasets.outlines import decoded_mask
 from ...io.datasets.sets import ImageSet, Label, Sample
 from ...io.images import open_picture
 from .augmentation import augmented
-from .backbone import Backbone
-from .boxes import label_corners, overlaps
-from .crops import cut, ellipse_in, frame_around, hull_of, long_axis
+from .backbone import CROPS_AT_ONCE, Backbone
+from .boxes import has_mask, label_corners, mask_of, overlaps
+from .crops import Pyramid, ellipses_in, frames_around, long_axes, points_in, row_ends
 
 NO_PART = -1
 NO_PART_FRACTION, NO_PART_IOU, FALSE_BOXES, RANDOM_BOXES = 0.2, 0.25, 4, 2
 LEAST_VISIBLE, SMALLEST_FRACTION, RARELY = 0.2, 0.02, 0.05
 BOX_ERROR, TURNED, ALIGNED = 0.06, 0.7, 0.35
-CROPS_AT_ONCE = 50
+_MASK_BORDER = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +39,7 @@ class Example:
 
     @property
     def has_mask(self) -> bool:
-        """An oriented box has corners for an outline, unless it was worked out from a mask."""
-        label = self.label
-        return bool(label and label.outline and (label.shape != "oriented" or isinstance(label.outline, dict)))
+        return bool(self.label and has_mask(self.label))
 
 
 class Crops(NamedTuple):
@@ -94,7 +90,7 @@ def seen(examples: Sequence[Example], backbone: Backbone, side: int, rng: Random
     jobs = zip([list(group) for _, group in by_picture], rng.spawn(len(ranks)), strict=True)
     for batch in batched(chain.from_iterable(ahead(lambda job: _cut_out(*job, side), jobs)), CROPS_AT_ONCE):
         chosen, pictures, outlines = zip(*batch, strict=True)
-        crops, masks = backbone.as_batch(pictures), backbone.as_batch(outlines)
+        crops, masks = (torch.stack(column).to(backbone.device) for column in (pictures, outlines))
         empty = [place for place, one in enumerate(chosen) if one.position == NO_PART]
         backgrounds = crops[rng.choice(empty, len(crops))] if empty else crops
         exact = torch.tensor([one.has_mask for one in chosen], device=backbone.device)[:, None, None, None]
@@ -102,26 +98,26 @@ def seen(examples: Sequence[Example], backbone: Backbone, side: int, rng: Random
         yield Crops(chosen, backbone.crop_tokens(crops), masks * (1 - hidden))
 
 
-def _cut_out(examples: Sequence[Example], rng: Random, side: int) -> list[tuple[Example, Array, Array]]:
+def _cut_out(examples: Sequence[Example], rng: Random, side: int) -> list[tuple[Example, Tensor, Tensor]]:
     sample, results = examples[0].sample, []
-    picture = open_picture(sample.path, sample.size)
+    picture = Pyramid(torch.tensor(np.asarray(open_picture(sample.path, sample.size))).permute(2, 0, 1)[None] / 255)
     for example in examples:
-        points, outline = ellipse_in(example.corners), None
-        if example.label and example.has_mask:
-            with entry_of(f"A label of {sample.path}"):
-                mask = decoded_mask(example.label.outline, sample.size[::-1])
-            if mask.any():
-                points, outline = hull_of(mask), Image.fromarray(mask.view(np.uint8) * 255)
+        corners = torch.tensor(example.corners, dtype=torch.float32)
+        points, outline, origin = ellipses_in(corners[None]), None, torch.zeros(2)
+        if example.label and example.has_mask and (mask := mask_of(example.label, sample)).any():
+            box = Box.around(mask)
+            outline, origin = torch.tensor(np.pad(mask[box.slices], _MASK_BORDER)), torch.tensor(box[:2]) - _MASK_BORDER
+            points = row_ends(outline[None]) + origin
         angle = rng.uniform(-np.pi, np.pi) if rng.random() < TURNED else rng.uniform(-0.25, 0.25)
         if rng.random() < ALIGNED:
-            angle = long_axis(points) + rng.normal(0, 0.1) + np.pi * rng.integers(2)
-        frame = frame_around(points, angle, rng.normal(0, BOX_ERROR, (2, 2)))
-        shape = cut(outline, frame, side) if outline else _ellipse(example.corners, frame, side)
-        results.append((example, cut(picture, frame, side), shape))
+            angle = float(long_axes(points)) + rng.normal(0, 0.1) + np.pi * rng.integers(2)
+        errors = torch.tensor(rng.normal(0, BOX_ERROR, (1, 2, 2))).float()
+        crop = picture.cut(frame := frames_around(points, torch.tensor([angle]).float(), errors), side)
+        if outline is None:
+            offsets = (points_in(frame, side) - corners.view(2, 2).mean(dim=0)) / (corners[2:] - corners[:2])
+            shape = (offsets.norm(dim=-1) <= 0.5).float()
+        else:
+            frame[:, :, 2] -= origin
+            shape = Pyramid(outline[None, None].float(), 0).cut(frame, side)[0]
+        results.append((example, crop[0], shape))
     return results
-
-
-def _ellipse(corners: Array, frame: Array, side: int) -> Array:
-    steps = (np.arange(side) + 0.5) / side * 2 - 1
-    offsets = np.dstack(np.meshgrid(steps, steps)) @ frame[:, :2].T + frame[:, 2] - (corners[:2] + corners[2:]) / 2
-    return (np.linalg.norm(offsets / (corners[2:] - corners[:2]), axis=2) <= 0.5).astype(np.uint8) * 255

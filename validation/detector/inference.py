@@ -1,30 +1,21 @@
-"""From a picture to its detections: the first stage proposes boxes, and the second looks closely at each."""
+"""From a picture to its parts: the first stage proposes boxes, and the second looks closely at each.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import batched
-from pathlib import Path
+It is all tensors, without a branch on their values, so that `deploy` can write this very code as ONNX.
+"""
+
+import math
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from PIL import Image
-from scipy.special import softmax
+from torch import Tensor, nn
 
-from ...core.geometry.transforms import Array
-from ...io.datasets.sets import ImageSet
 from ..defaults import THRESHOLD
-from ..metrics.predictions import Detections, Row
-from ..training.model import CROP_WEIGHTS, Model
 from .backbone import Backbone
 from .box_head import BoxHead
-from .boxes import Proposals, box_head, overlaps, propose
-from .crop_head import CropHead, crop_head
-from .crops import cut, ellipse_in, frame_around, hull_of, long_axis
-from .examples import CROPS_AT_ONCE
-from .features import Features
-from .masks import Mask, pasted
-from .zoom import with_small_parts
+from .crop_head import CropHead
+from .crops import Pyramid, ellipses_in, frames_around, long_axes, points_in, row_ends, sampled, size_of, upright_frames
+from .proposals import Proposals, leading, merged, proposed, shared_areas, standing
+from .zoom import MOST_TILING_ZOOM, TILED_FROM, ZOOMS, window_cells, with_small_parts, with_tiles
 
 MOST_DETECTIONS, LOWEST_SCORE = 300, 0.02
 STRONG, WEAK = 0.6, 0.2  # of the picture's best objectness. Among clutter, hundreds of boxes are weak
@@ -32,123 +23,124 @@ FEWEST_CROPS, WORTH_MORE_CROPS = 15, 0.12
 SAME_PART_FRACTION, DUPLICATE_WEIGHT = 0.5, 0.2
 BOX_HEAD_VOTE, BOX_HEAD_BOX_WEIGHT = 2 / 3, 0.3  # it sees the surroundings, and is the better judge of clutter
 IN_THE_MASK, IN_THE_BOX = 0.5, 0.25  # a part's thin ends are faint in its mask
+MASK_SIDE, MASK_MARGIN = 96, 1.2  # closer crops may find more of a part than the first one held
 
 
-@dataclass(frozen=True)
-class Detector:
+class Found(NamedTuple):
+    """One picture's objects. `scores` has a column for each class. `masks` are probabilities, in upright `frames`."""
+
+    corners: Tensor
+    scores: Tensor
+    masks: Tensor | None = None
+    frames: Tensor | None = None
+
+    def detections(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Each one's object, class and score, best first. An object that could be of two classes is listed twice."""
+        scores = self.scores.flatten()
+        best = scores.argsort(descending=True, stable=True)
+        best = best[
+            (scores[best] >= LOWEST_SCORE) & (torch.arange(best.shape[0], device=best.device) < MOST_DETECTIONS)
+        ]
+        return best // self.scores.shape[1], best % self.scores.shape[1], scores[best]
+
+
+class Detector(nn.Module):
     """A model of version 0.1.0 has no second stage."""
 
-    backbone: Backbone
-    size: int
-    boxes: BoxHead
-    crops: CropHead | None
+    def __init__(self, backbone: Backbone, size: int, boxes: BoxHead, crops: CropHead | None) -> None:
+        super().__init__()
+        self.backbone, self.boxes, self.crops = backbone, boxes, crops
+        self.cells = max(round(size / backbone.patch), 2)
+        self.crop_side = backbone.patch * min(max(round(self.cells / 5.75), 3), 10)
+        self.read_facts()
 
-    @property
-    def crop_side(self) -> int:
-        return self.backbone.patch * int(np.clip(round(self.size / self.backbone.patch / 5.75), 3, 10))
+    def read_facts(self) -> None:
+        """Those that decide which code runs. Training changes them."""
+        self._zooms, self._has_masks = (bool(self.crops and self.crops.get_buffer(n)) for n in ("zooms", "has_masks"))
 
+    @torch.no_grad()
+    def forward(self, picture: Tensor, grid: Tensor) -> Found:
+        """From a batch of one picture, and the features of the whole."""
+        size = size_of(picture)
+        whole = torch.cat([torch.zeros_like(size), size])[None]
+        found = merged(proposed(self.boxes, self.backbone, grid, whole, outlines=bool(self.crops)))
+        if not self.crops:
+            shared, areas = shared_areas(found.corners)
+            stands = standing(shared > SAME_PART_FRACTION * areas.minimum(areas[:, None]), found.objectness)
+            return Found(found.corners, torch.where(stands, 1, 0.5)[:, None] * found.classes**2)
+        pyramid = Pyramid(picture)
+        found = self._with_closer_looks(found, pyramid, size.max() / self.crops.picture_side)
+        strong = (found.objectness >= STRONG * found.objectness[0]).sum()
+        is_early = torch.arange(found.corners.shape[0], device=size.device) < FEWEST_CROPS + 2 * strong
+        likely = found.only(leading(is_early & (found.objectness >= WEAK * found.objectness[0])))
+        return self._looked_at(self.crops, pyramid, likely)
 
-@dataclass(frozen=True, eq=False)
-class Found:
-    """One picture's objects. `scores` has a column for each class."""
+    def _with_closer_looks(self, found: Proposals, pyramid: Pyramid, ratio: Tensor) -> Proposals:
+        """`ratio` is how much larger the picture is than those of the training."""
 
-    corners: Array
-    scores: Array
-    masks: Sequence[Mask] = ()
+        def look(frames: Tensor) -> Proposals:
+            windows = torch.cat([frames[..., 2] + sign * frames[:, :1, 0] for sign in (-1, 1)], dim=1)
+            views = pyramid.cut(frames, window_cells(self.cells) * self.backbone.patch)
+            return proposed(self.boxes, self.backbone, self.backbone.feature_maps(views), windows)
 
+        # A detector that zooms in on what it suspects needs only half the scale to suspect it.
+        zoom = (ratio / 2).clamp(*ZOOMS) if self._zooms else ratio.clamp(max=MOST_TILING_ZOOM)
+        found = with_tiles(found, look, pyramid.size, self.cells, zoom := zoom * (ratio >= TILED_FROM))
+        return with_small_parts(found, look, pyramid.size, self.cells, zoom.clamp(min=1)) if self._zooms else found
 
-class _View(NamedTuple):
-    frame: Array
-    mask: Array
-    logits: Array
+    def _looked_at(self, head: CropHead, pyramid: Pyramid, proposals: Proposals) -> Found:
+        """Each box is outlined. Those that stand are seen twice more, lying along their mask, one way and the other."""
+        first = frames_around(ellipses_in(proposals.corners), torch.zeros_like(proposals.sides))
+        outlines, logits = self._seen(head, pyramid, first)
+        likelihood = proposals.objectness * (1 - logits.softmax(dim=1)[:, -1])
+        stands = standing(_of_one_part(outlines, first), likelihood)
+        frames = upright_frames(first[..., 2], MASK_MARGIN * first[:, 0, 0])
+        points = points_in(frames, MASK_SIDE)
+        masks, weights = sampled(outlines, first, points), torch.where(stands, 1, DUPLICATE_WEIGHT)
 
+        chosen = leading(stands & (likelihood >= WORTH_MORE_CROPS))
+        ends = _in_picture(row_ends(above(masks[chosen], IN_THE_MASK)), frames[chosen])
+        along = torch.cat([frames_around(ends, long_axes(ends) + turn) for turn in (0, math.pi)])
+        outlines, more_logits = self._seen(head, pyramid, along)
+        more = sampled(outlines, along, torch.cat([points[chosen]] * 2)).unflatten(0, (2, chosen.shape[0])).mean(dim=0)
+        more_logits = more_logits.unflatten(0, (2, chosen.shape[0])).mean(dim=0)
+        one, other = above(masks[chosen], IN_THE_MASK), above(more, IN_THE_MASK)
+        agreement = (one & other).sum(dim=(1, 2)) / (one | other).sum(dim=(1, 2))  # what is no part is outlined anew
+        weights = weights.index_put((chosen,), weights[chosen] * agreement)
+        masks = masks.index_put((chosen,), masks[chosen].lerp(more, 2 / 3))
+        logits = logits.index_put((chosen,), logits[chosen].lerp(more_logits, 2 / 3))
 
-def load_detector(model: Model, backbone: Backbone) -> Detector:
-    classes, folder = len(model.classes), model.folder
-    second = crop_head(backbone, classes, folder) if (folder / CROP_WEIGHTS).is_file() else None
-    return Detector(backbone, model.settings["longer_side"], box_head(backbone, classes, folder), second)
+        classes = logits.softmax(dim=1)[:, :-1]
+        scores = (proposals.classes * weights[:, None]) ** BOX_HEAD_VOTE * classes ** (1 - BOX_HEAD_VOTE)
+        # The threshold goes to half of what a rendered part usually scores, and the order stays.
+        scores = scores ** (math.log(THRESHOLD) / (head.usual_objectness**BOX_HEAD_VOTE / 2).log())
+        if not self._has_masks:
+            return Found(proposals.corners, scores)
+        ends = row_ends(above(masks, IN_THE_BOX))
+        corners = _in_picture(torch.stack([ends.amin(dim=1) - 0.5, ends.amax(dim=1) + 0.5], dim=1), frames)
+        corners = corners.clamp(min=0).minimum(pyramid.size).flatten(1)
+        return Found(corners.lerp(proposals.corners, BOX_HEAD_BOX_WEIGHT), scores, masks, frames)
 
-
-def detect(detector: Detector, images: ImageSet, class_ids: Sequence[int], kept: Path | None) -> Detections:
-    rows, masks = list[Row](), list[object]()
-    for picture, found in enumerate(found_in(detector, images, kept)):
-        scores = found.scores
-        best = np.argsort(-scores, axis=None, kind="stable")[:MOST_DETECTIONS]
-        places, positions = np.unravel_index(best[scores.flat[best] >= LOWEST_SCORE], scores.shape)
-        for place, position in zip(places.tolist(), positions.tolist(), strict=True):
-            left, top, right, bottom = found.corners[place]
-            rows.append((picture, class_ids[position], left, top, right - left, bottom - top, scores[place, position]))
-        if found.masks:
-            codes = {place: found.masks[place].run_lengths(images.samples[picture].size) for place in set(places)}
-            masks += [codes[place] for place in places]
-    return Detections.of(rows, masks)
-
-
-def found_in(detector: Detector, images: ImageSet, kept: Path | None) -> Iterator[Found]:
-    backbone = detector.backbone
-    for sample, picture, grid in Features(backbone, detector.size, kept).each(images.samples, "pictures"):
-        proposals = propose(detector.boxes, backbone, grid, np.array([0, 0, *sample.size]))
-        if detector.crops and detector.crops.zooms:
-            proposals = with_small_parts(detector.boxes, backbone, picture, picture.width / grid.shape[1], proposals)
-        if detector.crops and len(proposals.corners):
-            strong, weak = (int((proposals.objectness >= f * proposals.objectness[0]).sum()) for f in (STRONG, WEAK))
-            likely = proposals[np.arange(min(weak, FEWEST_CROPS + 2 * strong))]
-            yield _looked_at(detector, detector.crops, picture, likely)
-        else:
-            duplicates = _duplicates(overlaps(proposals.corners, proposals.corners, inside=True), proposals.objectness)
-            yield Found(proposals.corners, np.where(duplicates, 0.5, 1)[:, None] * proposals.classes**2)
-
-
-def _looked_at(detector: Detector, head: CropHead, picture: Image.Image, proposals: Proposals) -> Found:
-    """Each box is outlined. Those that stand are seen twice more, lying along their mask, one way and the other."""
-    views = [
-        [view] for view in _views(detector, head, picture, [frame_around(ellipse_in(c)) for c in proposals.corners])
-    ]
-    masks = [_mask_of(one, picture) for one in views]
-    likelihood = proposals.objectness * (1 - softmax([one[0].logits for one in views], axis=1)[:, -1])
-    # Visible masks cannot overlap, so two that do are of one part. Boxes could not tell that from a part on another.
-    corners, areas = np.array([mask.corners for mask in masks], float), [mask.area for mask in masks]
-    inside = overlaps(corners, corners)
-    for one, other in np.argwhere(inside).tolist():
-        inside[one, other] = masks[one].shared_with(masks[other]) / areas[one]
-    weights = np.where(_duplicates(inside, likelihood), DUPLICATE_WEIGHT, 1.0)
-    standing = np.flatnonzero((weights == 1) & (likelihood >= WORTH_MORE_CROPS)).tolist()
-    hulls = [hull_of(masks[place].pixels) + masks[place].corners[:2] for place in standing]
-    frames = [frame_around(hull, long_axis(hull) + turn) for hull in hulls for turn in (0, np.pi)]
-    for place, more in zip(standing, batched(_views(detector, head, picture, frames), 2), strict=True):
-        weights[place] = masks[place].iou(_mask_of(more, picture))  # what is no part is outlined anew each time
-        views[place] += more
-        masks[place] = _mask_of(views[place], picture)
-    classes = softmax([np.mean([view.logits for view in one], axis=0) for one in views], axis=1)[:, :-1]
-    scores = _calibrated((proposals.classes * weights[:, None]) ** BOX_HEAD_VOTE * classes ** (1 - BOX_HEAD_VOTE), head)
-    if not head.has_masks:
-        return Found(proposals.corners, scores)
-    corners = np.array([_mask_of(one, picture, IN_THE_BOX).corners for one in views])
-    return Found(corners + BOX_HEAD_BOX_WEIGHT * (proposals.corners - corners), scores, masks)
+    def _seen(self, head: CropHead, pyramid: Pyramid, frames: Tensor) -> tuple[Tensor, Tensor]:
+        masks, inputs = head.describe(self.backbone.crop_tokens(pyramid.cut(frames, self.crop_side)))
+        return masks, head.classes(inputs)
 
 
-def _calibrated(scores: Array, head: CropHead) -> Array:
-    """The threshold goes to half of what a rendered part usually scores, and the order stays."""
-    return scores ** (np.log(THRESHOLD) / np.log(float(head.usual_objectness) ** BOX_HEAD_VOTE / 2))
+def above(masks: Tensor, level: float) -> Tensor:
+    """Each has at least its likeliest pixel."""
+    return masks >= (0.8 * masks.amax(dim=(1, 2), keepdim=True)).clamp(max=level)
 
 
-def _duplicates(inside: Array, scores: Array) -> Array:
-    """Those that lie mostly in a better one, or hold most of it."""
-    same, stands = np.maximum(inside, inside.T) > SAME_PART_FRACTION, np.zeros(len(scores), bool)
-    for place in np.argsort(-scores, kind="stable"):
-        stands[place] = not (same[place] & stands).any()
-    return ~stands
+def _in_picture(points: Tensor, frames: Tensor) -> Tensor:
+    """From the pixels of masks."""
+    return frames[:, None, :, 2] + (points * 2 / MASK_SIDE - 1) * frames[:, :1, :1]
 
 
-def _mask_of(views: Sequence[_View], picture: Image.Image, level: float = IN_THE_MASK) -> Mask:
-    return pasted([view.mask for view in views], [view.frame for view in views], picture.size, level)
-
-
-def _views(detector: Detector, head: CropHead, picture: Image.Image, frames: Sequence[Array]) -> list[_View]:
-    backbone, views = detector.backbone, list[_View]()
-    for some in batched(frames, CROPS_AT_ONCE):
-        crops = backbone.as_batch([cut(picture, frame, detector.crop_side) for frame in some])
-        masks, inputs = head.describe(backbone.crop_tokens(crops))
-        with torch.no_grad():
-            views += map(_View, some, masks.cpu().numpy(), head.classes(inputs).cpu().double().numpy())
-    return views
+def _of_one_part(masks: Tensor, frames: Tensor) -> Tensor:
+    """Visible masks cannot overlap, so two that do are of one part. Boxes also overlap if one lies on another."""
+    centres, halves, inside = frames[..., 2], frames[:, 0, 0], above(masks, IN_THE_MASK).float()
+    one, other = ((centres - centres[:, None]).abs().amax(dim=2) < halves + halves[:, None]).nonzero().unbind(dim=1)
+    shared = inside[one] * sampled(inside[other], frames[other], points_in(frames[one], masks.shape[-1]))
+    fractions = torch.zeros_like(halves + halves[:, None])
+    fractions = fractions.index_put((one, other), shared.sum(dim=(1, 2)) / inside[one].sum(dim=(1, 2)))
+    return fractions.maximum(fractions.T) > SAME_PART_FRACTION

@@ -4,7 +4,7 @@ The backbone costs far more than the heads. Frozen, it sees each picture and cro
 it cannot unlearn what real photographs look like.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
@@ -14,32 +14,35 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ...core.geometry.transforms import Array
 from ...core.progress import counted
 from ...io.datasets.sets import ImageSet
 from ..training.model import BOX_WEIGHTS, CROP_WEIGHTS
 from .backbone import Backbone
-from .boxes import BATCH, box_head, fit_boxes, label_corners, overlaps, propose
+from .boxes import BATCH, box_head, fit_boxes, label_corners, overlaps, window_on_parts
 from .crop_head import PIXELS_PER_TOKEN, CropHead, crop_head
 from .examples import NO_PART, Crops, Example, drawn, parts_in, places_without_parts, seen
-from .features import Features
+from .features import Features, Window
 from .inference import Detector
 from .optimising import Stage, optimise, write_weights
+from .proposals import merged, proposed
+from .zoom import window_cells
 
 BOX_RATE, MASK_RATE, CLASS_RATE, FINE_TUNING = 4e-3, 4e-3, 2e-3, 0.25
-# Where parts come in many sizes, pictures can be learnt from at a third of the cost, and enlarged later.
-TRAINING_SCALE, MANY_SIZES = 0.7, 2.5
+MANY_SIZES, BOX_STEPS = 2.5, 2
 CROPS_PER_STEP, CROPS_PER_ROUND, FEWEST_PICTURES = 12, 2500, 8
 MASK_BATCH, CLASS_BATCH, LABEL_SMOOTHING = 48, 256, 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """A detector, and what it learnt from: `pictures` whose `features` are kept, and the class head's examples."""
+    """A detector, and what it learnt from: `windows` whose `features` are kept, and the class head's examples."""
 
     detector: Detector
     head: CropHead
     features: Features
-    pictures: ImageSet
+    classes: Mapping[int, str]
+    windows: Sequence[Window]
     inputs: Tensor
     positions: Tensor
 
@@ -56,23 +59,33 @@ def train_detector(
     sides = [(one.corners[2:] - one.corners[:2]).max() / max(one.sample.size) for one in examples]
     has_many_sizes = bool(sides and np.quantile(sides, 0.9) >= MANY_SIZES * np.quantile(sides, 0.1))
     head.zooms |= has_many_sizes
-    features = Features(backbone, round(size * (TRAINING_SCALE if has_many_sizes else 1)), kept)
-    pictures = _with_features(images, features, steps * BATCH, stage.part("pictures", 0.22))
-    rate = BOX_RATE * (FINE_TUNING if start else 1)
-    fit_boxes(detector.boxes, pictures, features, size, steps, rate, stage.part("boxes", 0.2))
+    head.picture_side.clamp_(min=float(np.median([max(sample.size) for sample in images.samples])))
+    features, rng = Features(backbone, kept), stage.part("windows", 1).random()
+    samples = [images.samples[place] for place in rng.permutation(len(images.samples))[: steps * BATCH].tolist()]
+    # Where parts come in many sizes, a smaller grid shows them as well, at a third of the cost.
+    windows = [
+        window_on_parts(sample, window_cells(detector.cells), rng)
+        if has_many_sizes
+        else Window.whole(sample, detector.cells)
+        for sample in samples
+    ]
+    windows = _with_features(windows, features, stage.part("pictures", 0.22))
+    rate, part = BOX_RATE * (FINE_TUNING if start else 1), stage.part("boxes", 0.2)
+    fit_boxes(detector.boxes, windows, list(images.classes), features, BOX_STEPS * steps, rate, part, has_many_sizes)
     rng = stage.part("examples", 1).random()
     objectness = list[float]()
-    for sample in pictures.samples:
-        proposals = propose(detector.boxes, backbone, features.kept(sample), np.array([0, 0, *sample.size]))
-        examples += places_without_parts(sample, proposals.corners, rng)
-        on_parts = overlaps(label_corners(sample), proposals.corners) >= 0.5
-        objectness += (on_parts * proposals.objectness)[on_parts.any(axis=1)].max(axis=1, initial=0).tolist()
+    for window in windows:
+        corners, scores = _proposed_in(window, detector, features)
+        examples += places_without_parts(window.sample, corners, rng)
+        on_parts = overlaps(label_corners(window.sample), corners) >= 0.5
+        objectness += (on_parts * scores)[on_parts.any(axis=1)].max(axis=1, initial=0).tolist()
     rounds = list(batched(drawn(examples, steps * CROPS_PER_STEP, rng), CROPS_PER_ROUND))
     inputs, positions = _described(detector, head, rounds, has_second, stage.part("crops", 0.95))
     rate = CLASS_RATE * (FINE_TUNING if has_second else 1)
     fit_classes(head, inputs, positions, 3 * steps // 4 + 1, rate, stage.part("classes", 1))
     head.usual_objectness.fill_(float(np.clip(np.median(objectness or [0]), 0.1, 0.95)))
-    return Training(detector, head, features, pictures, inputs, positions)
+    detector.read_facts()
+    return Training(detector, head, features, images.classes, windows, inputs, positions)
 
 
 def write_detector(detector: Detector, folder: Path) -> None:
@@ -90,13 +103,22 @@ def fit_classes(head: CropHead, inputs: Tensor, positions: Tensor, steps: int, r
     optimise(head.classes, loss_at, steps, rate, stage)
 
 
-def _with_features(images: ImageSet, features: Features, most: int, stage: Stage) -> ImageSet:
-    """As many of the pictures as there is time for."""
-    samples = [images.samples[place] for place in stage.random().permutation(len(images.samples))[:most].tolist()]
+def _with_features(windows: Sequence[Window], features: Features, stage: Stage) -> Sequence[Window]:
+    """As many as there is time for."""
     count = stage.saved()
-    looked_at = features.each(samples[:count], "pictures")
+    looked_at = features.each(windows[:count], "pictures")
     stage.save(count := sum(1 for _ in stage.clock.while_running(looked_at, count or FEWEST_PICTURES)))
-    return images.holding(samples[:count])
+    return windows[:count]
+
+
+@torch.no_grad()
+def _proposed_in(window: Window, detector: Detector, features: Features) -> tuple[Array, Array]:
+    """The boxes' corners and objectness."""
+    grid, box = (
+        torch.tensor(one, device=detector.backbone.device)[None] for one in (features.kept(window), window.box)
+    )
+    found = merged(proposed(detector.boxes, detector.backbone, grid, box))
+    return found.corners.cpu().double().numpy(), found.objectness.cpu().numpy()
 
 
 def _described(

@@ -1,40 +1,66 @@
-"""A closer look wherever the box head suspects parts that are too small for its grid."""
+"""Closer looks: at every tile of a very large picture, and wherever parts may be too small for the grid."""
 
-import numpy as np
-from PIL import Image
+from collections.abc import Callable
 
-from ...core.geometry.transforms import Array
-from .backbone import Backbone
-from .box_head import BoxHead
-from .boxes import Proposals, merged, propose
+import torch
+from torch import Tensor
 
-ZOOMS, WINDOW_CELLS, MOST_WINDOWS = (2, 3.5), 32, 9
+from .crops import upright_frames
+from .proposals import Proposals, merged, standing
+
+WINDOW_FRACTION = 0.7  # of the first grid's cells, along its longer side
 SMALL_CELLS, WANTED_CELLS, LARGEST_CELLS, SUSPECTED = 2.5, 4.5, 5, 0.2
+ZOOMS, MOST_WINDOWS = (2, 3.5), 9
+TILED_FROM, MOST_TILING_ZOOM, TILE_STEP = 2.5, 6, 0.7
+
+Looking = Callable[[Tensor], Proposals]  # in each frame
 
 
-def with_small_parts(
-    head: BoxHead, backbone: Backbone, picture: Image.Image, cell: float, found: Proposals
-) -> Proposals:
-    """`cell` is the side of the first grid's cells, in pixels."""
+def with_tiles(found: Proposals, look: Looking, size: Tensor, cells: int, zoom: Tensor) -> Proposals:
+    """The first grid had `cells` along the longer side. With a `zoom` of 0 there are no tiles."""
+    cell = size.max() / cells / zoom.clamp(1, MOST_TILING_ZOOM)
+    extent = cell * window_cells(cells)
+    counts = ((size - extent).clamp(min=0) / (TILE_STEP * extent)).ceil() + 1
+    steps = torch.arange(round(MOST_TILING_ZOOM / WINDOW_FRACTION / TILE_STEP) + 2, device=size.device)
+    places = torch.stack(torch.meshgrid(steps, steps, indexing="ij"), dim=-1).flatten(0, 1)
+    places = places[(places < counts).all(dim=1) & (zoom > 0)]
+    centres = extent / 2 + places * (size - extent) / (counts - 1).clamp(min=1)
+    return _with_closer(found, look, centres, extent, size, size.max() / cells)
+
+
+def with_small_parts(found: Proposals, look: Looking, size: Tensor, cells: int, first_zoom: Tensor) -> Proposals:
+    """`first_zoom` is that at which the picture has been searched."""
+    cell = size.max() / cells / first_zoom
     is_suspect = (found.sides < SMALL_CELLS * cell) & (found.objectness >= SUSPECTED)
-    suspects, closer = found[is_suspect], list[Proposals]()
-    zoom = np.clip(WANTED_CELLS * cell / np.median(suspects.sides), *ZOOMS) if is_suspect.any() else 1
-    extent = np.minimum(WINDOW_CELLS * cell / zoom, picture.size)
-    size = np.maximum(np.rint(extent / cell * zoom), 1).astype(int) * backbone.patch
-    while len(suspects.corners) and len(closer) < MOST_WINDOWS:
-        near = suspects.corners[(np.abs(suspects.corners - suspects.corners[0]) < np.tile(extent, 2) / 2.5).all(axis=1)]
-        centre = (near[:, :2].min(axis=0) + near[:, 2:].max(axis=0)) / 2
-        low = (centre - extent / 2).clip(0, picture.size - extent)
-        window = np.concatenate([low, np.minimum(low + extent, picture.size)])
-        view = picture.resize(size.tolist(), Image.Resampling.BICUBIC, tuple(window.tolist()), reducing_gap=3)
-        # A box at the window's edge is of a part that is cut off, unless the picture ends there too.
-        inner = window + np.where(np.isclose(window, [0, 0, *picture.size]), -1, cell / 4) * [1, 1, -1, -1]
-        seen = propose(head, backbone, backbone.feature_map(view), window)
-        closer.append(seen[_within(seen, inner) & (seen.sides < LARGEST_CELLS * cell)])
-        found = found[~(_within(found, inner) & (found.sides < SMALL_CELLS * cell))]
-        suspects = suspects[~_within(suspects, inner) & (np.arange(len(suspects.corners)) > 0)]
-    return merged(found, *closer) if closer else found
+    usual = ((found.sides.clamp(min=1).log() * is_suspect).sum() / is_suspect.sum().clamp(min=1)).exp()
+    extent = window_cells(cells) * cell / (WANTED_CELLS * cell / usual).clamp(*ZOOMS)
+    # A window lies on the suspects near the best one that no window has yet.
+    is_near = ((found.centres - found.centres[:, None]).abs().amax(dim=2) < extent / 2.7) & is_suspect
+    leads = standing(is_near, found.objectness) & is_suspect
+    near = torch.where(is_near[..., None], found.centres, found.centres[:, None])
+    centres = ((near.amin(dim=1) + near.amax(dim=1)) / 2)[leads & (leads.long().cumsum(dim=0) <= MOST_WINDOWS)]
+    return _with_closer(found, look, centres.minimum(size - extent / 2).maximum(extent / 2), extent, size, cell)
 
 
-def _within(proposals: Proposals, corners: Array) -> Array:
-    return ((proposals.corners - corners) * [1, 1, -1, -1] >= 0).all(axis=1)
+def window_cells(cells: int) -> int:
+    return max(round(cells * WINDOW_FRACTION), 2)
+
+
+def _with_closer(
+    found: Proposals, look: Looking, centres: Tensor, extent: Tensor, size: Tensor, cell: Tensor
+) -> Proposals:
+    """Small parts get the boxes of the closer look, and large ones keep theirs."""
+    seen = look(upright_frames(centres, (extent / 2).expand(centres.shape[0])))
+    # A box at a window's edge is of a part that is cut off, unless the picture ends there too.
+    low, high = centres - extent / 2, centres + extent / 2
+    inner = torch.cat(
+        [torch.where(low < 1, -1, low + extent / 50), torch.where(high > size - 1, 1e9, high - extent / 50)], 1
+    )
+    is_replaced = (_within(found.corners[None], inner).sum(dim=0) > 0) & (found.sides < SMALL_CELLS * cell)
+    seen = seen.without(~_within(seen.corners, inner) | (seen.sides >= LARGEST_CELLS * cell))
+    return merged(found.without(is_replaced), Proposals(seen.corners.minimum(size.repeat(2)), seen.classes))
+
+
+def _within(corners: Tensor, windows: Tensor) -> Tensor:
+    """By window and box."""
+    return ((corners - windows[:, None]) * corners.new_tensor([1, 1, -1, -1]) >= 0).all(dim=2)

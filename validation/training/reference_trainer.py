@@ -73,6 +73,6 @@ class ReferenceTrainer:
 
     def predict(self, model: Model, images: ImageSet) -> Detections:
         backbone = checked_backbone(self.backbone or model.settings["backbone"], model.backbone_hash)
-        from ..detector.inference import detect, load_detector
+        from ..detector.predicting import detect, load_detector
 
         return detect(load_detector(model, backbone), images, list(model.classes), self.features)
