@@ -85,7 +85,7 @@ def boxes_around(outlines: Tensor) -> Tensor:
     """From probabilities by row and column. A cell that is partly covered counts in part."""
     centres, halves = [], []
     for profile in (outlines.amax(dim=-2), outlines.amax(dim=-1)):
-        covered = (2 * profile / profile.amax(dim=-1, keepdim=True).clamp(min=1e-6) - 0.5).clamp(1e-6, 1)
+        covered = (2 * profile / profile.amax(dim=-1, keepdim=True).clamp(min=1e-6) - 0.5).clamp(1e-6, 1.0)
         places = torch.arange(profile.shape[-1], device=profile.device) + 0.5
         centres.append((covered * places).sum(dim=-1) / covered.sum(dim=-1))
         halves.append(covered.sum(dim=-1) / 2)

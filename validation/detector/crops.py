@@ -70,7 +70,7 @@ def row_ends(masks: Tensor) -> Tensor:
     rows, columns = (torch.arange(count, device=masks.device) + 0.5 for count in masks.shape[1:])
     first, last = torch.where(masks, columns, 1e6).amin(dim=2), torch.where(masks, columns, 0).amax(dim=2)
     ends = torch.stack([first, rows.expand_as(first), last, rows.expand_as(first)], dim=2)
-    fullest = ends.take_along_dim((last - first).argmax(dim=1)[:, None, None], dim=1)
+    fullest = ends.gather(1, (last - first).argmax(dim=1)[:, None, None].expand(-1, 1, 4))
     return torch.where((first <= last)[..., None], ends, fullest).unflatten(2, (2, 2)).flatten(1, 2)
 
 

@@ -37,7 +37,7 @@ class Found(NamedTuple):
     def detections(self) -> tuple[Tensor, Tensor, Tensor]:
         """Each one's object, class and score, best first. An object that could be of two classes is listed twice."""
         scores = self.scores.flatten()
-        best = scores.argsort(descending=True, stable=True)
+        best = scores.argsort(descending=True)
         best = best[
             (scores[best] >= LOWEST_SCORE) & (torch.arange(best.shape[0], device=best.device) < MOST_DETECTIONS)
         ]

@@ -45,7 +45,7 @@ def proposed(head: BoxHead, backbone: Backbone, grids: Tensor, windows: Tensor, 
     """By grid and cell, for the best cells. `windows` has the corners of what each grid shows."""
     with backbone.autocast():
         cells = head(grids.to(backbone.dtype))
-    best = cells.logits.amax(dim=2).argsort(dim=1, descending=True, stable=True)[:, :CANDIDATES]
+    best = cells.logits.amax(dim=2).argsort(dim=1, descending=True)[:, :CANDIDATES]
     boxes, logits = (rows_at(one, best) for one in (cells.boxes, cells.logits))
     if outlines:
         drawn = boxes_around(cells.outlines(best).sigmoid().unflatten(2, grids.shape[1:3]))
@@ -59,7 +59,7 @@ def proposed(head: BoxHead, backbone: Backbone, grids: Tensor, windows: Tensor, 
 def merged(*parts: Proposals) -> Proposals:
     """One for each object, best first, whose box is the mean of those that it suppresses. There is at least one."""
     every = Proposals(*(torch.cat([one.flatten(0, -2) for one in column]) for column in zip(*parts, strict=True)))
-    best = every.only(every.objectness.argsort(descending=True, stable=True)[:CANDIDATES])
+    best = every.only(every.objectness.argsort(descending=True)[:CANDIDATES])
     best = best.only(leading(best.objectness >= (LOWEST_OBJECTNESS * best.objectness[0]).clamp(min=1e-3)))
     same = box_iou(best.corners) >= SAME_OBJECT_IOU
     stands = standing(same, best.objectness)

@@ -10,7 +10,7 @@ from .proposals import Proposals, merged, standing
 
 WINDOW_FRACTION = 0.7  # of the first grid's cells, along its longer side
 SMALL_CELLS, WANTED_CELLS, LARGEST_CELLS, SUSPECTED = 2.5, 4.5, 5, 0.2
-ZOOMS, MOST_WINDOWS = (2, 3.5), 9
+ZOOMS, MOST_WINDOWS = (2.0, 3.5), 9
 TILED_FROM, MOST_TILING_ZOOM, TILE_STEP = 2.5, 6, 0.7
 
 Looking = Callable[[Tensor], Proposals]  # in each frame

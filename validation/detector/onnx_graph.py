@@ -1,0 +1,37 @@
+"""The whole detector as one ONNX graph."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from .features import resized
+from .inference import Detector
+
+OUTPUTS, OPSET = ("boxes", "scores", "classes"), 20
+
+
+class _FromPixels(nn.Module):
+    def __init__(self, detector: Detector) -> None:
+        super().__init__()
+        self.detector = detector
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        picture, backbone = image.permute(2, 0, 1)[None].float() / 255, self.detector.backbone
+        found = self.detector(picture, backbone.feature_maps(resized(picture, self.detector.cells, backbone.patch)))
+        places, positions, scores = found.detections()
+        return found.corners[places], scores, positions
+
+
+def write_onnx(detector: Detector, path: Path) -> None:
+    """The detector must be on the CPU, in float32."""
+    sides = dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)
+    example = torch.zeros(480, 640, 3, dtype=torch.uint8)
+    program = torch.onnx.export(
+        _FromPixels(detector).eval(), (example,), input_names=["image"], output_names=OUTPUTS, opset_version=OPSET,
+        dynamic_shapes=[sides], verbose=False,
+    )  # fmt: skip
+    assert program
+    program.save(path, external_data=False)
