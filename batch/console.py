@@ -101,7 +101,7 @@ def _summary(out: Path, recipe: Recipe, counts: Mapping[str, Any], made: int, se
     ]
     if empty := [
         name
-        for key, names in (("splits", recipe.split), ("procedures", recipe.procedures or ()))
+        for key, names in (("splits", recipe.split), ("procedures", recipe.mix))
         for name in names
         if name not in counts[key]
     ]:

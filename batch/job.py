@@ -64,7 +64,7 @@ def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> 
     hashes = input_hashes(source.files, clutter_files, assets)
     for procedure in custom_procedures:
         hashes[f"procedure {procedure.name}"] = hashlib.sha256(procedure.fingerprint.encode()).hexdigest()
-    tasks = tuple(scene_tasks(procedures, recipe.split, recipe.images, recipe.views_per_scene))
+    tasks = tuple(scene_tasks(recipe.mix, recipe.split, recipe.images, recipe.views_per_scene))
     return Job(Inputs(recipe, library, assets, exposed, tuple(custom_procedures), clutter), tasks, hashes, tuple(notes))
 
 

@@ -14,6 +14,7 @@ from ..core.seeds import Random, stream
 from ..recipe.kinds import Counts, Range
 from ..recipe.settings import IgnoreRegionSettings, Recipe
 from ..recipe.structured import Band
+from .station.setup import Station
 
 _CLEAN_FRACTION = 0.6
 
@@ -42,6 +43,7 @@ class Inputs:
     exposed: tuple[Subject, ...]
     custom_procedures: tuple["Procedure", ...] = ()
     clutter_parts: tuple[Part, ...] = ()
+    station: Station | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Context:
 
     @cached_property
     def recipe(self) -> Recipe:
-        return self.inputs.recipe.at_site() if self.procedure.name == "site" else self.inputs.recipe
+        return self.inputs.recipe.for_procedure(self.procedure.name)
 
     def from_site[Item](self, rng: Random, items: Sequence[Item]) -> Item | None:
         """One of a list of the `site` settings, or None if this one is to be random."""
@@ -67,10 +69,19 @@ class Context:
 
     @property
     def slivers(self) -> IgnoreRegionSettings:
-        return self.recipe.slivers.for_procedure(self.procedure.name)
+        return self.recipe.slivers_in(self.procedure.name)
 
     def stream(self, name: str, number: int = 0) -> Random:
         return stream(self.recipe.seed, self.scene, name, number)
+
+    def steady_stream(self, name: str, number: int = 0) -> Random:
+        """For what a station holds still: there it is the same in every scene. Elsewhere it is `stream`."""
+        return stream(self.recipe.seed, 0 if self.station else self.scene, name, number)
+
+    @property
+    def station(self) -> Station | None:
+        """None unless this scene is of a station."""
+        return self.inputs.station if self.procedure.name == "station" else None
 
     @cached_property
     def _rank(self) -> float:

@@ -35,9 +35,8 @@ class _Quota:
 
 def dataset_tasks(recipe: Recipe, short_scenes: Mapping[Any, int]) -> Iterator[SceneTask]:
     """Of a resolved recipe, and dataset.json's `short_scenes`."""
-    assert recipe.procedures
     short = {int(index): images for index, images in short_scenes.items()}
-    return scene_tasks(recipe.procedures, recipe.split, recipe.images, recipe.views_per_scene, short)
+    return scene_tasks(recipe.mix, recipe.split, recipe.images, recipe.views_per_scene, short)
 
 
 def scene_tasks(

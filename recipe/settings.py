@@ -34,11 +34,13 @@ from .realism import (
 )
 from .schema import REQUIRED, group, setting
 from .site import SiteSettings
+from .station import STEADY_CAMERA, STEADY_SENSOR, StationSettings
 from .structured import PointsByName, Text
 
 MAX_IMAGES = 1_000_000  # ids have six digits
 PUBLISHED = ("room_drop", "room_float", "hdri_drop", "hdri_float", "assembly")
-PROCEDURES = (*PUBLISHED, "bin", "photo", "environment", "bench", "close_up", "heap", "site")
+PROCEDURES = (*PUBLISHED, "bin", "photo", "environment", "bench", "close_up", "heap", "site", "station")
+STATION_RANDOM = "station_random"  # the scenes of station.random_share
 PRESETS: Mapping[str, Mapping[str, float] | None] = {
     "default": None,
     "all": dict.fromkeys(PUBLISHED, 1.0),
@@ -172,14 +174,13 @@ class IgnoreRegionSettings:
 
     pixels: int = setting(25, Number(0, 1e6, "px", whole=True), "An instance with fewer visible pixels is ignored.")
     visible: float = setting(
-        0.1, FRACTION, "An instance with a smaller visible fraction is ignored, except in assembly."
+        0.1, FRACTION, "An instance with a smaller visible fraction is ignored, unless it sits as designed."
     )
     unless_covering: float = setting(
         0.01, FRACTION, "An instance that covers this fraction of the image is kept, whatever its visible fraction."
     )
 
     def for_procedure(self, procedure: str) -> "IgnoreRegionSettings":
-        """What the design hides is not occlusion: a seated screw shows little but its head."""
         return replace(self, visible=0.0) if procedure == "assembly" else self
 
     def is_ignored(self, visible_px: int, visible_fraction: float, picture_px: int) -> bool:
@@ -222,6 +223,7 @@ class Recipe:
     environment: EnvironmentSettings = group(EnvironmentSettings)
     bench: BenchSettings = group(BenchSettings)
     site: SiteSettings = group(SiteSettings)
+    station: StationSettings = group(StationSettings)
     materials: MaterialSettings = group(MaterialSettings)
     light: LightSettings = group(LightSettings)
     clutter: ClutterSettings = group(ClutterSettings)
@@ -235,6 +237,34 @@ class Recipe:
     symmetry: SymmetrySettings = group(SymmetrySettings)
     slivers: IgnoreRegionSettings = group(IgnoreRegionSettings)
 
+    @property
+    def mix(self) -> Mapping[str, float]:
+        """The weights that scenes are dealt by: `procedures`, with a station's random share taken out of its own."""
+        weights = dict(self.procedures or {})
+        if total := weights.get("station"):
+            share = self.station.random_share
+            weights |= {"station": total * (1 - share), STATION_RANDOM: total * share}
+        return {name: weight for name, weight in weights.items() if weight}
+
+    def is_sequence(self, procedure: str) -> bool:
+        """Whether the views of that procedure's scenes are consecutive frames, through which parts keep their ids."""
+        return procedure == "station" and self.station.feed == "belt"
+
+    def slivers_in(self, procedure: str) -> IgnoreRegionSettings:
+        """What the design hides is not occlusion: a seated screw shows little but its head."""
+        feed = self.station.feed if procedure == "station" else None
+        return replace(self.slivers, visible=0.0) if {procedure, feed} & {"assembly", "placed"} else self.slivers
+
+    def for_procedure(self, procedure: str) -> "Recipe":
+        """As that procedure's scenes see it."""
+        if procedure == "station":
+            camera, sensor = _unless_changed(self.camera, STEADY_CAMERA), _unless_changed(self.sensor, STEADY_SENSOR)
+            return replace(self, camera=camera, sensor=sensor)
+        recipe = self.at_site() if procedure == "site" else self
+        if "station" in (self.procedures or ()):  # the mount is then in the station's frame
+            recipe = replace(recipe, camera=replace(recipe.camera, mount_m=None))
+        return replace(recipe, light=LightSettings()) if procedure == STATION_RANDOM else recipe
+
     def at_site(self) -> "Recipe":
         """As the procedure `site` sees it."""
         site = self.site
@@ -245,3 +275,8 @@ class Recipe:
             camera=replace(self.camera, subject_size=site.subject_size or self.camera.subject_size),
             sensor=replace(self.sensor, exposure_ev=site.exposure_ev or self.sensor.exposure_ev),
         )
+
+
+def _unless_changed(settings: Any, values: Mapping[str, Any]) -> Any:
+    usual = type(settings)()
+    return replace(settings, **{k: value for k, value in values.items() if getattr(settings, k) == getattr(usual, k)})

@@ -44,7 +44,7 @@ def make_sample(
 
 
 def _task(recipe: Recipe, procedure: str, turn: int) -> SceneTask | None:
-    if not recipe.procedures or procedure not in recipe.procedures:
+    if procedure not in recipe.mix:
         return None
-    tasks = scene_tasks(recipe.procedures, recipe.split, MAX_IMAGES, recipe.views_per_scene)
+    tasks = scene_tasks(recipe.mix, recipe.split, MAX_IMAGES, recipe.views_per_scene)
     return next(islice((task for task in tasks if task.procedure == procedure), turn, None), None)
