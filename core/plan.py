@@ -1,6 +1,6 @@
 """A scene as plain data: everything that Blender needs to draw it, with every random choice made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -8,7 +8,7 @@ from .colour import Rgb
 from .geometry.box import Box
 from .geometry.camera import Camera
 from .geometry.mesh import Mesh
-from .geometry.transforms import Array
+from .geometry.transforms import Array, pose
 from .parts import Placed
 
 LampKind = Literal["sun", "point", "plane", "strip", "ring"]
@@ -105,14 +105,34 @@ def style_of(material: Material, marks: Marks) -> Style:
     return "worked" if any((*material.grain, material.edge_m, marks.stained_fraction, marks.wear)) else "plain"
 
 
+class Travel(NamedTuple):
+    """A ride on a belt: `velocity_m` is the travel in one frame, and `frames` are those in which the part is there."""
+
+    velocity_m: Array
+    frames: range
+
+
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """A `hidden` one keeps its id, but no ray meets it. An `occluder` was added to cover a target."""
+    """A `hidden` one keeps its id, but no ray meets it. An `occluder` was added to cover a target.
+
+    `nominal` is its place in a station, with that place's path.
+    """
 
     body: Placed
     state: State = "shown"
     material: Material = PLAIN
     marks: Marks = UNMARKED
+    scenery: bool = False
+    nominal: Placed | None = None
+    travel: Travel | None = None
+
+    def at(self, time: int) -> "Instance":
+        """As it is in that frame. `body` is where it would be in frame 0."""
+        if not self.travel:
+            return self
+        body = self.body.moved(pose(translation=time * self.travel.velocity_m))
+        return replace(self, body=body, state=self.state if time in self.travel.frames else "hidden")
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,12 +213,18 @@ Backdrop = Room | Panorama | Photo | Environment
 
 @dataclass(frozen=True)
 class ScenePlan:
-    """An instance's id in the labels is its position in `instances`, counted from 1."""
+    """An instance's id in the labels is its position in `instances`, counted from 1.
+
+    A `steady` plan is a station's: its backdrop, lamps and scenery are those of every other.
+    `gain` exposes it well, where its light is known and must not be metered: a dark field is to stay dark.
+    """
 
     instances: tuple[Instance, ...]
     lamps: tuple[Lamp, ...]
     backdrop: Backdrop
     catches_shadows: bool = False
+    steady: bool = False
+    gain: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,6 +233,7 @@ class Shot:
 
     `camera` is a pinhole, and no body reaches outside its `extent`. `depth_range_m` holds all that it sees.
     `crop` chooses the piece of a photograph: three fractions, for its size and its place.
+    `time` is the frame, for instances that travel.
     """
 
     camera: Camera
@@ -217,3 +244,4 @@ class Shot:
     seed: int = 0
     defocus_px: float = 0.0
     crop: tuple[float, ...] = (0.0, 0.5, 0.5)
+    time: int = 0

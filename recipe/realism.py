@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .kinds import FRACTION, Choices, Counts, Flag, Location, Number, Range, Span, Weights
+from .kinds import FRACTION, Choice, Choices, Counts, Flag, Location, Number, Range, Span, Weights
+from .lights import Bars, LedColour
+from .materials import MaterialByName, MaterialByPlace, OneMaterial, Threads
 from .schema import setting
-from .structured import Band, Bands, MaterialByName
+from .structured import Band, Bands
 
 LAMPS = ("sun", "point", "plane")
 RIGS = {"single": 4.0, "studio": 3.0, "ceiling": 2.0, "ring": 1.0}
+VISION_RIGS = ("backlight", "dark_field", "dome", "coaxial", "bar")
 FAMILIES = {
     "random": 2.0,
     "machined": 14.0,
@@ -40,6 +43,9 @@ SURFACES = {
     "patterned": 10.0,
     "littered": 18.0,
 }
+SHINY_SURFACES = ("brushed", "polished", "glossy")
+_MATERIAL = OneMaterial((*FAMILIES, "own"))
+_SURFACE = OneMaterial((*FAMILIES, "paper", "wood", "belt", "speckled", "cloth"))
 _COUNT = Span(Number(0, 1000, whole=True))
 _BLUR = Span(Number(0, 50, "px"))
 
@@ -54,21 +60,44 @@ class BenchSettings:
     gap: Range = setting((0.0, 0.5), Span(Number(0, 20)), "Least gap between parts, as a fraction of their size.")
     lamps: float = setting(0.6, FRACTION, "Fraction of the scenes with lamps, unless you change a setting of `light`.")
     surfaces: Mapping[str, float] = setting(
-        SURFACES, Weights(tuple(SURFACES)), "Weights of what the parts lie on.", advanced=True
+        SURFACES, Weights((*SURFACES, *SHINY_SURFACES)), "Weights of what the parts lie on.", advanced=True
     )
 
 
 @dataclass(frozen=True)
 class MaterialSettings:
-    """The parts' materials, chosen at random for each instance."""
+    """What the parts are made of. What you do not state is chosen at random."""
 
     enabled: bool = setting(
         True, Flag(), "Randomise the materials. Off: plain grey, except for parts that keep their original materials."
     )
     by_class: Mapping[str, Mapping[str, Any]] = setting(
-        {}, MaterialByName(tuple(FAMILIES)), "The material of a class, if you know it. `own` is the one from its file."
+        {}, MaterialByName(_MATERIAL, "class"), "The material of a class, if you know it. `own` is its file's."
     )
-    colour_variation: float = setting(0.04, FRACTION, "How much a colour given in by_class may vary.")
+    by_part: Mapping[str, Mapping[str, Any]] = setting(
+        {},
+        MaterialByName(_MATERIAL, "part name, path or glob"),
+        "The material of a passive part, of scenery, or of a part within a class that is a sub-assembly.",
+    )
+    by_colour: Mapping[str, Mapping[str, Any]] = setting(
+        {}, MaterialByName(_MATERIAL, "colour"), "The material of all bodies and faces that have a colour in CAD."
+    )
+    by_face: Mapping[str, tuple[Mapping[str, Any], ...]] = setting(
+        {}, MaterialByPlace(_MATERIAL), "The material of the face or body nearest to a point in the part frame."
+    )
+    surface: Mapping[str, Any] | None = setting(
+        None, _SURFACE, "What the parts lie on, like `brushed stainless`, wood or belt. Unset: chosen at random."
+    )
+    threads: Mapping[str, Mapping[str, Any]] = setting(
+        {}, Threads(), "Cut threads into plain cylinders and holes. The labels and BOP's models have them too."
+    )
+    batch: str = setting(
+        "auto",
+        Choice(("auto", "instance", "scene", "dataset")),
+        "What shares one finish. auto: a station's dataset, or a scene's parts of a stated material.",
+    )
+    tolerance: float = setting(0.03, Number(0, 0.5), "How much brightness and roughness vary within a batch, each way.")
+    colour_variation: float = setting(0.04, FRACTION, "How much a stated colour may vary between batches.")
     wear: Range = setting((0.0, 0.45), Span(FRACTION), "Amount of chipped and polished edges, and of scuffs.")
     dirt: Range = setting((0.0, 0.2), Span(FRACTION), "Fraction of the surface that is stained.")
     neutral: float = setting(0.5, FRACTION, "Fraction of the plastic and painted parts that are black, grey or white.")
@@ -107,8 +136,23 @@ class LightSettings:
     enabled: bool = setting(True, Flag(), "Add lamps. Off: only the surroundings give light.")
     rigs: Mapping[str, float] = setting(
         RIGS,
-        Weights(tuple(RIGS)),
-        "Weights of the rigs: one random lamp; key, fill and back light; ceiling strips; a ring light.",
+        Weights((*RIGS, *VISION_RIGS)),
+        "Weights of the rigs: a random lamp; key, fill and back light; ceiling strips; a ring; machine-vision lights.",
+    )
+    colour: str | None = setting(None, LedColour(), "The colour of the LEDs. Unset: white, as temperature_k has it.")
+    bars: tuple[Mapping[str, Any], ...] = setting(
+        (), Bars(), "Bar lights at your places. They are the rig `bar`, or join the other rigs that you state."
+    )
+    ambient: float = setting(0.01, FRACTION, "Stray light under a machine-vision rig, as a fraction of the rig's.")
+    distance_mm: float | None = setting(
+        None,
+        Number(1, 1e5, "mm"),
+        "From the parts to a dome, a dark-field ring, or bars without places. Unset: from the size of the scene.",
+        advanced=True,
+        example=200.0,
+    )
+    dark_field_deg: float = setting(
+        12.0, Number(3, 45, "degrees"), "How steeply a dark-field ring shines on the surface.", advanced=True
     )
     kinds: tuple[str, ...] = setting(LAMPS, Choices(LAMPS), "What the single lamp may be.")
     strength: Range = setting(

@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .kinds import FRACTION, Choice, Number, Place, Raw, Span
+from .kinds import FRACTION, Number, Place, Raw, Span
 
 Band = tuple[float, float, float]
 
 _MOST_ENTRIES = 256
 
 
-def _listed(raw: Raw, place: Place, wanted: str) -> list[Raw]:
+def listed(raw: Raw, place: Place, wanted: str) -> list[Raw]:
     if not isinstance(raw, list) or len(raw) > _MOST_ENTRIES:
         raise place.refuse(raw, wanted)
     return raw
@@ -36,7 +36,7 @@ class Numbers:
     each: Number
 
     def parse(self, raw: Raw, place: Place) -> tuple[float, ...]:
-        items = _listed(raw, place, self.describe())
+        items = listed(raw, place, self.describe())
         if len(items) != len(self.names):
             raise place.refuse(raw, self.describe())
         return tuple(self.each.parse(item, place) for item in items)
@@ -50,7 +50,7 @@ class Coefficients:
     """OpenCV's distortion, as the shortest of its lists that holds all that is not 0, and five at least."""
 
     def parse(self, raw: Raw, place: Place) -> tuple[float, ...]:
-        if len(items := _listed(raw, place, self.describe())) not in (4, 5, 8, 12, 14):
+        if len(items := listed(raw, place, self.describe())) not in (4, 5, 8, 12, 14):
             raise place.refuse(raw, self.describe())
         numbers = (*(Number(-1e6, 1e6).parse(item, place) for item in items), 0.0)
         return numbers[: next(count for count in (5, 8, 12, 14) if not any(numbers[count:]))]
@@ -67,7 +67,7 @@ def point(limit: float, unit: str) -> Numbers:
 class Bands:
     def parse(self, raw: Raw, place: Place) -> tuple[Band, ...]:
         several = isinstance(raw, list) and raw and not isinstance(raw[0], str)
-        bands = tuple(self._band(item, place) for item in (_listed(raw, place, self.describe()) if several else [raw]))
+        bands = tuple(self._band(item, place) for item in (listed(raw, place, self.describe()) if several else [raw]))
         if not any(weight for _, _, weight in bands):
             raise place.refuse(raw, "bands of which at least one has a weight above 0")
         return bands
@@ -92,7 +92,7 @@ class PointsByName:
         found = {}
         for name, points in raw.items():
             in_class, wanted = place.child(name), f"a list of 1 to {_MOST_ENTRIES} points, like [[0, 0, 12.5]]"
-            if not points or not all(isinstance(item, list) for item in _listed(points, in_class, wanted)):
+            if not points or not all(isinstance(item, list) for item in listed(points, in_class, wanted)):
                 raise in_class.refuse(points, wanted)
             found[name] = tuple(point(1e7, "mm").parse(item, in_class) for item in points)
         return found
@@ -106,7 +106,7 @@ class Rig:
     def parse(self, raw: Raw, place: Place) -> tuple[dict[str, tuple[float, ...]], ...]:
         kinds = {"position_m": point(1e3, "m"), "rotation_deg": point(360, "degrees")}
         cameras = []
-        for entry in _listed([raw] if isinstance(raw, dict) else raw, place, self.describe()):
+        for entry in listed([raw] if isinstance(raw, dict) else raw, place, self.describe()):
             if not isinstance(entry, dict) or not entry or entry.keys() - kinds.keys():
                 raise place.refuse(entry, self.describe())
             cameras.append(
@@ -118,8 +118,12 @@ class Rig:
         return "[{position_m: [x, y, z], rotation_deg: [x, y, z]}, ...]"
 
 
-def _colour(raw: Raw, place: Place, wanted: str = "a colour") -> str:
-    if isinstance(raw, str) and re.fullmatch("#?[0-9a-fA-F]{6}", raw):
+def is_hex_colour(text: str) -> bool:
+    return bool(re.fullmatch("#?[0-9a-fA-F]{6}", text))
+
+
+def hex_colour(raw: Raw, place: Place, wanted: str = "a colour") -> str:
+    if isinstance(raw, str) and is_hex_colour(raw):
         return f"#{raw.removeprefix('#').lower()}"
     raise place.refuse(raw, f"{wanted} like '#1f4e9c' (in quotes: # starts a comment)")
 
@@ -127,8 +131,8 @@ def _colour(raw: Raw, place: Place, wanted: str = "a colour") -> str:
 @dataclass(frozen=True)
 class Colours:
     def parse(self, raw: Raw, place: Place) -> tuple[str, ...]:
-        items = _listed([raw] if isinstance(raw, str) else raw, place, self.describe())
-        return tuple(_colour(item, place) for item in items)
+        items = listed([raw] if isinstance(raw, str) else raw, place, self.describe())
+        return tuple(hex_colour(item, place) for item in items)
 
     def describe(self) -> str:
         return "['#1f4e9c', ...]"
@@ -139,42 +143,12 @@ class Textures:
     def parse(self, raw: Raw, place: Place) -> tuple[dict[str, Any], ...]:
         kinds = {"contrast": (FRACTION, "0.01"), "grain": (Number(0.001, 1), "0.05"), "stretch": (Number(1, 100), "1")}
         textures = []
-        for entry in _listed([raw] if isinstance(raw, dict) else raw, place, self.describe()):
+        for entry in listed([raw] if isinstance(raw, dict) else raw, place, self.describe()):
             if not isinstance(entry, dict) or entry.keys() - kinds.keys() != {"colour"}:
                 raise place.refuse(entry, self.describe())
             numbers = {key: kind.parse(entry.get(key, usual), place.child(key)) for key, (kind, usual) in kinds.items()}
-            textures.append({"colour": _colour(entry["colour"], place.child("colour")), **numbers})
+            textures.append({"colour": hex_colour(entry["colour"], place.child("colour")), **numbers})
         return tuple(textures)
 
     def describe(self) -> str:
         return "[{colour: '#9a9a94', contrast: 0 to 1, grain: 0.001 to 1, stretch: 1 to 100}, ...]"
-
-
-@dataclass(frozen=True)
-class MaterialByName:
-    """Each choice becomes {family, colour}, where either may be missing."""
-
-    families: tuple[str, ...]
-
-    def parse(self, raw: Raw, place: Place) -> dict[str, dict[str, Any]]:
-        if not isinstance(raw, dict):
-            raise place.refuse(raw, self.describe())
-        return {name: self._choice(choice, place.child(name)) for name, choice in raw.items()}
-
-    def _choice(self, raw: Raw, place: Place) -> dict[str, Any]:
-        if not isinstance(raw, dict):
-            is_word = isinstance(raw, str) and raw.isalpha() and not re.fullmatch("[a-fA-F]{6}", raw)
-            raw = {"family" if is_word else "colour": raw}
-        if not raw or raw.keys() - {"family", "colour"}:
-            raise place.refuse(raw, "like {family: painted, colour: '#1f4e9c'}")
-        choice = {}
-        if "family" in raw:
-            choice["family"] = Choice((*self.families, "own")).parse(raw["family"], place)
-        if "colour" in raw:
-            if choice.get("family") == "own":
-                raise place.refuse(raw, "either `own` (the part's original material) or a colour")
-            choice["colour"] = _colour(raw["colour"], place, "a material family, `own`, or a colour")
-        return choice
-
-    def describe(self) -> str:
-        return f"{{class: one of {', '.join(self.families)}, own, a colour like '#1f4e9c', or {{family, colour}}}}"
