@@ -12,10 +12,9 @@ from ..core.suffixes import MESH_SUFFIXES
 from ..io.discovery import files_below
 from ..io.files import file_hash
 from ..recipe.settings import Recipe
-from ..shapes.similarity import is_shaped_like_a_target, size_likeness
+from ..shapes.similarity import same_shape_among
 
 _WHOLE_BYTES, _SAMPLE_BYTES = 16 << 20, 1 << 20
-_SAME_SIZE = 0.98
 _MOST_COMBINED = 10
 
 
@@ -31,19 +30,21 @@ def clutter_parts(recipe: Recipe, library: Library) -> tuple[tuple[Part, ...], l
     for path, read in zip(paths, read_meshes(paths, recipe.meshes.unit), strict=True):
         parts.append(part := Part.centred(path.stem, read.mesh))
         files += [path, *read.companions]
-        for target in library.targets:
-            if size_likeness(part, target) > _SAME_SIZE and is_shaped_like_a_target(part, [target], exactly=True):
-                raise InputError(
-                    f"clutter.folder: {path.name} has the shape of the target '{target.name}', and would be in the "
-                    "pictures without a label. Remove it from that folder."
-                )
+        if target := same_shape_among(part, library.targets):
+            raise InputError(
+                f"clutter.folder: {path.name} has the shape of the target '{target.name}', and would be in the "
+                "pictures without a label. Remove it from that folder."
+            )
     return tuple(parts), files
 
 
-def input_hashes(source_files: Sequence[Path], clutter_files: Sequence[Path], assets: Assets) -> dict[str, str]:
+def input_hashes(
+    source_files: Sequence[Path], clutter_files: Sequence[Path], assets: Assets, scenery_files: Sequence[Path] = ()
+) -> dict[str, str]:
     """By the key of the setting that names them."""
     environments = [environment.path for environment in assets.environments]
     whole = {"source": source_files, "clutter.folder": clutter_files, "environment.file": environments}
+    whole |= {"station.scenery": scenery_files} if scenery_files else {}
     hashes: dict[str, str] = {key: _Hash.of((path, file_hash(path)) for path in paths) for key, paths in whole.items()}
     for kind in ("textures", "hdris", "photos"):
         samples = ((file.path, _sampled(file.path) + (file.member or "").encode()) for file in getattr(assets, kind))

@@ -20,12 +20,15 @@ from ..procedures.context import Inputs, Procedure, Subject
 from ..procedures.default_mix import default_mix
 from ..procedures.placement.assembly import exposed_targets
 from ..procedures.schedule import scene_tasks
+from ..procedures.station.checks import check_station
+from ..procedures.station.preparing import prepare_station
 from ..recipe.camera import SIDE, CameraSettings
 from ..recipe.settings import Recipe
 from ..shapes.library import library_for
 from ..shapes.look_alikes import without_look_alikes
 from ..shapes.symmetry import stated_symmetries
 from .inputs import clutter_parts, input_hashes
+from .scenery import read_scenery
 
 _LEAST_USEFUL_PX = 3
 _MOST_LOOSE_TARGETS = 5000
@@ -47,7 +50,7 @@ def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> 
     selectors = read_category_list(recipe.classes) if isinstance(recipe.classes, Path) else recipe.classes
     source = read_source(recipe.source, recipe.meshes)
     library = library_for(source, selectors, recipe.class_ids, recipe.materials.keep_own_look)
-    known_distance = bool(recipe.camera.distance_m or recipe.camera.mount_m)
+    known_distance = bool(recipe.camera.distance_m or recipe.camera.mount_m or "station" in recipe.mix)
     largest_px = max(_largest_px(recipe.camera), _largest_px(recipe.at_site().camera))
     library = without_look_alikes(library, largest_px, recipe.materials.keep_own_look, known_distance)
     _check_class_settings(recipe, library)
@@ -61,11 +64,17 @@ def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> 
     class_ids = {name: number for number, name in library.class_names.items()}
     recipe = replace(recipe, classes=selectors, class_ids=class_ids, procedures=procedures)
     clutter, clutter_files = clutter_parts(recipe, library)
-    hashes = input_hashes(source.files, clutter_files, assets)
+    station, scenery_files = None, ()
+    if "station" in procedures:
+        scenery, scenery_files, scenery_notes = read_scenery(recipe, library)
+        station = prepare_station(recipe, library, scenery)
+        notes += [*scenery_notes, *check_station(recipe, library, station)]
+    hashes = input_hashes(source.files, clutter_files, assets, scenery_files)
     for procedure in custom_procedures:
         hashes[f"procedure {procedure.name}"] = hashlib.sha256(procedure.fingerprint.encode()).hexdigest()
     tasks = tuple(scene_tasks(recipe.mix, recipe.split, recipe.images, recipe.views_per_scene))
-    return Job(Inputs(recipe, library, assets, exposed, tuple(custom_procedures), clutter), tasks, hashes, tuple(notes))
+    inputs = Inputs(recipe, library, assets, exposed, tuple(custom_procedures), clutter, station)
+    return Job(inputs, tasks, hashes, tuple(notes))
 
 
 def _with_camera(recipe: Recipe) -> tuple[Recipe, list[str]]:
@@ -79,7 +88,8 @@ def _with_camera(recipe: Recipe) -> tuple[Recipe, list[str]]:
     cameras = 1 + len(camera.rig)
     if (views := -(-recipe.views_per_scene // cameras) * cameras) != recipe.views_per_scene:
         notes.append(f"Each scene has {views} views, so that all {cameras} cameras of the rig take their turn.")
-    if camera.mount_m and views > cameras:
+    is_fixed = not recipe.is_sequence("station") if "station" in (recipe.procedures or ()) else camera.mount_m
+    if is_fixed and views > cameras:
         notes.append(f"A fixed mount sees a scene much the same each time. Consider views_per_scene: {cameras}.")
     return replace(recipe, camera=camera, views_per_scene=views), notes
 

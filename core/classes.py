@@ -67,7 +67,7 @@ class _ModelIds:
 
     def __init__(self, class_ids: Iterable[int], bop_ids: Iterable[int]) -> None:
         self._class_ids, self._given = set(class_ids), set[int]()
-        self._last = max(*self._class_ids, *bop_ids, 0)
+        self._last = max([*self._class_ids, *bop_ids], default=0)
 
     def next_for(self, category_id: int, product: Product) -> int:
         if category_id not in self._given:

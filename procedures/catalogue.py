@@ -1,11 +1,13 @@
 """The procedures, and the way from one of them to a scene's plan and views."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from ..core.plan import Assets, ScenePlan
 from ..core.task import SceneTask
+from ..recipe.settings import STATION_RANDOM
 from .appearance.backdrops import backdrop_files
 from .context import Context, Drop, Inputs, LoadEnvironment, Procedure
 from .geometry import draw_geometry
@@ -15,8 +17,18 @@ from .placement.bench import lay_parts
 from .placement.dropping import drop_parts
 from .placement.floating import float_parts
 from .placement.piles import fill_bin, fill_environment
+from .station.feeds import feed_station
 from .views import labelled_views
 
+_BENCH = Procedure(
+    "bench",
+    lay_parts,
+    "bench",
+    elevation_deg=(18, 90),
+    fullness=(0.1, 0.5, 0.7, 0.85, 1),
+    crowding=(0, 0.04, 0.2, 0.55, 1),
+    closeness=(0, 0.27, 0.4, 0.46, 0.5, 0.53, 0.56, 0.59, 0.63, 0.7),
+)
 BUILT_IN = (
     Procedure("room_drop", drop_parts, "textures", elevation_deg=(12, 88)),
     Procedure("room_float", float_parts, "textures", elevation_deg=(12, 88)),
@@ -26,15 +38,7 @@ BUILT_IN = (
     Procedure("bin", fill_bin, "textures", elevation_deg=(58, 90)),
     Procedure("photo", drop_parts, "photos", elevation_deg=(30, 90)),
     Procedure("environment", fill_environment, "environments", elevation_deg=(15, 88)),
-    Procedure(
-        "bench",
-        lay_parts,
-        "bench",
-        elevation_deg=(18, 90),
-        fullness=(0.1, 0.5, 0.7, 0.85, 1),
-        crowding=(0, 0.04, 0.2, 0.55, 1),
-        closeness=(0, 0.27, 0.4, 0.46, 0.5, 0.53, 0.56, 0.59, 0.63, 0.7),
-    ),
+    _BENCH,
     Procedure(
         "close_up",
         lay_parts,
@@ -54,6 +58,8 @@ BUILT_IN = (
         closeness=(0.35, 0.5, 0.56, 0.62, 0.75),
     ),
     Procedure("site", lay_parts, "bench", elevation_deg=(18, 90), fullness=(0, 0.7, 1), closeness=(0, 0.6, 1)),
+    Procedure("station", feed_station, "station", elevation_deg=(90, 90), one_material_per_part=True),
+    replace(_BENCH, name=STATION_RANDOM),
 )
 
 
@@ -74,7 +80,9 @@ def files_needed(inputs: Inputs, tasks: Iterable[SceneTask]) -> Assets:
     needed: dict[str, dict[Any, None]] = {kind: {} for kind in vars(inputs.assets)}
     for task in tasks:
         for kind in _procedure(inputs, task).asset_kinds:
-            if len(needed[kind]) < len(getattr(inputs.assets, kind)):
+            if task.procedure == "station":
+                needed[kind] |= dict.fromkeys(getattr(inputs.assets, kind)[:1])
+            elif len(needed[kind]) < len(getattr(inputs.assets, kind)):
                 needed[kind] |= dict.fromkeys(backdrop_files(inputs, task.index, kind))
     return Assets(**{kind: tuple(files) for kind, files in needed.items()})
 

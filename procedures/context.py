@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.geometry.transforms import Array
 from ..core.parts import Library, Part, Placed
-from ..core.plan import Assets, Environment, EnvironmentFile, Ground, Material
+from ..core.plan import Assets, Environment, EnvironmentFile, Ground, Instance, Material
 from ..core.seeds import Random, stream
 from ..recipe.kinds import Counts, Range
 from ..recipe.settings import IgnoreRegionSettings, Recipe
@@ -128,7 +128,7 @@ class ClusterExtent:
 class Layout:
     """Extents run from the smallest parts outwards. Bodies neither `floating` nor `resting` are held in place.
 
-    Those that are `laid` rest side by side, and none on another.
+    Those that are `laid` rest side by side, and none on another. A station says more of each body, in `instances`.
     """
 
     bodies: tuple[Placed, ...]
@@ -139,6 +139,7 @@ class Layout:
     laid: bool = False
     ground: Ground | None = None
     fixed_materials: Mapping[int, Material] = field(default_factory=dict)
+    instances: tuple[Instance, ...] = ()
 
     @classmethod
     def around(cls, bodies: Sequence[Placed]) -> "Layout":
@@ -170,7 +171,7 @@ class Procedure:
 
     name: str
     arrange: Callable[[Context], Layout]
-    backdrop: Literal["textures", "hdris", "photos", "environments", "bench"]
+    backdrop: Literal["textures", "hdris", "photos", "environments", "bench", "station"]
     elevation_deg: Range
     one_material_per_part: bool = False
     fingerprint: str = ""
@@ -189,7 +190,7 @@ class Procedure:
     @property
     def asset_kinds(self) -> tuple[str, ...]:
         """Fields of Assets."""
-        return ("textures", "hdris") if self.on_bench else (self.backdrop,)
+        return ("textures", "hdris") if self.backdrop in ("bench", "station") else (self.backdrop,)
 
     @property
     def in_room(self) -> bool:

@@ -14,6 +14,7 @@ from .camera.viewpoints import ANY_VISIBILITY, RigPositions, ViewGoal, Viewpoint
 from .clutter.occlusion import OcclusionSolver, drawn_bands
 from .clutter.placement import Distractor, add_clutter
 from .context import Context, Layout
+from .station.surroundings import station_floor, station_viewpoints
 
 LOWEST_OVER_A_FLOOR_DEG = 2.0
 MOST_OCCLUDED_VIEWS = 32  # each occluder is tried in all of them
@@ -34,6 +35,9 @@ class SceneGeometry:
 
 def draw_geometry(context: Context) -> SceneGeometry:
     layout = context.procedure.arrange(context)
+    if station := context.station:
+        floor, mounts = [station_floor(station)], station_viewpoints(context, station)
+        return SceneGeometry(context, layout, [], list(layout.instances), floor, mounts)
     backdrop, distractors = backdrop_meshes(context, layout), add_clutter(context, layout)
     bodies = [*layout.bodies, *(distractor.body for distractor in distractors if distractor.has_room)]
     viewpoints, probes = _viewpoints(context, layout, backdrop)

@@ -21,6 +21,7 @@ from .appearance.materials import choice_for_colour, painted_part
 from .clutter.materials import material_like, painted_shape, with_painted_fittings
 from .context import reach_of
 from .geometry import SceneGeometry
+from .station.surroundings import station_room
 
 
 def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
@@ -37,6 +38,8 @@ def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
             backdrop = random_bench_room(context, layout, variant)
             is_lit = rng.random() < context.recipe.bench.lamps or context.recipe.light != LightSettings()
             lamps = lamps if is_lit else ()
+        case "station":
+            backdrop = station_room(context, variant)
         case "hdris":
             backdrop = random_panorama(rng, files)
         case "photos":
@@ -45,7 +48,7 @@ def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
             backdrop, lamps = context.environment, ()  # its file has lamps
     parts = list(_parts(geometry, variant))
     instances = (*parts, *_distractors(geometry, parts, variant))
-    return ScenePlan(instances, lamps, backdrop, context.catches_shadows(layout))
+    return ScenePlan(instances, lamps, backdrop, context.catches_shadows(layout), steady=bool(context.station))
 
 
 def _parts(geometry: SceneGeometry, variant: int) -> Iterator[Instance]:

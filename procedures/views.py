@@ -10,6 +10,7 @@ from ..core.plan import Shot
 from ..core.seeds import leaning_low
 from ..labels.bodies import Bodies
 from ..labels.trace import trace
+from .context import Context
 from .geometry import SceneGeometry
 
 
@@ -31,11 +32,13 @@ class View:
 
 def labelled_views(geometry: SceneGeometry, image_ids: range) -> Iterator[View]:
     context, sensor, lens = geometry.context, geometry.context.recipe.sensor, geometry.context.recipe.camera.lens
-    bodies, covered = Bodies([instance.body for instance in geometry.instances], geometry.backdrop), lens.covered
-    hidden = {index for index, instance in enumerate(geometry.instances) if instance.state == "hidden"}
+    covered, exposure_error_ev = lens.covered, _light_error_ev(context)
     moments = enumerate(geometry.viewpoints)
     cameras = ((time, at.focus_m, pose) for time, at in moments for pose in at.cameras_from_world)
     for image_id, (time, focus_m, camera_from_world) in zip(image_ids, cameras, strict=False):
+        instances = [instance.at(time) for instance in geometry.instances]
+        bodies = Bodies([instance.body for instance in instances], geometry.backdrop)
+        hidden = {index for index, instance in enumerate(instances) if instance.state == "hidden"}
         labels = undistorted = trace(bodies, lens, camera_from_world, context.slivers, hidden)
         if lens.distorts:
             undistorted = trace(bodies, lens.pinhole, camera_from_world, context.slivers, hidden)
@@ -52,5 +55,12 @@ def labelled_views(geometry: SceneGeometry, image_ids: range) -> Iterator[View]:
             seed + image_id,
             leaning_low(rng, sensor.defocus_px) * sensor.enabled,
             tuple(rng.random(3)),
+            time,
         )
-        yield View(image_id, time, shot, bodies, labels, undistorted, exposure_ev)
+        yield View(image_id, time, shot, bodies, labels, undistorted, exposure_ev + exposure_error_ev)
+
+
+def _light_error_ev(context: Context) -> float:
+    """A station's light changes as a whole, which is the same as a change of exposure."""
+    tolerance = context.recipe.station.light_tolerance if context.station else 0
+    return float(np.log2(1 + tolerance * context.stream("light tolerance").uniform(-1, 1)))

@@ -34,7 +34,7 @@ from .realism import (
 )
 from .schema import REQUIRED, group, setting
 from .site import SiteSettings
-from .station import STEADY_CAMERA, STEADY_SENSOR, StationSettings
+from .station import STEADY_CAMERA, STEADY_PARTS, STEADY_SENSOR, StationSettings
 from .structured import PointsByName, Text
 
 MAX_IMAGES = 1_000_000  # ids have six digits
@@ -206,7 +206,9 @@ class Recipe:
     split: Mapping[str, float] = setting(
         {"train": 0.9, "val": 0.1}, Weights(SPLITS), "Fraction of the scenes in each split."
     )
-    views_per_scene: int = setting(2, Number(1, 1000, whole=True), "Images of each scene.")
+    views_per_scene: int = setting(
+        2, Number(1, 1000, whole=True), "Images of each scene. In a station, unless stated: 1, or 12 on a belt."
+    )
     outputs: tuple[str, ...] = setting(OUTPUTS, Choices(OUTPUTS), "The formats to write.")
     class_ids: Mapping[str, int] = setting(
         {},
@@ -259,7 +261,7 @@ class Recipe:
         """As that procedure's scenes see it."""
         if procedure == "station":
             camera, sensor = _unless_changed(self.camera, STEADY_CAMERA), _unless_changed(self.sensor, STEADY_SENSOR)
-            return replace(self, camera=camera, sensor=sensor)
+            return replace(self, camera=camera, sensor=sensor, parts=_unless_changed(self.parts, STEADY_PARTS))
         recipe = self.at_site() if procedure == "site" else self
         if "station" in (self.procedures or ()):  # the mount is then in the station's frame
             recipe = replace(recipe, camera=replace(recipe.camera, mount_m=None))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .kinds import FRACTION, Choice, Counts, Location, Number, Place, Raw, Span
+from .kinds import FRACTION, Choice, Location, Number, Place, Raw
 from .schema import setting
 from .structured import Text, point
 
@@ -15,6 +15,7 @@ _POINT_MM = point(1e6, "mm")
 
 # What a station takes where the recipe leaves a setting at its default: a bolted camera that adds little to the light.
 STEADY_CAMERA = {"jitter_m": 0.0, "jitter_deg": 0.0}
+STEADY_PARTS = {"distractors": (0, 0)}
 STEADY_SENSOR = {
     "exposure_ev": (0.0, 0.0),
     "defocus_px": (0.0, 0.0),
@@ -86,14 +87,14 @@ class StationSettings:
     region_mm: tuple[tuple[float, ...], ...] | None = setting(
         None, Region(), "For loose, pile and belt: the box that parts lie in. Unset: follows from scenery and parts."
     )
-    count: Counts | None = setting(
-        None,
-        Span(Number(1, 1000, whole=True)),
-        "Parts in the region at one time. Unset: parts.in_bin for a pile, else parts.instances_per_class.",
-        example=(3, 8),
-    )
     belt_mm_per_frame: tuple[float, ...] | None = setting(
         None, _POINT_MM, "For belt: its travel from one image to the next. Unset: an eighth of the region, along x."
+    )
+    assembly_position_mm: tuple[float, ...] = setting(
+        (0.0, 0.0, 0.0), _POINT_MM, "For assembly: where the CAD file's origin goes.", advanced=True
+    )
+    assembly_rotation_deg: tuple[float, ...] = setting(
+        (0.0, 0.0, 0.0), point(360, "degrees"), "For assembly: its roll, pitch and yaw.", advanced=True
     )
     light_tolerance: float = setting(
         0.03, Number(0, 0.9), "Largest change of the light's brightness between scenes, as a fraction."

@@ -1,6 +1,7 @@
 """Recipes as YAML, and `key.path=value` overrides."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ MAX_BYTES = 8 << 20
 MAX_DEPTH = 16
 MAX_VALUES = 200_000
 _LETTERS_PER_VALUE = 100
+_BELT_FRAMES = 12
 
 
 def load_recipe(path: Path, overrides: Sequence[str] = (), custom_procedures: tuple[str, ...] = ()) -> Recipe:
@@ -62,7 +64,18 @@ def parse_recipe(raw: Raw, folder: Path, custom_procedures: tuple[str, ...] = ()
     stated = raw.get("format") if isinstance(raw, dict) else None
     if isinstance(stated, str) and stated.isdecimal() and float(stated) > RECIPE_FORMAT:  # before its unknown keys
         raise InputError(f"This recipe is for a newer PartSynth: its format must be at most {RECIPE_FORMAT}. Upgrade.")
-    return parse(Recipe, with_real_paths(raw), Place("", folder, custom_procedures))
+    recipe = parse(Recipe, with_real_paths(raw), Place("", folder, custom_procedures))
+    return _with_station_defaults(recipe, stated_keys(raw)) if "station" in (recipe.procedures or ()) else recipe
+
+
+def _with_station_defaults(recipe: Recipe, stated: frozenset[str]) -> Recipe:
+    """The feed follows from the keys that are given. A fixed camera sees nothing new in a second view."""
+    station = recipe.station
+    if "station.feed" not in stated and (station.places or station.belt_mm_per_frame):
+        station = replace(station, feed="placed" if station.places else "belt")
+    frames = (_BELT_FRAMES if station.feed == "belt" else 1) * (1 + len(recipe.camera.rig))
+    views = recipe.views_per_scene if "views_per_scene" in stated else frames
+    return replace(recipe, station=station, views_per_scene=views)
 
 
 def recipe_as_raw(value: Any, depth: int = 0) -> Raw:

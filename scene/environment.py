@@ -1,6 +1,9 @@
 """A user's Blender scene, as a backdrop. The very triangles that labels are cast on are rendered."""
 
+import pickle
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
@@ -8,11 +11,13 @@ import numpy as np
 from mathutils import Matrix
 
 from ..core.errors import InputError, suggestion
-from ..core.geometry.mesh import Mesh, area_vectors
+from ..core.geometry.mesh import BlendMesh, Mesh, Submesh, area_vectors
 from ..core.geometry.rays import distances
+from ..core.geometry.shading import shaded_mesh
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, apply, pose, unit
 from ..core.parts import Part
 from ..core.plan import Environment, EnvironmentFile, Ground
+from ..process.parent import Parent
 from .blend_files import appending
 from .meshes import triangles_of
 
@@ -41,15 +46,12 @@ def loaded_environment(file: EnvironmentFile) -> LoadedEnvironment:
     corners = UNIT_BOX_CORNERS * region.empty_display_size if region.type == "EMPTY" else np.array(region.bound_box)
     world_from_region = metres @ np.array(region.evaluated_get(depsgraph).matrix_world)
     copies = _copies(depsgraph, region, metres)
-    for other in scenes:  # Blender takes a deleted body out of every physics world, and so would corrupt these
-        if other.rigidbody_world:
-            with bpy.context.temp_override(scene=other):
-                bpy.ops.rigidbody.world_remove()
+    _remove_physics(scenes)
 
-    mesh = _joined([(data, matrix) for data, matrix in copies if isinstance(data, bpy.types.Mesh)])
+    mesh = _joined([(data, matrix) for _, data, matrix in copies if isinstance(data, bpy.types.Mesh)])
     origin, axes, reach = _region(file, mesh, apply(world_from_region, corners), world_from_region[:2, 0])
     environment_from_world, collection = pose(translation=-origin), bpy.data.collections.new("PartSynth environment")
-    for data, matrix in copies:
+    for _, data, matrix in copies:
         instance: Any = bpy.data.objects.new("Environment", data)
         instance.matrix_world = Matrix((environment_from_world @ matrix).tolist())
         instance.visible_camera = instance.type == "MESH"  # a lamp is in no label, so it must be in no picture
@@ -59,6 +61,49 @@ def loaded_environment(file: EnvironmentFile) -> LoadedEnvironment:
     near = ((triangles.min(axis=1) < limit) & (triangles.max(axis=1) > -limit)).all(axis=1)
     ground = Ground(Part.centred("ground", _soup(triangles[near])).as_drawn, reach, axes)
     return LoadedEnvironment(Environment(file, mesh, ground), collection, scene.world)
+
+
+class RenderedMesh(NamedTuple):
+    name: str
+    data: Any
+    world_from_data: Array
+
+
+@cache
+def rendered_meshes(path: Path) -> list[RenderedMesh]:
+    """What the file's first scene renders, with modifiers and instances applied, in metres."""
+    with appending(path) as (available, wanted):
+        wanted.scenes = list(available.scenes)
+    scenes: list[Any] = wanted.scenes
+    if not (scene := next((scene for scene in scenes if any(item.type == "MESH" for item in scene.objects)), None)):
+        raise InputError(f"{path.name} has no scene with a mesh.")
+    copies = _copies(_as_rendered(scene, None), None, np.diag([*[scene.unit_settings.scale_length] * 3, 1]))
+    _remove_physics(scenes)
+    return [copy for copy in copies if isinstance(copy.data, bpy.types.Mesh)]
+
+
+def export_scenery(parent: Parent) -> None:
+    """The task of a child Blender: it saves a .blend's meshes as bodies, for a process that has no bpy."""
+
+    def save(path: Path, out: Path) -> None:
+        bodies = []
+        for number, (name, data, matrix) in enumerate(rendered_meshes(path)):
+            vertices, faces = triangles_of(data)
+            if area_vectors(vertices[faces]).any():
+                look = Submesh(BlendMesh(path, str(number), name, evaluated=True), np.eye(4))
+                mesh = replace(shaded_mesh(vertices, faces), submeshes=(look,)).transformed(matrix)
+                bodies.append(replace(Part.centred(name, mesh).as_drawn, path=name))
+        out.write_bytes(pickle.dumps(bodies))
+
+    parent.answer_orders(save)
+
+
+def _remove_physics(scenes: list[Any]) -> None:
+    """Blender takes a deleted body out of every physics world, and so would corrupt these."""
+    for scene in scenes:
+        if scene.rigidbody_world:
+            with bpy.context.temp_override(scene=scene):
+                bpy.ops.rigidbody.world_remove()
 
 
 def _as_rendered(scene: Any, region: Any) -> Any:
@@ -73,7 +118,7 @@ def _as_rendered(scene: Any, region: Any) -> Any:
         return bpy.context.evaluated_depsgraph_get()
 
 
-def _copies(depsgraph: Any, region: Any, metres: Array) -> list[tuple[Any, Array]]:
+def _copies(depsgraph: Any, region: Any, metres: Array) -> list[RenderedMesh]:
     made: dict[object, Any] = {}
     copies = []
     for instance in depsgraph.object_instances:
@@ -88,7 +133,7 @@ def _copies(depsgraph: Any, region: Any, metres: Array) -> list[tuple[Any, Array
                 data.materials[slot] = material
             if item.type == "LIGHT" and data.type != "SUN":
                 data.energy *= metres[0, 0] ** 2
-        copies.append((made[key], matrix))
+        copies.append(RenderedMesh(item.original.name, made[key], matrix))
     return copies
 
 

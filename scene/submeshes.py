@@ -9,6 +9,7 @@ from ..core.errors import InputError
 from ..core.geometry.mesh import UNCOLOURED, BlendMesh, MaterialMesh, Mesh
 from ..core.plan import Style
 from .blend_files import appending, data_blocks
+from .environment import rendered_meshes
 from .meshes import add_edges, add_uv, new_mesh
 from .shaders.parts import file_material
 
@@ -18,7 +19,9 @@ _APPENDED_KINDS = ("meshes", "materials", "images", "node_groups", "objects")
 def submesh_data(content: BlendMesh | MaterialMesh | Mesh, style: Style, material: Any) -> list[Any]:
     """The mesh, and after it all else that was made for it."""
     if isinstance(content, BlendMesh):
-        return _appended(content)
+        return (
+            [rendered_meshes(content.path)[int(content.name)].data.copy()] if content.evaluated else _appended(content)
+        )
     if isinstance(content, MaterialMesh):
         material, images = file_material(content)
         data = new_mesh("Part", content.mesh, material)

@@ -11,6 +11,7 @@ from ..core.memo import while_alive
 from ..core.parts import Part
 
 _GRID = (np.arange(16) + 0.5) / 8 - 1
+_SAME_SIZE = 0.98
 
 
 def sorted_extents_m(part: Part) -> Array:
@@ -44,6 +45,12 @@ def is_shaped_like_a_target(part: Part, targets: Sequence[Part], exactly: bool =
         and shape_likeness(part, target) > (0.97 if exactly else 0.8)
         for target in targets
     )
+
+
+def same_shape_among(part: Part, targets: Sequence[Part]) -> Part | None:
+    """The first target that it would be an unlabelled copy of."""
+    alike = (target for target in targets if size_likeness(part, target) > _SAME_SIZE)
+    return next((target for target in alike if is_shaped_like_a_target(part, [target], exactly=True)), None)
 
 
 @while_alive

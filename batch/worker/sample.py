@@ -17,7 +17,7 @@ from ...scene.quality import QUALITIES
 from ...scene.renderer import Renderer
 from ..job import prepare_job
 from .frames import make_frame
-from .scene_maker import exposure_gain, plan_scene
+from .scene_maker import exposure_gain, plan_scene, station_gain
 
 
 def make_sample(
@@ -31,13 +31,14 @@ def make_sample(
         job = prepare_job(replace(recipe, procedures={procedure: 1.0}))
         task = SceneTask(turn, procedure, "train", range(1))
     renderer = Renderer(bpy.context.scene, device, scratch)
-    scene = plan_scene(job.inputs, task, Physics())
+    scene = plan_scene(job.inputs, task, physics := Physics())
+    steady_gain = station_gain(renderer, job.inputs, physics) if procedure == "station" else None
     renderer.show(scene.plan)
     view = next(scene.views)
-    gain = exposure_gain(renderer, view)
+    gain = steady_gain * 2**view.exposure_ev if steady_gain else exposure_gain(renderer, view)
     if picture:
         linear = renderer.picture(view.shot, QUALITIES[recipe.render.quality])()
-        frame = make_frame(job.inputs.recipe, task, scene.plan, view, linear, gain)
+        frame = make_frame(scene.geometry.context.recipe, task, scene.plan, view, linear, gain)
         write_overlay(picture, frame, job.inputs.library.class_names)
     renderer.save(blend, view.shot, gain)
     return {"name": name, "distance_m": view.shot.focus_m, "notes": job.notes}

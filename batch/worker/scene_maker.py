@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import bpy
 
 from ...core.frame import Frame
 from ...core.geometry.transforms import Array
+from ...core.plan import PLAIN, UNMARKED
 from ...core.task import SceneTask
 from ...core.version import VERSION
 from ...io.datasets.scene_writer import SceneWriter
@@ -34,6 +36,19 @@ def exposure_gain(renderer: Renderer, view: View) -> float:
     return metered_gain(renderer.thumbnail(pinhole), view.undistorted) * 2**view.exposure_ev
 
 
+def station_gain(renderer: Renderer, inputs: Inputs, physics: Physics) -> float:
+    """A station is metered once, on its first scene. Parts whose finish is left to chance count as mid-grey."""
+    scene, names = plan_scene(inputs, SceneTask(0, "station", "train", range(1)), physics), inputs.library.class_names
+    instances = (
+        one
+        if one.scenery or names.get(one.body.part.category_id) in inputs.recipe.materials.by_class
+        else replace(one, material=PLAIN, marks=UNMARKED)
+        for one in scene.plan.instances
+    )
+    renderer.show(replace(scene.plan, instances=tuple(instances)))
+    return exposure_gain(renderer, replace(next(scene.views), exposure_ev=0))
+
+
 class SceneMaker:
     def __init__(
         self,
@@ -49,9 +64,15 @@ class SceneMaker:
         self._renderer = Renderer(bpy.context.scene, device, scratch)
         self._physics = Physics()
 
+    @cached_property
+    def _station_gain(self) -> float:
+        return station_gain(self._renderer, self._inputs, self._physics)
+
     def make(self, task: SceneTask, on_image: Callable[[Frame], None]) -> dict[str, float]:
         """Returns the seconds spent by stage. Each image is written while the next one renders."""
         recipe, clock = self._inputs.recipe, Stopwatch()
+        with clock.stage("meter"):
+            steady_gain = self._station_gain if task.procedure == "station" else None
         with clock.stage("layout"):
             scene = plan_scene(self._inputs, task, self._physics)
         with clock.stage("build"):
@@ -64,7 +85,7 @@ class SceneMaker:
 
         def finish_image(view: View, linear: Callable[[], Array], gain: float) -> None:
             with clock.stage("write"):
-                frame = make_frame(recipe, task, scene.plan, view, linear(), gain)
+                frame = make_frame(scene.geometry.context.recipe, task, scene.plan, view, linear(), gain)
                 writer.add(frame)
             on_image(frame)
 
@@ -76,7 +97,9 @@ class SceneMaker:
                 view = upcoming.result()
                 if image_id != task.image_ids[-1]:
                     upcoming = helper.submit(next_view)
-                if view.time not in gains:  # a rig's cameras share their exposure
+                if steady_gain:
+                    gains[view.time] = steady_gain * 2**view.exposure_ev
+                elif view.time not in gains:  # a rig's cameras share their exposure
                     with clock.stage("meter"):
                         gains[view.time] = exposure_gain(self._renderer, view)
                 with clock.stage("render"):

@@ -20,11 +20,12 @@ Wrap = Literal["REPEAT", "EXTEND", "MIRROR"]
 
 @dataclass(frozen=True)
 class BlendMesh:
-    """A mesh with its materials, in a .blend file."""
+    """A mesh with its materials, in a .blend. An `evaluated` one is named by its number among those that render."""
 
     path: Path
     name: str
     materials: str
+    evaluated: bool = False
 
 
 @dataclass(frozen=True, eq=False)

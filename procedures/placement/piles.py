@@ -7,13 +7,13 @@ import numpy as np
 
 from ...core.colour import as_rgb
 from ...core.errors import InputError
-from ...core.geometry.shading import shaded_mesh
 from ...core.geometry.transforms import Array, pose, random_rotation
 from ...core.parts import Part, Placed
 from ...core.plan import PLAIN, Ground
 from ...core.seeds import Random, count_between, log_uniform
 from ..context import Context, Layout
 from .clusters import SIZE_RATIO_IN_CLUSTER, drawn_parts
+from .containers import open_box
 from .dropping import released, upright_rotation
 
 _TRIES, _TRIES_UPRIGHT = 8, 12
@@ -82,16 +82,5 @@ def _pile(
 
 
 def _container(rng: Random, reach_m: Array) -> Placed:
-    """An open box with sloping walls and a lip, drawn as one outline that is swept around it."""
-    wall, slope, height = 0.03 * reach_m[1], rng.uniform(0.02, 0.15) * reach_m[2], reach_m[2]
-    lip = rng.uniform(2, 5) * wall
-    outline = [(0, wall), (slope, height), (slope + lip, height), (slope + lip, height - wall)]
-    outline += [(slope + wall, height - wall), (wall, 0.05 * wall)]
-    signs = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-    points = np.array([[*(sign * (reach_m[:2] + out)), z] for out, z in outline for sign in signs])
-    ring, corner = np.divmod(np.arange(4 * (len(outline) - 1)), 4)
-    a, b = 4 * ring + corner, 4 * ring + (corner + 1) % 4
-    last = len(points) - 4
-    faces = [*np.stack([a, a + 4, b + 4, a, b + 4, b], axis=1).reshape(-1, 3), [0, 1, 2], [0, 2, 3]]
-    faces += [[last, last + 2, last + 1], [last, last + 3, last + 2]]
-    return Part.centred("bin", shaded_mesh(points, np.array(faces))).as_drawn
+    wall_m, slope_m = 0.03 * reach_m[1], rng.uniform(0.02, 0.15) * reach_m[2]
+    return open_box("bin", reach_m, wall_m, slope_m, rng.uniform(2, 5) * wall_m)
