@@ -11,7 +11,7 @@ from .geometry.mesh import Mesh
 from .geometry.transforms import Array, pose
 from .parts import Placed
 
-LampKind = Literal["sun", "point", "plane", "strip", "ring"]
+LampKind = Literal["sun", "point", "plane", "strip", "ring", "dome", "panel"]
 Style = Literal["plain", "worked", "detailed", "printed"]
 State = Literal["shown", "hidden", "occluder"]
 
@@ -135,11 +135,25 @@ class Instance:
         return replace(self, body=body, state=self.state if time in self.travel.frames else "hidden")
 
 
+@dataclass(frozen=True)
+class Glow:
+    """Even light from the directions within `cone_deg` of the camera's axis, and a `stray` fraction from the others.
+
+    The camera itself sees it as bright all over.
+    """
+
+    colour: Rgb
+    cone_deg: float
+    stray: float
+
+
 @dataclass(frozen=True, eq=False)
 class Lamp:
     """`strength` is the light that reaches `aim_m`, as a multiple of what the surroundings give.
 
-    A ring lamp moves with the camera: its lengths are in the camera's axes, as fractions of the subject's distance.
+    One that is `on_camera` has its lengths in the camera's axes, as fractions of the subject's distance.
+    A strip is `breadth` times as broad as it is wide, and lies `along` a direction, or else level.
+    A dome is a sphere about its position, and a panel is a square that the camera sees. Both have a `glow`.
     """
 
     kind: LampKind
@@ -148,6 +162,15 @@ class Lamp:
     position_m: Array
     aim_m: Array
     width_m: float
+    on_camera: bool = False
+    breadth: float = 0.12
+    along: Array | None = None
+    glow: Glow | None = None
+
+    def moved(self, shift_m: Array) -> "Lamp":
+        if self.on_camera:
+            return self
+        return replace(self, position_m=self.position_m + shift_m, aim_m=self.aim_m + shift_m)
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,10 +196,10 @@ class Panorama:
 
 @dataclass(frozen=True)
 class Room:
-    """Walls that are open at the top, or a bench. An even sky or an HDRI lights it."""
+    """Walls that are open at the top, or a bench. An even sky, an HDRI or a backlight lights it."""
 
     surfaces: tuple[Surface, ...]
-    sky: Rgb | Panorama
+    sky: Rgb | Panorama | Glow
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.parts import Part
-from ..core.plan import Backdrop, Instance, ScenePlan
+from ..core.plan import Backdrop, Instance, Photo, ScenePlan
 from ..recipe.realism import LightSettings
 from .appearance.backdrops import (
     backdrop_files,
@@ -14,20 +14,17 @@ from .appearance.backdrops import (
     random_panorama,
     random_photo,
     random_room,
-    room_half_width,
 )
-from .appearance.lamps import random_lamps
 from .appearance.materials import choice_for_colour, painted_part
 from .clutter.materials import material_like, painted_shape, with_painted_fittings
-from .context import reach_of
 from .geometry import SceneGeometry
+from .lighting import lit
 from .station.surroundings import station_room
 
 
 def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
     context, layout, kind = geometry.context, geometry.layout, geometry.context.procedure.backdrop
-    half_width_m = room_half_width(context.recipe.camera, layout) if context.procedure.in_room else None
-    lamps = random_lamps(context.stream("lamp", variant), context.recipe.light, reach_of(layout.bodies), half_width_m)
+    is_lit = kind != "environments"  # its file has lamps
     rng = context.stream("backdrop", variant)
     files = backdrop_files(context.inputs, context.scene, context.procedure.asset_kinds[0], variant)
     backdrop: Backdrop
@@ -37,18 +34,19 @@ def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
         case "bench":
             backdrop = random_bench_room(context, layout, variant)
             is_lit = rng.random() < context.recipe.bench.lamps or context.recipe.light != LightSettings()
-            lamps = lamps if is_lit else ()
         case "station":
             backdrop = station_room(context, variant)
         case "hdris":
             backdrop = random_panorama(rng, files)
         case "photos":
-            backdrop = random_photo(files[0], lamps)
+            backdrop = Photo(files[0], 0)
         case "environments":
-            backdrop, lamps = context.environment, ()  # its file has lamps
+            backdrop = context.environment
     parts = list(_parts(geometry, variant))
     instances = (*parts, *_distractors(geometry, parts, variant))
-    return ScenePlan(instances, lamps, backdrop, context.catches_shadows(layout), steady=bool(context.station))
+    plan = ScenePlan(instances, (), backdrop, context.catches_shadows(layout), steady=bool(context.station))
+    plan = lit(context, layout, plan, variant) if is_lit else plan
+    return replace(plan, backdrop=random_photo(files[0], plan.lamps)) if isinstance(plan.backdrop, Photo) else plan
 
 
 def _parts(geometry: SceneGeometry, variant: int) -> Iterator[Instance]:

@@ -10,14 +10,14 @@ from mathutils import Matrix
 
 from ..core.geometry.mesh import Submesh
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, inverse
-from ..core.plan import AssetFile, Instance, Lamp, Panorama, Photo, Room, ScenePlan, Shot, State, style_of
+from ..core.plan import AssetFile, Glow, Instance, Lamp, Panorama, Photo, Room, ScenePlan, Shot, State, style_of
 from ..procedures.context import reach_of
 from .backgrounds import panorama_background, photo_background, photo_surroundings
 from .environment import loaded_environment
 from .images import new_image, panorama_pixels, texture_pixels
-from .lamps import LIGHT_TYPES, blender_pose, set_lamp
+from .lamps import blender_pose, lamp_data, set_lamp
 from .meshes import fill_mesh, new_mesh
-from .shaders.backdrops import BackdropShader, WorldShader
+from .shaders.backdrops import BackdropShader, GlowShader, WorldShader
 from .shaders.parts import apply_material, part_material
 from .submeshes import submesh_data
 
@@ -34,23 +34,24 @@ class BlenderScene:
         self._material = cache(part_material)
         self._backdrop_shaders: list[BackdropShader] = []
         self._world = WorldShader()
+        self._glow = cache(lambda kind: GlowShader(getattr(bpy.data, kind).new("PartSynth glow")))
         self._meshes: dict[object, list[Any]] = {}
         self._transient: list[Any] = []
         self._hidden: list[Any] = []
-        self._rings: list[tuple[Any, Lamp]] = []
+        self._on_camera: list[tuple[Any, Lamp]] = []
         scene.camera = self._link("Camera", bpy.data.cameras.new("PartSynth camera"))
 
     def show(self, plan: ScenePlan) -> None:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
-        outdated, self._transient, self._hidden, self._rings = self._transient, [], [], []
+        outdated, self._transient, self._hidden, self._on_camera = self._transient, [], [], []
         needed = {(piece.content, style_of(i.material, i.marks)) for i in plan.instances for piece in _submeshes(i)}
         for unused in self._meshes.keys() - needed:
             outdated += self._meshes.pop(unused)
         self._add_instances(plan, "shown", "hidden")
         for lamp in plan.lamps:
-            light = self._add("Lamp", self._keep(bpy.data.lights.new("Lamp", LIGHT_TYPES[lamp.kind])))
+            light = self._add("Lamp", self._keep(lamp_data(lamp, partial(self._glow, "materials"))))
             set_lamp(light, lamp, np.eye(4))
-            self._rings += [(light, lamp)] * (lamp.kind == "ring")
+            self._on_camera += [(light, lamp)] * lamp.on_camera
         self._show_backdrop(plan)
         self._add_instances(plan, "occluder")  # the order of the objects decides Cycles' noise
         bpy.data.batch_remove(outdated)
@@ -71,7 +72,7 @@ class BlenderScene:
             lens.dof.aperture_fstop = lens.lens / 1000 / (shot.defocus_px / camera.fx * shot.focus_m)
         world_from_camera = inverse(shot.camera_from_world)
         self.scene.camera.matrix_world = blender_pose(world_from_camera)
-        for light, lamp in self._rings:
+        for light, lamp in self._on_camera:
             set_lamp(light, lamp, world_from_camera, shot.focus_m)
 
     def hide_from_viewport(self) -> None:
@@ -125,6 +126,9 @@ class BlenderScene:
     def _add_room(self, room: Room) -> None:
         if isinstance(room.sky, Panorama):
             self._show_hdri(panorama_pixels(room.sky), room.sky.rotation_rad, sampled=False)
+        elif isinstance(room.sky, Glow):
+            self._glow("worlds").show(room.sky)
+            self.scene.world = self._glow("worlds").owner
         else:
             self._world.show_sky(room.sky)
         self._backdrop_shaders += [BackdropShader() for _ in room.surfaces[len(self._backdrop_shaders) :]]

@@ -47,6 +47,10 @@ class Renderer:
         self.blender.show(plan)
         self._plan = plan
 
+    @property
+    def stated_gain(self) -> float | None:
+        return self._plan.gain
+
     def thumbnail(self, shot: Shot) -> Array:
         size = thumbnail_size(shot.camera)
         small = replace(shot, camera=shot.camera.resized(*size), extent=Box(0, 0, *size), defocus_px=0)

@@ -35,7 +35,7 @@ def make_sample(
     steady_gain = station_gain(renderer, job.inputs, physics) if procedure == "station" else None
     renderer.show(scene.plan)
     view = next(scene.views)
-    gain = steady_gain * 2**view.exposure_ev if steady_gain else exposure_gain(renderer, view)
+    gain = steady_gain * 2**view.exposure_ev if steady_gain and scene.plan.steady else exposure_gain(renderer, view)
     if picture:
         linear = renderer.picture(view.shot, QUALITIES[recipe.render.quality])()
         frame = make_frame(scene.geometry.context.recipe, task, scene.plan, view, linear, gain)

@@ -33,7 +33,7 @@ def plan_scene(inputs: Inputs, task: SceneTask, physics: Physics) -> PlannedScen
 
 def exposure_gain(renderer: Renderer, view: View) -> float:
     pinhole = replace(view.shot, camera=view.undistorted.camera)
-    return metered_gain(renderer.thumbnail(pinhole), view.undistorted) * 2**view.exposure_ev
+    return (renderer.stated_gain or metered_gain(renderer.thumbnail(pinhole), view.undistorted)) * 2**view.exposure_ev
 
 
 def station_gain(renderer: Renderer, inputs: Inputs, physics: Physics) -> float:
@@ -97,7 +97,7 @@ class SceneMaker:
                 view = upcoming.result()
                 if image_id != task.image_ids[-1]:
                     upcoming = helper.submit(next_view)
-                if steady_gain:
+                if steady_gain and scene.plan.steady:
                     gains[view.time] = steady_gain * 2**view.exposure_ev
                 elif view.time not in gains:  # a rig's cameras share their exposure
                     with clock.stage("meter"):

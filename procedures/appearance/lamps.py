@@ -7,11 +7,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...core.colour import as_rgb, black_body
-from ...core.geometry.transforms import random_directions
+from ...core.geometry.transforms import Array, random_directions
 from ...core.plan import Lamp, LampKind
 from ...core.seeds import Random, by_weight, log_uniform
 from ...recipe.realism import LightSettings
 from .materials import random_tint
+from .vision_lights import led_colour
 
 _Rig = Callable[[Random, LightSettings, bool], list[Lamp]]
 _WHITE, _ORIGIN = (1, 1, 1), np.zeros(3)
@@ -20,20 +21,23 @@ _WHITE, _ORIGIN = (1, 1, 1), np.zeros(3)
 def random_lamps(
     rng: Random, settings: LightSettings, reach_m: float, room_half_width_m: float | None
 ) -> tuple[Lamp, ...]:
-    if not settings.enabled:
-        return ()
     in_room = room_half_width_m is not None
     distance = room_half_width_m * rng.uniform(0.75, 0.95) if room_half_width_m else reach_m * rng.uniform(2, 4)
     rig, strength = by_weight(rng, settings.rigs), log_uniform(rng, *settings.strength)
-    white = black_body(1 / rng.uniform(1 / settings.temperature_k[1], 1 / settings.temperature_k[0]))
+    white = random_white(rng, settings)
     # A rig is drawn white, at a distance of 1 from the parts, and with strengths that only weigh its lamps.
     drawn = _RIGS[rig](rng, settings, in_room)
     lamps, total, scale = [], sum(lamp.strength for lamp in drawn), 1.0 if rig == "ring" else distance
     for lamp in drawn:
-        colour = white * random_tint(rng, settings.tint)
+        colour = np.array(led_colour(settings.colour)) if settings.colour else white * random_tint(rng, settings.tint)
         lengths = scale * lamp.position_m, scale * lamp.aim_m, scale * lamp.width_m
-        lamps.append(Lamp(lamp.kind, as_rgb(colour / colour.mean()), strength * lamp.strength / total, *lengths))
+        light = as_rgb(colour / colour.mean()), strength * lamp.strength / total
+        lamps.append(Lamp(lamp.kind, *light, *lengths, on_camera=rig == "ring"))
     return tuple(lamps)
+
+
+def random_white(rng: Random, settings: LightSettings) -> Array:
+    return black_body(1 / rng.uniform(1 / settings.temperature_k[1], 1 / settings.temperature_k[0]))
 
 
 def _single(rng: Random, settings: LightSettings, in_room: bool) -> list[Lamp]:

@@ -1,9 +1,11 @@
 """The node trees of backdrops and the world. They are reused: new materials in each scene leak memory."""
 
+import math
 from typing import Any, cast
 
 import bpy
 
+from ...core.plan import Glow
 from .nodes import Tree
 
 
@@ -48,3 +50,26 @@ class WorldShader:
             self._tree.links.remove(link)
         self._background.inputs[0].default_value = (*colour, 1)
         self._sampling.sampling_method = "NONE"
+
+
+class GlowShader:
+    """For a world or a material, its `owner`. So wide a source is found without being sampled."""
+
+    def __init__(self, owner: Any) -> None:
+        self.owner, tree = owner, Tree(owner)
+        incoming = tree.node("NewGeometry").outputs["Incoming"]
+        seen = tree.node("VectorTransform", {0: incoming}, convert_from="WORLD", convert_to="CAMERA").outputs[0]
+        self._in_cone = tree.math("GREATER_THAN", tree.vector("DOT_PRODUCT", seen, (0, 0, -1)), 0)
+        is_lit = tree.math("MAXIMUM", self._in_cone, tree.node("LightPath").outputs["Is Camera Ray"])
+        self._colour = tree.mix(is_lit, (0, 0, 0, 1), (1, 1, 1, 1))
+        if isinstance(owner, bpy.types.World):
+            tree.node("OutputWorld", {0: tree.node("Background", {0: self._colour}).outputs[0]})
+            self.owner.cycles.sampling_method = "NONE"
+        else:
+            tree.node("OutputMaterial", {0: tree.node("Emission", {0: self._colour}).outputs[0]})
+            self.owner.cycles.emission_sampling = "NONE"
+
+    def show(self, glow: Glow) -> None:
+        self._in_cone.node.inputs[1].default_value = math.cos(math.radians(glow.cone_deg))
+        self._colour.node.inputs[1].default_value = (*[glow.stray] * 3, 1)
+        self._colour.node.inputs[2].default_value = (*glow.colour, 1)
