@@ -153,7 +153,7 @@ class Lamp:
 
     One that is `on_camera` has its lengths in the camera's axes, as fractions of the subject's distance.
     A strip is `breadth` times as broad as it is wide, and lies `along` a direction, or else level.
-    A dome is a sphere about its position, and a panel is a square that the camera sees. Both have a `glow`.
+    A dome arches over its position towards `aim_m`; a panel is a square that the camera sees. Both have a `glow`.
     """
 
     kind: LampKind

@@ -1,6 +1,6 @@
 """A scene's lamps, and what a machine-vision rig does to its surroundings and its exposure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -77,7 +77,7 @@ def _under_vision_rig(context: Context, layout: Layout, plan: ScenePlan, rig: st
         case "dark_field":
             lamps = vision_lights.dark_field(mount, colour, settings.dark_field_deg)
         case "dome":
-            lamps = vision_lights.dome(mount if context.station else Mount.facing_camera(1000), colour)
+            lamps = vision_lights.dome(mount if context.station else replace(mount, radius=100 * mount.radius), colour)
         case "coaxial":
             lamps = vision_lights.coaxial(colour, _field(context), telecentric)
         case _:
@@ -91,7 +91,7 @@ def _under_vision_rig(context: Context, layout: Layout, plan: ScenePlan, rig: st
 
 
 def _response(context: Context, colour: Rgb) -> float:
-    return float(luminance(np.array(colour))) if context.recipe.sensor.channels == "mono" else 1.0
+    return float(luminance(np.array(colour))) if getattr(context.recipe.sensor, "channels", "") == "mono" else 1.0
 
 
 def _darkened(backdrop: Backdrop, ambient: float) -> Backdrop:

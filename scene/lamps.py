@@ -28,7 +28,8 @@ def lamp_data(lamp: Lamp, shader: Callable[[], GlowShader]) -> Any:
         return bpy.data.lights.new("Lamp", _LIGHT_TYPES[lamp.kind])
     data = bpy.data.meshes.new("Lamp")
     if lamp.kind == "dome":
-        fill_mesh(data, points := even_directions(200) / 2, ConvexHull(points).simplices)
+        faces = ConvexHull(points := even_directions(2000) / 2).simplices
+        fill_mesh(data, points, faces[points[faces, 2].max(axis=1) < 0.1])  # its skirt reaches down to the floor
     else:
         fill_mesh(data, UNIT_BOX_CORNERS[::2] * [0.5, 0.5, 0], np.array([[0, 2, 3], [0, 3, 1]]))
     shader().show(lamp.glow)
