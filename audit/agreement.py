@@ -17,7 +17,7 @@ _YOLO_ROUNDING_PX = 0.02
 
 def check_camera(reading: Reading, recipe: Recipe, faults: Faults) -> bool:
     """Returns whether its arrays have the camera's size, without which they cannot be compared."""
-    camera = recipe.camera.pinhole
+    camera = recipe.camera.lens
     if (matrix := reading.camera_matrix) is not None:
         same = np.allclose(matrix, camera.matrix, rtol=0, atol=1e-3)
         faults.expect(same, "camera", f"{reading.format}'s K is {matrix.ravel().tolist()}, not the recipe's")

@@ -38,7 +38,7 @@ class Dataset:
         ranges = (ends for maker in makers if maker.get("partsynth") == "0.1.0" for ends in maker["images"])
         if any(first <= image_id <= last for first, last in ranges):  # it had one rule for all procedures
             return self.recipe.slivers
-        return self.recipe.slivers.for_procedure(procedure)
+        return self.recipe.slivers_in(procedure)
 
 
 def open_dataset(path: Path, picture_folder: Path | None = None) -> Dataset:

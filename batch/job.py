@@ -13,7 +13,6 @@ from ..core.geometry.transforms import MM_PER_M
 from ..core.parts import Library
 from ..core.task import SceneTask
 from ..io.assets.library import find_assets
-from ..io.calibration.reader import calibrated
 from ..io.category_list import read_category_list
 from ..io.sources import read_source
 from ..procedures.context import Inputs, Procedure, Subject
@@ -22,11 +21,12 @@ from ..procedures.placement.assembly import exposed_targets
 from ..procedures.schedule import scene_tasks
 from ..procedures.station.checks import check_station
 from ..procedures.station.preparing import prepare_station
-from ..recipe.camera import SIDE, CameraSettings
+from ..recipe.camera import CameraSettings
 from ..recipe.settings import Recipe
 from ..shapes.library import library_for
 from ..shapes.look_alikes import without_look_alikes
 from ..shapes.symmetry import stated_symmetries
+from .camera import with_camera
 from .inputs import clutter_parts, input_hashes
 from .scenery import read_scenery
 
@@ -45,12 +45,12 @@ class Job:
 
 
 def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> Job:
-    recipe, camera_notes = _with_camera(recipe)
+    recipe, camera_notes = with_camera(recipe)
     assets = find_assets(recipe)
     selectors = read_category_list(recipe.classes) if isinstance(recipe.classes, Path) else recipe.classes
     source = read_source(recipe.source, recipe.meshes)
     library = library_for(source, selectors, recipe.class_ids, recipe.materials.keep_own_look)
-    known_distance = bool(recipe.camera.distance_m or recipe.camera.mount_m or "station" in recipe.mix)
+    known_distance = bool(recipe.camera.distance_m or recipe.camera.working_distance_m or "station" in recipe.mix)
     largest_px = max(_largest_px(recipe.camera), _largest_px(recipe.at_site().camera))
     library = without_look_alikes(library, largest_px, recipe.materials.keep_own_look, known_distance)
     _check_class_settings(recipe, library)
@@ -77,26 +77,9 @@ def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> 
     return Job(inputs, tasks, hashes, tuple(notes))
 
 
-def _with_camera(recipe: Recipe) -> tuple[Recipe, list[str]]:
-    camera = calibrated(recipe.camera)
-    camera, notes = replace(camera, **vars(camera.pinhole)), []
-    if max(camera.lens.covered.xywh[2:]) > 2 * SIDE.high:  # also refuses a distortion that cannot be undone
-        raise InputError("camera.distortion: so strong a distortion needs too large a render. Lower camera.width.")
-    notes += camera.lens.notes
-    if camera.mount_m == camera.look_at_m:
-        raise InputError("camera.mount_m is the point that it looks at. Give the camera's place, like [0, 0, 1].")
-    cameras = 1 + len(camera.rig)
-    if (views := -(-recipe.views_per_scene // cameras) * cameras) != recipe.views_per_scene:
-        notes.append(f"Each scene has {views} views, so that all {cameras} cameras of the rig take their turn.")
-    is_fixed = not recipe.is_sequence("station") if "station" in (recipe.procedures or ()) else camera.mount_m
-    if is_fixed and views > cameras:
-        notes.append(f"A fixed mount sees a scene much the same each time. Consider views_per_scene: {cameras}.")
-    return replace(recipe, camera=camera, views_per_scene=views), notes
-
-
 def _largest_px(camera: CameraSettings) -> float:
     """About the most that a part spans in a picture."""
-    if camera.distance_m or camera.mount_m:
+    if camera.distance_m or camera.working_distance_m:
         return camera.pinhole.short_side_px
     return camera.subject_px[1] if camera.subject_px else camera.subject_size[1] * camera.pinhole.short_side_px
 

@@ -180,9 +180,6 @@ class IgnoreRegionSettings:
         0.01, FRACTION, "An instance that covers this fraction of the image is kept, whatever its visible fraction."
     )
 
-    def for_procedure(self, procedure: str) -> "IgnoreRegionSettings":
-        return replace(self, visible=0.0) if procedure == "assembly" else self
-
     def is_ignored(self, visible_px: int, visible_fraction: float, picture_px: int) -> bool:
         mostly_hidden = visible_fraction < self.visible and visible_px < self.unless_covering * picture_px
         return bool(visible_px < self.pixels or mostly_hidden)

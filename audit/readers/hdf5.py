@@ -44,7 +44,7 @@ def _reading(dataset: Dataset, data: dict[str, Any], faults: Faults) -> Reading:
     assert dataset.recipe
     camera = dataset.recipe.camera.lens
     projection = data.get("projection", b"pinhole").decode()
-    same_model = projection == (dataset.recipe.camera.projection or "pinhole")
+    same_model = projection == camera.projection
     faults.expect(same_model, "camera", f"HDF5's projection is {projection}, not the recipe's")
     distortion = data["distortion"]
     same_lens = distortion.shape == camera.coefficients.shape and np.allclose(distortion, camera.coefficients)
@@ -68,8 +68,7 @@ def _fit_bounds(instance: Instance, candidates: Any, depth: Array, camera: Camer
     assert instance.mask is not None and instance.pose_m is not None
     rows, columns = np.divmod(pixels := np.flatnonzero(instance.mask), depth.shape[1])
     some = slice(None, None, 1 + len(pixels) // 500)
-    rays = np.column_stack([*camera.slopes(columns[some], rows[some]), np.ones(len(rows[some]))])
-    points = apply(inverse(instance.pose_m), rays * depth[rows[some], columns[some], None])
+    points = apply(inverse(instance.pose_m), camera.points(columns[some], rows[some], depth[rows[some], columns[some]]))
     boxes = np.array(candidates)
     outside = np.maximum(boxes[:, 0] - points.min(axis=0), points.max(axis=0) - boxes[:, 1]).max(axis=1)
     sizes = np.linalg.norm(boxes[:, 1] - boxes[:, 0], axis=1)

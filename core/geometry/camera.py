@@ -1,6 +1,7 @@
 """Cameras, in OpenCV's convention: pixel centres lie at integers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,8 @@ class Camera:
     fy: float
     cx: float
     cy: float
+    projection: ClassVar[str] = "pinhole"
+    parallel: ClassVar[tuple[bool, bool]] = (False, False)  # whether its rays are, along x and along y
 
     @property
     def matrix(self) -> Array:
@@ -73,16 +76,25 @@ class Camera:
         return pinhole_box.within(self.covered)
 
     def cropped(self, box: Box) -> "Camera":
-        return Camera(box.width, box.height, self.fx, self.fy, self.cx - box.left, self.cy - box.top)
+        return replace(self.pinhole, width=box.width, height=box.height, cx=self.cx - box.left, cy=self.cy - box.top)
 
     def resized(self, width: int, height: int) -> "Camera":
         """The pinhole with the same field of view."""
         across, down = width / self.width, height / self.height
         cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
-        return Camera(width, height, self.fx * across, self.fy * down, cx, cy)
+        return replace(self.pinhole, width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy)
+
+    def scales(self, depths: Array) -> Array:
+        """The metres that fx and fy pixels span at these depths, whose last axis has a length of 1."""
+        return depths.repeat(2, axis=-1)
 
     def project(self, points: Array) -> Array:
-        return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)
+        return points[..., :2] / self.scales(points[..., 2:]) * (self.fx, self.fy) + (self.cx, self.cy)
+
+    def points(self, columns: Array, rows: Array, depths: Array) -> Array:
+        """What lies at these pixels and depths, in the camera's frame."""
+        origins, directions = self.rays(columns, rows, np.eye(4))
+        return origins + directions * depths[..., None]
 
     def rays(self, columns: Array, rows: Array, camera_from_model: Array) -> tuple[Array, Array]:
         """Origins and directions in the model's frame; all broadcast. One direction's length is one metre of depth."""

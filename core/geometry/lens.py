@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -137,6 +137,8 @@ class DistortedCamera(Camera):
 @dataclass(frozen=True)
 class FisheyeCamera(DistortedCamera):
     """OpenCV's fisheye model: the distance from the centre is a polynomial in the angle off the axis."""
+
+    projection: ClassVar[str] = "fisheye"
 
     @property
     def widest_angle(self) -> float:

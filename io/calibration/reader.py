@@ -47,7 +47,7 @@ def calibrated(settings: CameraSettings) -> CameraSettings:
     # One spelling for each lens, so that a dataset is not taken for another.
     if settings.projection == "fisheye":
         return replace(settings, distortion=tuple(settings.lens.coefficients.tolist()))
-    return replace(settings, projection=None)
+    return replace(settings, projection=None) if settings.projection == "pinhole" else settings
 
 
 def _with_file(settings: CameraSettings, path: Path) -> CameraSettings:

@@ -61,15 +61,16 @@ class RigPositions:
         centres, radius_m = self._poses[:, :3] @ body.world_from_model[:, 3], body.part.size_m / 2
         near = np.linalg.norm(centres, axis=1) - radius_m < _KEEP_AWAY * self._focus_m
         covered = self._camera.covered
-        slopes = np.abs(self._camera.pinhole.slopes(covered[::2], covered[1::2])).max(axis=1)
-        in_view = (np.abs(centres[:, :2]) - slopes * centres[:, 2:] < radius_m * np.hypot(1, slopes)).all(axis=1)
+        slopes = np.abs(Camera.slopes(self._camera, covered[::2], covered[1::2])).max(axis=1)
+        halves_m = slopes * self._camera.scales(centres[:, 2:])
+        in_view = (np.abs(centres[:, :2]) - halves_m < radius_m * np.hypot(1, slopes)).all(axis=1)
         return bool((near & in_view & (self._views != but_for)).any())
 
 
 class ViewpointSearch:
     def __init__(self, context: Context, layout: Layout, bodies: Bodies, elevation_deg: Range) -> None:
         self._recipe, self._bodies, self._elevation_deg = context.recipe, bodies, elevation_deg
-        self._lens, self._camera = context.recipe.camera.lens, context.recipe.camera.pinhole
+        self._lens, self._camera = context.recipe.camera.lens, context.recipe.camera.lens.pinhole
         self._slivers, self._procedure = context.slivers, context.procedure
         self._target_sizes_m = np.unique([body.part.size_m for body in bodies.placed if body.part.is_target])
         self._most_probed = _MOST_PROBED if layout.floating or layout.resting else _MOST_PROBED_IN_AN_ASSEMBLY

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ...core.geometry.camera import Camera
 from ...core.geometry.rays import distances
 from ...core.geometry.transforms import Array, inverse, looking_along, pose, unit
 from ...core.memo import while_alive
@@ -126,9 +127,11 @@ class OcclusionSolver:
         """From the target towards the camera, where there is room. It shrinks on the way, and so covers the same."""
         world_from_camera, forward = inverse(self._views[view].camera_from_world), camera_from_shape[:, 2]
         for distance in _NEARER * depth_m / forward[2] / (1 + halves[2]):
-            matrix = world_from_camera @ pose(camera_from_shape, distance * forward)
-            if self._space.has_room(matrix, distance * halves, has_floor, self.hidden):
-                body = Placed(shape.scaled(distance * halves), matrix)
+            stretch = self._views[view].camera.scales(distance * forward[2:]) / (distance * forward[2])
+            matrix = world_from_camera @ pose(camera_from_shape, distance * forward * [*stretch, 1])
+            halves_m = distance * halves * np.sqrt(stretch.prod())  # among parallel rays it keeps its size
+            if self._space.has_room(matrix, halves_m, has_floor, self.hidden):
+                body = Placed(shape.scaled(halves_m), matrix)
                 if not self._cameras.is_filled_by(body, but_for=view):
                     yield body
 
@@ -164,7 +167,7 @@ def _fitted(
 ) -> tuple[Array, Array]:
     """Tries the shape's outline at many places over one target. Returns its axes and half extents, one metre away."""
     clear = probes.clear
-    rays = np.stack([*probes.camera.slopes(*probes.pixels[clear].T), np.ones(clear.sum())], axis=1)
+    rays = np.stack([*Camera.slopes(probes.camera, *probes.pixels[clear].T), np.ones(clear.sum())], axis=1)
     owners = probes.owner[clear]
     facing = looking_along(rays[owners == position].mean(axis=0))
     slopes = (local := rays @ facing)[:, :2] / np.maximum(local[:, 2:], 1e-3)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.errors import PartSynthError
 from ....core.frame import Frame
-from ....core.geometry.lens import FisheyeCamera
+from ....core.geometry.transforms import inverse
 from ....process.parent import H5PY
 from ....process.worker import Worker
 from ...files import replacing
@@ -44,11 +44,12 @@ def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
         "instance_attribute_maps": np.bytes_(json.dumps(attributes)),
         "cam_K": labels.camera.matrix,
         "distortion": labels.camera.coefficients,
+        "world_from_camera": inverse(labels.camera_from_world),
         "poses": np.reshape(poses, (-1, 4, 4)),
         "pose_instance_ids": np.array([target.instance_id for target in labels.targets], np.int32),
     }
-    if isinstance(labels.camera, FisheyeCamera):  # its four coefficients could be taken for an ordinary lens's
-        arrays["projection"] = np.bytes_("fisheye")
+    if labels.camera.projection != "pinhole":
+        arrays["projection"] = np.bytes_(labels.camera.projection)
     if frame.normals is not None:  # BlenderProc's encoding: Blender's camera axes, mapped to 0..1
         arrays["normals"] = frame.normals * np.array([0.5, -0.5, -0.5], np.float32) + 0.5
     if frame.sensor_depth_m is not None:
