@@ -90,8 +90,9 @@ class Inspector:
         return best
 
     def marks(self, reading: Reading) -> list[Mark]:
-        recipe = self.dataset.recipe  # a lens would bend the wires
-        matrix = None if recipe and recipe.camera.lens.distorts else reading.camera_matrix
+        recipe = self.dataset.recipe  # the wires are a pinhole's
+        is_pinhole = not recipe or recipe.camera.lens == recipe.camera.pinhole
+        matrix = reading.camera_matrix if is_pinhole else None
         return [
             Mark(
                 instance.category_id,

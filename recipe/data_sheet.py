@@ -5,7 +5,9 @@ from dataclasses import replace
 from ..core.errors import InputError
 from .camera import FOCAL_LENGTH, PARALLEL, SENSORS, CameraSettings
 
-_FIELDS_AWAY = 8  # a telecentric picture is the same from any distance; from this one no low view begins under the floor
+_FIELDS_AWAY = (
+    8  # a telecentric picture is the same from any distance; from this one no low view begins under the floor
+)
 _SHEET = ("sensor", "pixel_um", "sensor_width_mm", "focal_length_mm", "magnification")
 
 
@@ -47,7 +49,9 @@ def resolved(camera: CameraSettings) -> CameraSettings:
         distance_mm = field_mm * plain.pinhole.fx / width
         plain = replace(plain, working_distance_mm=distance_mm)
     if not FOCAL_LENGTH.low <= (fx := plain.pinhole.fx) <= FOCAL_LENGTH.high:
-        raise InputError(f"camera: its focal length comes to {fx:.3g} px, not {FOCAL_LENGTH.describe()}. Check the units.")
+        raise InputError(
+            f"camera: its focal length comes to {fx:.3g} px, not {FOCAL_LENGTH.describe()}. Check the units."
+        )
     if camera.projection not in PARALLEL:
         return replace(plain, **vars(plain.pinhole))
     if not distance_mm:
@@ -64,7 +68,9 @@ def _with_size(camera: CameraSettings) -> tuple[CameraSettings, float]:
         return camera, camera.sensor_width_mm or (camera.pixel_um or 0) * (camera.width or 0) / 1000
     columns, rows, pixel_um = SENSORS[camera.sensor]
     width = camera.width or round(columns * (camera.height or rows) / rows)
-    return replace(camera, width=width, height=camera.height or round(rows * width / columns)), columns * pixel_um / 1000
+    return replace(
+        camera, width=width, height=camera.height or round(rows * width / columns)
+    ), columns * pixel_um / 1000
 
 
 def _image_distance_mm(camera: CameraSettings) -> float:

@@ -13,15 +13,15 @@ from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, inverse
 from ..core.plan import AssetFile, Glow, Instance, Lamp, Panorama, Photo, Room, ScenePlan, Shot, State, style_of
 from ..procedures.context import reach_of
 from .backgrounds import panorama_background, photo_background, photo_surroundings
+from .cameras import portal_data, portal_pose, set_lens
 from .environment import loaded_environment
 from .images import new_image, panorama_pixels, texture_pixels
-from .lamps import blender_pose, lamp_data, set_lamp
+from .lamps import lamp_data, set_lamp
 from .meshes import fill_mesh, new_mesh
 from .shaders.backdrops import BackdropShader, GlowShader, WorldShader
 from .shaders.parts import apply_material, part_material
 from .submeshes import submesh_data
 
-_SENSOR_WIDTH_MM = 36.0
 _RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission", "visible_shadow")
 
 
@@ -39,11 +39,14 @@ class BlenderScene:
         self._transient: list[Any] = []
         self._hidden: list[Any] = []
         self._on_camera: list[tuple[Any, Lamp]] = []
+        self._travelling: list[tuple[Any, Instance, Array]] = []
+        self._portal: Any = None
         scene.camera = self._link("Camera", bpy.data.cameras.new("PartSynth camera"))
 
     def show(self, plan: ScenePlan) -> None:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
         outdated, self._transient, self._hidden, self._on_camera = self._transient, [], [], []
+        self._travelling, self._portal = [], None
         needed = {(piece.content, style_of(i.material, i.marks)) for i in plan.instances for piece in _submeshes(i)}
         for unused in self._meshes.keys() - needed:
             outdated += self._meshes.pop(unused)
@@ -57,21 +60,20 @@ class BlenderScene:
         bpy.data.batch_remove(outdated)
 
     def set_camera(self, shot: Shot) -> None:
-        camera, render, lens = shot.camera, self.scene.render, self.scene.camera.data
-        aspect = camera.fx / camera.fy
-        render.resolution_x, render.resolution_y = camera.width, camera.height
-        render.pixel_aspect_x, render.pixel_aspect_y = max(1, 1 / aspect), max(1, aspect)
-        lens.sensor_fit = "HORIZONTAL"
-        lens.sensor_width = _SENSOR_WIDTH_MM * max(1, camera.width / camera.fx / 18)  # Blender's least lens is 1 mm
-        lens.lens = camera.fx * lens.sensor_width / camera.width
-        lens.shift_x = -(camera.cx - (camera.width - 1) / 2) / camera.width
-        lens.shift_y = aspect * (camera.cy - (camera.height - 1) / 2) / camera.width
-        lens.clip_start, lens.clip_end = 0.1 * shot.depth_range_m[0], 100 * shot.depth_range_m[1]
-        lens.dof.use_dof, lens.dof.focus_distance = shot.defocus_px > 0.3, shot.focus_m
-        if lens.dof.use_dof:
-            lens.dof.aperture_fstop = lens.lens / 1000 / (shot.defocus_px / camera.fx * shot.focus_m)
+        """Also moves what depends on the shot: parts on a belt, and lamps on the camera."""
+        set_lens(self.scene, shot)
+        if shot.camera.projection == "line_scan":
+            if not self._portal:
+                mesh, _ = map(self._keep, portal_data())
+                self._portal = self._add("Line scan", mesh)
+                _hide_from(self._portal, _RAYS[1:])
+            self._portal.matrix_world = portal_pose(shot)
         world_from_camera = inverse(shot.camera_from_world)
-        self.scene.camera.matrix_world = blender_pose(world_from_camera)
+        for item, instance, model_from_content in self._travelling:
+            now = instance.at(shot.time)
+            item.matrix_world = Matrix((now.body.world_from_model @ model_from_content).tolist())
+            for name in _RAYS:
+                setattr(item, name, now.state != "hidden")
         for light, lamp in self._on_camera:
             set_lamp(light, lamp, world_from_camera, shot.focus_m)
 
@@ -90,6 +92,8 @@ class BlenderScene:
                 item.matrix_world = Matrix((body.world_from_model @ submesh.mesh_from_content).tolist())
                 item.pass_index = number
                 apply_material(item, instance.material, instance.marks)
+                if instance.travel:
+                    self._travelling.append((item, instance, submesh.mesh_from_content))
                 if instance.state == "hidden":
                     self._hidden.append(item)
                     _hide_from(item, _RAYS)

@@ -12,7 +12,7 @@ from .transforms import Array, apply, inverse
 
 @dataclass(frozen=True)
 class ParallelCamera(Camera):
-    """Along a `parallel` axis, all things appear as large as a pinhole with these numbers sees them at `reference_m`."""
+    """Along a `parallel` axis, things appear as large as a pinhole with these numbers sees them at `reference_m`."""
 
     reference_m: float
 

@@ -71,6 +71,11 @@ class ViewpointSearch:
     def __init__(self, context: Context, layout: Layout, bodies: Bodies, elevation_deg: Range) -> None:
         self._recipe, self._bodies, self._elevation_deg = context.recipe, bodies, elevation_deg
         self._lens, self._camera = context.recipe.camera.lens, context.recipe.camera.lens.pinhole
+        if any(self._lens.parallel) and context.procedure.has_floor:  # or some rays would begin under the floor
+            reach = np.hypot(
+                self._lens.width / self._lens.fx * self._lens.parallel[0], self._lens.height / self._lens.fy
+            )
+            self._elevation_deg = tuple(np.maximum(elevation_deg, np.degrees(np.arctan(reach))))
         self._slivers, self._procedure = context.slivers, context.procedure
         self._target_sizes_m = np.unique([body.part.size_m for body in bodies.placed if body.part.is_target])
         self._most_probed = _MOST_PROBED if layout.floating or layout.resting else _MOST_PROBED_IN_AN_ASSEMBLY
