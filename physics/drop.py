@@ -6,9 +6,10 @@ against the true triangles.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import bpy
+import bpy  # noqa: F401  mathutils comes with it
 import numpy as np
 from mathutils import Matrix
 from scipy.spatial import ConvexHull
@@ -18,15 +19,14 @@ from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, apply, even_dire
 from ..core.memo import while_alive
 from ..core.parts import Part, Placed
 from ..core.plan import Ground
-from ..scene.meshes import fill_mesh
 from ..shapes.stable_poses import is_balanced_on_edge
 from .contact import boxes_meet, if_supported, slid_into_contact
+from .settle import settle
+from .world import World, collision_mesh, orthonormal, remove, thickened
 
 # Lengths are in units of the falling part's size.
 _REACH = 2.0
 _DROP_HEIGHT = 0.1
-_MARGIN = 0.002
-_THINNEST_HALF = 0.004
 _STILL = 0.0015
 _STILL_FRAMES, _FRAMES_PER_RELEASE, _RELEASES = 8, 48, 4
 _FEW_POINTS, _DEEPEST_CUT = 160, 0.005
@@ -34,16 +34,11 @@ _SET_DOWN_COSINE = np.cos(np.radians(1))  # a part that rests as it was released
 
 
 class Physics:
-    """One for each open file: Blender takes a deleted body out of every world, which corrupts the others."""
+    """One for each open file, like its world."""
 
     def __init__(self) -> None:
-        self._scene: Any = bpy.data.scenes.new("PartSynth physics")
-        with bpy.context.temp_override(scene=self._scene):
-            bpy.ops.rigidbody.world_add()
-        world: Any = self._scene.rigidbody_world
-        world.collection = bpy.data.collections.new("PartSynth bodies")
-        world.substeps_per_frame, world.solver_iterations = 30, 10
-        self._add_body("PASSIVE", "BOX", UNIT_BOX_CORNERS * [4 * _REACH, 4 * _REACH, 1], pose(translation=(0, 0, -1)))
+        self._world = World()
+        self.settle = partial(settle, self._world)
 
     def drop(self, start: Placed, resting: Sequence[Placed], ground: Ground | None = None) -> Placed | None:
         part, size = start.part, start.part.size_m
@@ -54,7 +49,7 @@ class Physics:
         # Bullet takes the origin for the centre of mass, and the axes for those of inertia.
         model_from_body = pose(part.tight_box[0][:3, :3], part.centre_of_mass_m)
         body_from_model = inverse(model_from_body)
-        shape = _thickened(apply(body_from_model, _collision_points_m(part)) / size)
+        shape = thickened(apply(body_from_model, _collision_points_m(part)) / size)
 
         rotation = start.world_from_model[:3, :3] @ model_from_body[:3, :3]
         turned = shape @ rotation.T
@@ -68,7 +63,7 @@ class Physics:
         rest = self._simulate(shape, obstacles, triangles, above)
         if rest is None or np.abs(rest[:2, 3]).max() > _REACH:
             return None
-        landed = Placed(part, pose(_orthonormal(rest[:3, :3]), origin + size * rest[:3, 3]) @ body_from_model)
+        landed = Placed(part, pose(orthonormal(rest[:3, :3]), origin + size * rest[:3, 3]) @ body_from_model)
         up = landed.world_from_model[2, :3]
         if up @ start.world_from_model[2, :3] < _SET_DOWN_COSINE and is_balanced_on_edge(part, up):
             return None
@@ -78,43 +73,33 @@ class Physics:
         return slid_into_contact(landed, [*near, ground.body]) if within else None
 
     def _simulate(self, shape: Array, obstacles: Sequence[Array], triangles: Array, start: Array) -> Array | None:
-        bodies = [self._add_body("ACTIVE", "CONVEX_HULL", shape, start)]
+        world = self._world
+        world.set_pace(30, 10)
+        bodies = [world.add("ACTIVE", "CONVEX_HULL", collision_mesh(shape), start)]
         for points in obstacles:
             centre = points.mean(axis=0)
-            bodies.append(self._add_body("PASSIVE", "CONVEX_HULL", points - centre, pose(translation=centre)))
+            bodies.append(world.add("PASSIVE", "CONVEX_HULL", collision_mesh(points - centre), pose(None, centre)))
         if len(triangles):
-            bodies.append(self._add_body("PASSIVE", "MESH", triangles.reshape(-1, 3), np.eye(4)))
+            bodies.append(world.add("PASSIVE", "MESH", collision_mesh(triangles, True), np.eye(4)))
         try:
             return self._resting_pose(bodies[0], start)
         finally:
-            bpy.data.batch_remove([*bodies, *(body.data for body in bodies)])
+            remove(bodies)
 
     def _resting_pose(self, falling: Any, start: Array) -> Array | None:
         """A part that rolls or rocks for long is stopped and released again, as rolling friction would stop it."""
         poses = [start]
         for _ in range(_RELEASES):
             poses = poses[-1:]
-            self._scene.frame_set(1)
+            self._world.scene.frame_set(1)
             falling.matrix_world = Matrix(poses[0].tolist())
-            self._scene.frame_set(1)
+            self._world.scene.frame_set(1)
             for frame in range(2, _FRAMES_PER_RELEASE + 2):
-                self._scene.frame_set(frame)
+                self._world.scene.frame_set(frame)
                 poses.append(np.array(falling.matrix_world, dtype=float))
                 if len(poses) > _STILL_FRAMES and np.ptp(poses[-_STILL_FRAMES - 1 :], axis=0).max() < _STILL:
                     return poses[-1]
         return None
-
-    def _add_body(self, kind: str, shape: str, points: Array, placement: Array) -> Any:
-        instance: Any = bpy.data.objects.new(shape, bpy.data.meshes.new(shape))
-        fill_mesh(instance.data, points, np.arange(len(points) * (shape == "MESH")).reshape(-1, 3))
-        instance.matrix_world = Matrix(placement.tolist())
-        self._scene.collection.objects.link(instance)
-        self._scene.rigidbody_world.collection.objects.link(instance)
-        body = instance.rigid_body
-        body.type, body.collision_shape, body.mesh_source = kind, shape, "BASE"
-        body.use_margin, body.collision_margin = True, _MARGIN
-        body.friction, body.linear_damping, body.angular_damping = 0.7, 0.1, 0.6
-        return instance
 
 
 @while_alive
@@ -133,15 +118,6 @@ def _collision_points_m(part: Part) -> Array:
         kept = np.union1d(kept, missing)
 
 
-def _thickened(points: Array) -> Array:
-    """Thinner hulls tunnel and jitter."""
-    for axis, half in enumerate(np.ptp(points, axis=0) / 2):
-        if half < _THINNEST_HALF:
-            padding = np.eye(3)[axis] * (_THINNEST_HALF - half)
-            points = np.concatenate([points - padding, points + padding])
-    return points
-
-
 @while_alive
 def _ground_triangles_m(ground: Ground) -> Array:
     """Without what is overhead, such as a shelf."""
@@ -155,8 +131,3 @@ def _height_m(ground: Ground, spots_m: Array) -> float:
     starts = np.column_stack([spots_m, np.full(len(spots_m), ground.reach_m[2])]) - ground.body.centre_m
     falls = distances(ground.body.part.mesh, starts, np.broadcast_to([0, 0, -1.0], starts.shape))
     return max(float(ground.reach_m[2] - falls.min()), 0)
-
-
-def _orthonormal(rotation: Array) -> Array:
-    left, _, right = np.linalg.svd(rotation)
-    return left @ right

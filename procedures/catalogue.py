@@ -9,7 +9,7 @@ from ..core.plan import Assets, ScenePlan
 from ..core.task import SceneTask
 from ..recipe.settings import STATION_RANDOM
 from .appearance.backdrops import backdrop_files
-from .context import Context, Drop, Inputs, LoadEnvironment, Procedure
+from .context import Context, Drop, Inputs, LoadEnvironment, Procedure, Settle
 from .geometry import draw_geometry
 from .painting import draw_appearance
 from .placement.assembly import rebuild_assembly
@@ -66,8 +66,16 @@ BUILT_IN = (
 class PlannedScene:
     """Views are labelled as they are asked for, so only one set of labels is in memory."""
 
-    def __init__(self, inputs: Inputs, task: SceneTask, drop: Drop, load_environment: LoadEnvironment) -> None:
-        self.geometry = draw_geometry(Context(inputs, task.index, _procedure(inputs, task), drop, load_environment))
+    def __init__(
+        self,
+        inputs: Inputs,
+        task: SceneTask,
+        drop: Drop,
+        load_environment: LoadEnvironment,
+        settle: Settle | None = None,
+    ) -> None:
+        context = Context(inputs, task.index, _procedure(inputs, task), drop, load_environment, settle)
+        self.geometry = draw_geometry(context)
         self.views = labelled_views(self.geometry, task.image_ids)
 
     @cached_property

@@ -21,6 +21,8 @@ _CLEAN_FRACTION = 0.6
 # Lets a part fall from above its position onto the parts at rest, and a ground or else the floor at z = 0.
 # None if it finds no rest.
 Drop = Callable[[Placed, Sequence[Placed], Ground | None], Placed | None]
+# Lets parts fall together onto fixed bodies and a floor at that height. Gives where each ends, and whether it is still.
+Settle = Callable[[Sequence[Placed], Sequence[Placed], float], list[tuple[Placed, bool]]]
 LoadEnvironment = Callable[[EnvironmentFile], Environment]
 
 
@@ -53,6 +55,7 @@ class Context:
     procedure: "Procedure"
     drop: Drop
     load_environment: LoadEnvironment
+    settle: Settle | None = None
 
     @property
     def environment(self) -> Environment:

@@ -53,7 +53,7 @@ def bodies_of(scene):
 def scenes(job, physics):
     from partsynth.scene.environment import environment_of
 
-    return (PlannedScene(job.inputs, task, physics.drop, environment_of) for task in job.tasks)
+    return (PlannedScene(job.inputs, task, physics.drop, environment_of, physics.settle) for task in job.tasks)
 
 
 def views(job, physics):

@@ -28,7 +28,7 @@ from .stopwatch import Stopwatch
 
 
 def plan_scene(inputs: Inputs, task: SceneTask, physics: Physics) -> PlannedScene:
-    return PlannedScene(inputs, task, physics.drop, environment_of)
+    return PlannedScene(inputs, task, physics.drop, environment_of, physics.settle)
 
 
 def exposure_gain(renderer: Renderer, view: View) -> float:

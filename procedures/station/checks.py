@@ -13,11 +13,11 @@ from ...core.source import size_text
 from ...labels.bodies import Bodies
 from ...labels.trace import trace
 from ...recipe.settings import Recipe
-from ...shapes.overlap import are_in_any, inner_points_m
+from ...shapes.overlap import are_in_any, inner_points_m, near
 from ...shapes.stable_poses import resting_up
 from .contents import footprint_m2, piled_m3, typical_contents
 from .laying import room_m, within_region
-from .setup import Station, bounds_m, grid_in
+from .setup import Station, box_around, grid_in
 from .surroundings import station_floor
 
 _BURIED_FRACTION = 1 / 3  # a thread or a press fit is drawn with some overlap
@@ -54,28 +54,21 @@ def _is_buried(place: Placed, among: Sequence[Placed]) -> bool:
     return bool(are_in_any(among, apply(place.world_from_model, inner_points_m(place.part))).mean() > _BURIED_FRACTION)
 
 
-def _near(place: Placed, bodies: Bodies) -> list[Placed]:
-    gaps_m = np.linalg.norm(bodies.centres_m - place.centre_m, axis=1) - bodies.radii_m
-    return [bodies.placed[index] for index in np.flatnonzero(gaps_m < place.part.size_m)]
-
-
 def _check_apart(places: Sequence[Placed]) -> None:
-    bodies = Bodies(places)
     for place in places:
-        for other in _near(place, bodies):
-            if other is not place and _is_buried(place, [other]):
+        for other in near(place, places):
+            if _is_buried(place, [other]):
                 raise InputError(f"station.places: {_described(place)} lies inside {_described(other)}. Move one.")
 
 
 def _check_clear_of_scenery(recipe: Recipe, station: Station) -> None:
-    bodies = Bodies(station.scenery) if station.scenery else None
     for place in station.places:
-        if bodies and _is_buried(place, near := _near(place, bodies)):
+        if _is_buried(place, around := near(place, station.scenery)):
             key = "places" if recipe.station.feed == "placed" else "assembly_position_mm"
             raise InputError(
                 f"station.{key}: {_described(place)} lies inside the scenery. Its lowest point is at "
-                f"z = {bounds_m([place])[0, 2] * MM_PER_M:.4g} mm, and the scenery there reaches up to "
-                f"{bounds_m(near)[1, 2] * MM_PER_M:.4g} mm. A position is that of the origin of the part's own frame."
+                f"z = {box_around([place])[0, 2] * MM_PER_M:.4g} mm, and the scenery there reaches up to "
+                f"{box_around(around)[1, 2] * MM_PER_M:.4g} mm. A position is that of the part's own origin."
             )
 
 
@@ -141,7 +134,7 @@ def _notes_on_region(recipe: Recipe, station: Station) -> list[str]:
     if (buried := are_in_any(station.scenery, points_m)).all() or station.box_m[1, 2] < station.floor_m:
         raise InputError(
             "station.region_mm: the region lies inside or beneath the scenery, which reaches from "
-            f"{' to '.join(map(_mm, bounds_m(station.scenery)))}."
+            f"{' to '.join(map(_mm, box_around(station.scenery)))}."
         )
     in_view = station.in_view(points_m[~buried])
     middle_m = np.array([[*station.centre_m[:2], np.median(points_m[:, 2])]])

@@ -7,7 +7,7 @@ from ...core.geometry.transforms import UNIT_BOX_CORNERS, Array, apply, inverse,
 from ...core.parts import Part, Placed
 from ...core.seeds import Random
 from ...recipe.settings import PartSettings
-from ...shapes.overlap import are_in_any, inner_points_m, surfaces_cross
+from ...shapes.overlap import are_in_any, inner_points_m, near, surfaces_cross
 from ..placement.bench import lying_rotation
 from ..placement.dropping import upright_rotation
 from .setup import Station
@@ -36,7 +36,7 @@ def laid(rng: Random, station: Station, part: Part, settings: PartSettings, upri
     if np.ptp(heights_m) > _CONTACT * size_m or heights_m.max() < station.box_m[0, 2] - _DEEPEST * size_m:
         return None
     body = body.moved(pose(translation=(0, 0, heights_m.max() + _GAP * size_m - lowest_m)))
-    if station.solid and surfaces_cross(body, station.solid):
+    if any(surfaces_cross(body, other) for other in near(body, station.scenery)):
         return None
     return None if are_in_any(station.scenery, apply(body.world_from_model, inner_points_m(part)[:1]))[0] else body
 

@@ -14,7 +14,7 @@ from ...recipe.settings import Recipe
 from ...recipe.station import StationSettings
 from ..placement.containers import open_box
 from .contents import footprint_m2, piled_m3, typical_contents
-from .setup import Station, bounds_m, grid_in
+from .setup import Station, box_around, grid_in
 
 _MARGIN = 1.12  # of the image around the parts' box
 _LYING_ROOM = 4  # the area that parts lie loosely in, over their footprints
@@ -28,7 +28,7 @@ def prepare_station(recipe: Recipe, library: Library, scenery: Sequence[Placed])
     box = _box_of_places(settings, places) if places else _region(recipe, library, scenery)
     if settings.feed == "pile" and not scenery:
         scenery = [_tote_around(box)]
-    lowest = bounds_m([*scenery, *places])[0, 2] if scenery or places else box[0, 2]
+    lowest = box_around([*scenery, *places])[0, 2] if scenery or places else box[0, 2]
     if settings.feed == "placed" and not scenery:
         lowest = min(lowest, 0)
     # Nothing that is drawn may lie in the floor's plane.
@@ -81,7 +81,7 @@ def _places(settings: StationSettings, library: Library) -> tuple[Placed, ...]:
 
 
 def _box_of_places(settings: StationSettings, places: Sequence[Placed]) -> Array:
-    return bounds_m(places) + np.outer([-1, 1], [1, 1, 0]) * settings.tolerance_mm / MM_PER_M
+    return box_around(places) + np.outer([-1, 1], [1, 1, 0]) * settings.tolerance_mm / MM_PER_M
 
 
 def _region(recipe: Recipe, library: Library, scenery: Sequence[Placed]) -> Array:
@@ -89,7 +89,7 @@ def _region(recipe: Recipe, library: Library, scenery: Sequence[Placed]) -> Arra
         return np.divide(recipe.station.region_mm, MM_PER_M)
     largest_m, camera = max(part.size_m for part in library.targets), recipe.camera
     if scenery:
-        return bounds_m(scenery) + np.outer([0, 1], [0, 0, largest_m * (recipe.station.feed != "pile")])
+        return box_around(scenery) + np.outer([0, 1], [0, 0, largest_m * (recipe.station.feed != "pile")])
     contents, is_pile = typical_contents(recipe, library, 1), recipe.station.feed == "pile"
     shape = np.array([camera.pinhole.width / camera.pinhole.fx, camera.pinhole.height / camera.pinhole.fy])
     area_m2 = footprint_m2(contents) * (0.5 if is_pile else _LYING_ROOM)

@@ -11,6 +11,7 @@ from ...core.geometry.rays import distances
 from ...core.geometry.transforms import Array, apply, pose, unit
 from ...core.parts import Placed
 from ...recipe.camera import CameraSettings
+from ...shapes.overlap import bounds_m
 from ..camera.framing import mounted
 
 
@@ -70,10 +71,9 @@ class Station:
         return in_front & lens.shows(lens.project(np.where(in_front[:, None], points, 1)))
 
 
-def bounds_m(bodies: Sequence[Placed]) -> Array:
+def box_around(bodies: Sequence[Placed]) -> Array:
     """The lowest and the highest corner of the box around them."""
-    points = (apply(body.world_from_model, body.part.hull[0]) for body in bodies)
-    ends = np.array([(some.min(axis=0), some.max(axis=0)) for some in points])
+    ends = np.array([bounds_m(body) for body in bodies])
     return np.stack([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
 
 

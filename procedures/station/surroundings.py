@@ -12,7 +12,7 @@ from ..appearance.benches import described_bench, random_bench
 from ..camera.framing import mounted, rig_poses
 from ..camera.viewpoints import Viewpoint
 from ..context import Context
-from .setup import Station, bounds_m
+from .setup import Station, box_around
 
 _FLOOR_REACH = 8  # in distances of the camera
 _PLAIN = {"colour": "#77787a", "contrast": 0.012, "grain": 0.05, "stretch": 1}
@@ -33,7 +33,7 @@ def station_floor(station: Station) -> Mesh:
     eye_m = inverse(station.camera_from_world)[:3, 3]
     reach_m = _FLOOR_REACH * max(float(np.linalg.norm(eye_m - station.centre_m)), station.reach_m)
     if station.scenery:
-        reach_m = max(reach_m, 1.5 * np.abs(bounds_m(station.scenery) - station.centre_m).max())
+        reach_m = max(reach_m, 1.5 * np.abs(box_around(station.scenery) - station.centre_m).max())
     square = reach_m * np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
     corners = square + np.array([*station.centre_m[:2], station.floor_m])
     return Mesh(corners, np.array([[0, 1, 2], [0, 2, 3]]), np.tile([0, 0, 1.0], (4, 1)))
