@@ -8,6 +8,8 @@ from PIL import Image
 
 from ..core.geometry.transforms import Array, apply
 from ..io.datasets.outlines import oriented_box
+from ..io.picture_depth import deep_values, is_deep
+from ..recipe.sensor import SensorSettings
 from ..recipe.settings import IgnoreRegionSettings, Recipe
 from .faults import DISAGREE, Faults
 from .readers.reading import Instance, Reading
@@ -24,6 +26,25 @@ def check_camera(reading: Reading, recipe: Recipe, faults: Faults) -> bool:
     arrays = (reading.picture, reading.depth_m, *(instance.mask for instance in reading.instances))
     sized = all(array is None or array.shape[:2] == (camera.height, camera.width) for array in arrays)
     return faults.expect(sized, "picture size", f"{reading.format} is not {camera.width} x {camera.height}")
+
+
+def check_sensor(reading: Reading, sensor: SensorSettings, faults: Faults) -> None:
+    """That the picture's file and HDF5's copy have the recipe's channels and bits, and the same values."""
+    if sensor.channels == "rgb" and sensor.bits == 8:
+        return
+    copies = {} if reading.instance_map is None else {"HDF5's sensor_image": reading.sensor_image}
+    if (path := reading.picture_path) and reading.picture is not None:
+        with faults.reading(path), Image.open(path) as image:
+            copies[faults.name_of(path)] = deep_values(image, path).squeeze() if is_deep(image) else np.asarray(image)
+    for name, values in copies.items():
+        fits = values is not None and (values.ndim == 3, values.itemsize > 1) == (
+            sensor.channels == "rgb",
+            sensor.bits > 8,
+        )
+        fits = fits and not np.bitwise_or.reduce(values, axis=None) % 2 ** (-sensor.bits % 8)
+        faults.expect(fits, "sensor", f"{name} is not {sensor.channels} with {sensor.bits} bits")
+    if len(copies) == 2 and path and path.suffix == ".png":
+        faults.expect(np.array_equal(*copies.values()), DISAGREE, f"{' and '.join(copies)} differ")
 
 
 def check_agreement(
@@ -87,6 +108,8 @@ def _differences(one: Instance, other: Instance) -> list[str]:
         found.append("visible fraction")
     if None not in (one.ignored, other.ignored) and one.ignored != other.ignored:
         found.append("ignore flag")
+    if None not in (one.track_id, other.track_id) and one.track_id != other.track_id:
+        found.append("track id")
     if one.pose_m is not None and other.pose_m is not None:  # BOP and HDF5
         gap = np.linalg.norm(apply(other.pose_m, one.model_in_part_m) - one.pose_m[:3, 3])
         if gap > 1e-5 * np.linalg.norm(one.pose_m[:3, 3]) or np.abs(one.pose_m - other.pose_m)[:3, :3].max() > 1e-4:

@@ -25,7 +25,7 @@ from .faults import Faults
 _TABLES = """
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
-CREATE TABLE item (key INTEGER PRIMARY KEY, image_id, split, scene, procedure, origin);
+CREATE TABLE item (key INTEGER PRIMARY KEY, image_id, split, scene, procedure, origin, number);
 CREATE TABLE coco_image (file, image_id, entry);
 CREATE TABLE coco_annotation (file, image_id, id, entry);
 """
@@ -33,7 +33,10 @@ CREATE TABLE coco_annotation (file, image_id, id, entry);
 
 @dataclass(frozen=True)
 class Item:
-    """One image. `origin` is its place in the dataset's list of COCO files or BOP scenes."""
+    """One image. `origin` is its place in the dataset's list of COCO files or BOP scenes.
+
+    `number` is a generated image's place in its scene.
+    """
 
     key: int
     image_id: Any
@@ -41,6 +44,7 @@ class Item:
     scene: int
     procedure: str
     origin: int
+    number: int = 0
 
 
 class Index:
@@ -83,8 +87,8 @@ def build_index(dataset: Dataset, path: Path, faults: Faults) -> tuple[Index, li
     if dataset.recipe:
         rows = ((row[0], *row) for row in _generated_items(dataset))
     else:
-        rows = ((key, *row) for key, row in enumerate(_items(dataset, index, splits, faults)))
-    database.executemany("INSERT INTO item VALUES (?, ?, ?, ?, ?, ?)", rows)
+        rows = ((key, *row, 0) for key, row in enumerate(_items(dataset, index, splits, faults)))
+    database.executemany("INSERT INTO item VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
     database.commit()
     return index, categories if dataset.recipe else _numbered_alike(categories)
 
@@ -137,7 +141,7 @@ def _generated_items(dataset: Dataset) -> Iterator[tuple[Any, ...]]:
     failed = failed_scenes(dataset.description)  # reported once, as an unfinished dataset
     for task in dataset_tasks(recipe, dataset.description.get("short_scenes", {})):
         for key in task.image_ids if task.index not in failed else ():
-            yield key, task.split, task.index, task.procedure, files.get(task.split, -1)
+            yield key, task.split, task.index, task.procedure, files.get(task.split, -1), key - task.image_ids.start
 
 
 def _items(dataset: Dataset, index: Index, splits: list[str], faults: Faults) -> Iterator[tuple[Any, ...]]:

@@ -14,7 +14,7 @@ from ..core.privacy import discreet_path
 from ..io.encoding import encode_rle
 from ..io.images import is_plain
 from ..io.overlays import Mark, depth_colours, projected_wire
-from .agreement import check_agreement, check_camera
+from .agreement import check_agreement, check_camera, check_sensor
 from .dataset import Dataset
 from .edges import check_edges, edge_strengths
 from .faults import Faults
@@ -23,6 +23,7 @@ from .pictures import check_exposure, fingerprint
 from .readers.bop import read_bop
 from .readers.coco import read_coco
 from .readers.hdf5 import read_hdf5
+from .readers.mot import read_mot
 from .readers.reading import Pictures, Reading
 from .readers.yolo import read_yolo
 
@@ -49,10 +50,14 @@ class Inspector:
         pairs = zip(self.marks(reading), reading.instances, strict=True)
         entry["instances"] = [_described(mark, instance.pose_m, bool(self.report)) for mark, instance in pairs]
         if (picture := reading.picture) is not None:
-            labels = _label_map(reading)
-            entry |= {"size": picture.shape[1::-1], "fingerprint": fingerprint(picture)}
-            entry["brightness"] = check_exposure(picture, None if labels is None else labels > 0, faults)
-            if self.dataset.recipe and labels is not None:
+            labels, recipe, is_station = _label_map(reading), self.dataset.recipe, item.procedure == "station"
+            entry |= {"size": picture.shape[1::-1], "fingerprint": fingerprint(picture, exact=is_station)}
+            on_parts, light = (
+                None if labels is None else labels > 0,
+                recipe and recipe.for_procedure(item.procedure).light,
+            )
+            entry["brightness"] = check_exposure(picture, on_parts, faults, light.rigs if light else ())
+            if recipe and labels is not None:
                 check_edges(strengths := edge_strengths(picture, labels), faults)
                 entry["edges"] = strengths.tolist()
         entry["faulty"] = faults.counts.total() > before
@@ -66,6 +71,7 @@ class Inspector:
             "bop": lambda: read_bop(dataset, item, pictures, faults),
             "coco": lambda: read_coco(dataset, index, item, categories, pictures, faults),
             "hdf5": lambda: read_hdf5(dataset, item, faults),
+            "mot": lambda: read_mot(dataset, item, pictures, faults),
             "yolo": lambda: read_yolo(dataset, item, pictures, faults),
         }
         readings = [reading for name, read in readers.items() if name in dataset.formats and (reading := read())]
@@ -80,13 +86,15 @@ class Inspector:
             readings = distorted or undistorted
         best = readings[0] if readings else Reading("", [])
         for other in readings[1:]:
-            for name in ("picture", "picture_path", "depth_m", "camera_matrix", "instance_map"):
+            for name in ("picture", "picture_path", "depth_m", "camera_matrix", "instance_map", "sensor_image"):
                 if getattr(best, name) is None:
                     setattr(best, name, getattr(other, name))
             posed = {instance.box: instance for instance in other.instances if instance.pose_m is not None}
             for instance in best.instances:
                 if instance.pose_m is None and (with_pose := posed.get(instance.box)):
                     instance.pose_m, instance.bounds_m = with_pose.pose_m, with_pose.bounds_m
+        if recipe:
+            check_sensor(best, recipe.sensor, faults)
         return best
 
     def marks(self, reading: Reading) -> list[Mark]:

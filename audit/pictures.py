@@ -1,16 +1,25 @@
 """Is a picture usable, and is it new?"""
 
+import hashlib
+from collections.abc import Collection
+
 import numpy as np
 from PIL import Image
 
 from ..core.geometry.transforms import Array
 from .faults import Faults
 
+_EXTREME_RIGS = {"backlight", "dark_field", "coaxial"}
 
-def check_exposure(picture: Array, on_parts: Array | None, faults: Faults) -> float:
-    """Returns the mean brightness, from 0 to 255."""
+
+def check_exposure(picture: Array, on_parts: Array | None, faults: Faults, rigs: Collection[str] = ()) -> float:
+    """Returns the mean brightness, from 0 to 255. Under some light rigs a picture is meant to be white or black."""
     red, green, blue = np.moveaxis(picture[::4, ::4].astype(np.float32), 2, 0)
     grey = 0.299 * red + 0.587 * green + 0.114 * blue
+    if not _EXTREME_RIGS.isdisjoint(rigs):  # it must still show its parts; coloured LEDs may be magenta
+        is_even = on_parts is not None and on_parts.mean() > 0.01 and max(map(np.ptp, (red, green, blue))) < 20
+        faults.expect(not is_even, "burnt-out picture" if grey.mean() > 127 else "black picture", "it shows no part")
+        return float(grey.mean())
     faults.expect(np.quantile(grey, 0.95) > 20, "black picture", f"its mean brightness is {grey.mean():.0f} of 255")
     faults.expect(np.mean(grey >= 250) < 0.6, "burnt-out picture", f"{np.mean(grey >= 250):.0%} of it is white")
     # Blender draws a missing texture in pure magenta. So do some CAD files their parts, hence only the backdrop.
@@ -20,7 +29,12 @@ def check_exposure(picture: Array, on_parts: Array | None, faults: Faults) -> fl
     return float(grey.mean())
 
 
-def fingerprint(picture: Array) -> str:
-    """Which way the brightness slopes on a coarse grid: equal for copies, and mostly after saving one again."""
+def fingerprint(picture: Array, exact: bool = False) -> str:
+    """Which way the brightness slopes on a coarse grid: equal for copies, and mostly after saving one again.
+
+    A station's pictures are meant to look alike, so only `exact` copies count there.
+    """
+    if exact:
+        return hashlib.sha256(np.ascontiguousarray(picture[::2]).data).hexdigest()
     grey = np.asarray(Image.fromarray(picture).convert("L").resize((13, 10), Image.Resampling.BOX), int)
     return np.packbits(np.diff(grey, axis=1) > 0).tobytes().hex()

@@ -22,6 +22,7 @@ _FORMATS = {
     "bop": {"bop"},
     "annotations": {"coco"},
     "images": {"coco", "yolo"},
+    "mot": {"mot"},
     "labels": {"yolo"},
     "data.yaml": {"yolo"},
 }
@@ -57,5 +58,5 @@ def check_stored_files(dataset: Dataset, faults: Faults) -> None:
                 unreadable(faults.name_of(path))
             continue
         for name, condition in changed_files(root, record, recipe).items():
-            image = re.match(r"\d{6}", os.path.basename(name))
+            image = re.match(r"\d{6}", "" if name.startswith("mot/") else os.path.basename(name))  # frames count from 1
             note(name, condition, f"image {image[0] if image else task.image_ids.start:0>6}")

@@ -7,12 +7,15 @@ import numpy as np
 from ..core.errors import InputError
 from ..core.geometry.transforms import Array
 from ..io.calibration.reader import calibrated
+from ..io.datasets.formats.tiles import tile_count
 from ..procedures.camera.framing import mount_pose
 from ..recipe.camera import PARALLEL, SIDE, CameraSettings
 from ..recipe.data_sheet import check_optics, resolved
+from ..recipe.sensor import BITS
 from ..recipe.settings import OUTPUTS, Recipe
 
 _MOST_TILT_DEG = 15
+_MOST_TILES = 2000
 
 
 def with_camera(recipe: Recipe) -> tuple[Recipe, list[str]]:
@@ -33,18 +36,45 @@ def with_camera(recipe: Recipe) -> tuple[Recipe, list[str]]:
         notes.append(f"Each scene has {views} views, so that all {cameras} cameras of the rig take their turn.")
     if (camera.mount_m or "station" in recipe.mix) and views > cameras and not on_belt:
         notes.append(f"A fixed mount sees a scene much the same each time. Consider views_per_scene: {cameras}.")
-    outputs = _outputs(recipe.outputs, camera)
+    _check_sensor(recipe)
+    _check_tiles(recipe, camera)
+    outputs = _outputs(recipe.outputs, camera, on_belt)
     if "bop" in recipe.outputs and "bop" not in outputs:
         notes.append(f"BOP is left out: it cannot describe a {camera.projection} camera.")
     return replace(recipe, camera=camera, views_per_scene=views, outputs=outputs), notes
 
 
-def _outputs(outputs: tuple[str, ...], camera: CameraSettings) -> tuple[str, ...]:
+def _outputs(outputs: tuple[str, ...], camera: CameraSettings, on_belt: bool) -> tuple[str, ...]:
     if outputs == OUTPUTS:
         outputs = tuple(name for name in outputs if name != "bop" or camera.projection not in PARALLEL)
+        outputs += ("mot",) * on_belt
+    if "mot" in outputs and not on_belt:
+        raise InputError("outputs: mot holds tracks, which only the procedure station with `feed: belt` has.")
     if "bop" in outputs and camera.projection in PARALLEL:
         raise InputError(f"outputs: BOP knows only pinhole cameras, and this one is {camera.projection}. Remove bop.")
     return outputs
+
+
+def _check_sensor(recipe: Recipe) -> None:
+    sensor = recipe.sensor
+    if sensor.bits not in BITS:
+        raise InputError(f"sensor.bits must be one of {', '.join(map(str, BITS))}, not {sensor.bits}.")
+    if sensor.mosaic and sensor.channels == "mono":
+        raise InputError(
+            "sensor.mosaic: a mono sensor has no colour filter. For the raw mosaic, use `channels: bayer`."
+        )
+    if recipe.files.picture != "png" and (sensor.bits > 8 or sensor.channels == "bayer"):
+        lost = (
+            f"sensor.bits: JPEG holds 8, not {sensor.bits}"
+            if sensor.bits > 8
+            else "sensor.channels: JPEG spoils a mosaic"
+        )
+        raise InputError(f"{lost}. Set files.picture to png.")
+
+
+def _check_tiles(recipe: Recipe, camera: CameraSettings) -> None:
+    if (count := tile_count(camera.pinhole, recipe.files)) > _MOST_TILES:
+        raise InputError(f"files.tile_px: an image would have {count:,} tiles, and the limit is {_MOST_TILES:,}.")
 
 
 def _across_the_belt(camera: CameraSettings, travel: Array) -> CameraSettings:

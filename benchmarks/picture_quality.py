@@ -16,7 +16,7 @@ from partsynth.batch.job import Job
 from partsynth.batch.worker.scene_maker import exposure_gain, plan_scene
 from partsynth.core.geometry.transforms import Array
 from partsynth.physics.drop import Physics
-from partsynth.recipe.realism import SensorSettings
+from partsynth.recipe.sensor import SensorSettings
 from partsynth.scene.quality import QUALITIES, Pass, Quality
 from partsynth.scene.renderer import Renderer
 from partsynth.sensor.develop import develop, exposed

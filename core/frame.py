@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -70,9 +71,9 @@ class Labels:
         categories[list(self.instances)] = [part.category_id for part in self.instances.values()]
         return categories[self.instance_map]
 
-    def whole_picture(self, target: Target, mask: Array) -> Array:
+    def whole_picture(self, target: Target, mask: Array, order: Literal["C", "F"] = "C") -> Array:
         """One of a target's masks at the picture's size."""
-        whole = np.zeros(self.depth_m.shape, np.uint8)
+        whole = np.zeros(self.depth_m.shape, np.uint8, order)
         whole[target.window.slices] = mask
         return whole
 
@@ -82,7 +83,7 @@ class Frame:
     """`colours` are sRGB bytes; `normals` are in the camera's axes.
 
     `keypoints` are rows of x, y and COCO's visibility, by instance id. `undistorted` is the same view for BOP, if the
-    lens distorts.
+    lens distorts. `sensor_image` is a picture of one channel or over 8 bits; `colours` are then its top bytes.
     """
 
     image_id: int
@@ -92,3 +93,9 @@ class Frame:
     sensor_depth_m: Array | None = None
     keypoints: Mapping[int, Array] = field(default_factory=dict)
     undistorted: "Frame | None" = None
+    sensor_image: Array | None = None
+
+    @property
+    def picture(self) -> Array:
+        """As the files hold it."""
+        return self.colours if self.sensor_image is None else self.sensor_image

@@ -11,6 +11,7 @@ from ..core.geometry.transforms import Array
 
 Source = Path | IO[bytes]
 FULL_16_BITS = 65535
+FULL_RANGE_SOFTWARE = "PartSynth"  # its PNG files have white at 65535, however dark they are
 _WHITES = (255, 1023, 4095, 16383, FULL_16_BITS)
 _SWAPPED_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 
@@ -66,7 +67,9 @@ def deep_values(image: ImageFile.ImageFile, source: Source) -> Array:
 
 
 def stated_white(image: ImageFile.ImageFile) -> int | None:
-    """Where the header says that it is less than the values' type holds. Ask before decoding."""
+    """Where the header tells it. Ask before decoding."""
+    if image.info.get("Software") == FULL_RANGE_SOFTWARE:
+        return FULL_16_BITS
     if 255 < _ppm_white(image) < FULL_16_BITS:
         return FULL_16_BITS if image.mode == "I" else _ppm_white(image)  # Pillow stretches the grey ones
     return 4095 if image.format == "TIFF" and image.getexif().get(ExifTags.Base.BitsPerSample) == 12 else None

@@ -1,6 +1,7 @@
 """A camera as its data sheet and its lens's give it, turned into the numbers that it is rendered with."""
 
 from dataclasses import replace
+from typing import Any
 
 from ..core.errors import InputError
 from .camera import FOCAL_LENGTH, PARALLEL, SENSORS, CameraSettings
@@ -8,7 +9,9 @@ from .camera import FOCAL_LENGTH, PARALLEL, SENSORS, CameraSettings
 _FIELDS_AWAY = (
     8  # a telecentric picture is the same from any distance; from this one no low view begins under the floor
 )
-_SHEET = ("sensor", "pixel_um", "sensor_width_mm", "focal_length_mm", "magnification")
+_WITHOUT_SHEET: dict[str, Any] = dict.fromkeys(
+    ("sensor", "pixel_um", "sensor_width_mm", "focal_length_mm", "magnification", "field_mm")
+)
 
 
 def check_optics(camera: CameraSettings) -> None:
@@ -35,7 +38,7 @@ def resolved(camera: CameraSettings) -> CameraSettings:
     distance_mm = 1000 * (camera.working_distance_m or (sum(camera.distance_m) / 2 if camera.distance_m else 0))
     if not sensor_mm and (camera.focal_length_mm or camera.magnification):
         raise InputError("camera: a lens needs its sensor. Give `sensor`, or `pixel_um` with `width` and `height`.")
-    plain = replace(camera, **dict.fromkeys(_SHEET), field_mm=None)  # type: ignore[arg-type]
+    plain = replace(camera, **_WITHOUT_SHEET)
     if camera.projection == "telecentric":
         if not (field_mm := sensor_mm / camera.magnification if camera.magnification else field_mm):
             raise InputError("camera.field_mm: a telecentric camera needs the width that it covers, such as 40.")

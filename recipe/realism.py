@@ -47,7 +47,6 @@ SHINY_SURFACES = ("brushed", "polished", "glossy")
 _MATERIAL = OneMaterial((*FAMILIES, "own"))
 _SURFACE = OneMaterial((*FAMILIES, "paper", "wood", "belt", "speckled", "cloth"))
 _COUNT = Span(Number(0, 1000, whole=True))
-_BLUR = Span(Number(0, 50, "px"))
 
 
 @dataclass(frozen=True)
@@ -192,49 +191,3 @@ class OcclusionSettings:
     most_cut: float = setting(
         0.85, FRACTION, "Floating targets are removed until few have more than this fraction outside the image."
     )
-
-
-@dataclass(frozen=True)
-class SensorSettings:
-    """Camera effects. Each is drawn at random for each view, more often from the low end of its range."""
-
-    enabled: bool = setting(True, Flag(), "Add camera effects. Off: only the automatic exposure is applied.")
-    exposure_ev: Range = setting((-0.7, 0.9), Span(Number(-4, 4, "stops")), "Offset from the automatic exposure.")
-    defocus_px: Range = setting(
-        (0.0, 3.0), _BLUR, "Depth of field: the blur's width at infinity. The subject is sharp."
-    )
-    motion_px: Range = setting((0.0, 3.0), _BLUR, "Length of the motion blur.")
-    blur_px: Range = setting((0.0, 0.9), _BLUR, "Standard deviation of the Gaussian blur.")
-    vignette: Range = setting((0.0, 0.4), Span(Number(0, 0.95)), "Fraction of the light lost in the corners.")
-    white_balance: float = setting(0.12, Number(0, 2, "stops"), "Largest error of the red and blue gains.")
-    noise: Range = setting(
-        (0.002, 0.015), Span(Number(0, 0.2)), "Shot noise: its standard deviation at mid-grey; white is 1."
-    )
-    read_noise: Range = setting(
-        (0.0002, 0.002), Span(Number(0, 0.1)), "Read noise: its standard deviation in the dark."
-    )
-    contrast: Range = setting((0.0, 0.7), Span(FRACTION), "Strength of the S-shaped tone curve.")
-    saturation: Range = setting((0.8, 1.25), Span(Number(0, 3)), "Colour saturation. 1 changes nothing.")
-    sharpen: Range = setting((0.0, 1.2), Span(Number(0, 5)), "Strength of the unsharp mask.")
-    jpeg_share: float = setting(0.3, FRACTION, "Fraction of the images that get JPEG artefacts.")
-    jpeg_quality: Counts = setting((50, 95), Span(Number(1, 100, whole=True)), "JPEG quality of those images.")
-    monochrome: float = setting(0.15, FRACTION, "Fraction of the images that are grey; 1 for a monochrome camera.")
-
-
-@dataclass(frozen=True)
-class DepthSensorSettings:
-    """A second depth map, as a structured-light camera would measure it."""
-
-    enabled: bool = setting(False, Flag(), "Write a simulated depth map to HDF5 and BOP, beside the exact one.")
-    baseline_m: float | None = setting(
-        None,
-        Number(1e-5, 10, "m"),
-        "From the lens to the projector, on its right. Unset: 7.5% of the subject's distance.",
-        example=0.075,
-    )
-    noise_px: float = setting(
-        0.1, Number(0, 5, "px"), "Standard deviation of the disparity. The depth error grows with distance squared."
-    )
-    step_px: float = setting(0.125, Number(0, 2, "px"), "The disparity's quantisation.")
-    grazing_deg: float = setting(78.0, Number(20, 90, "degrees"), "Surfaces that are tilted further give no depth.")
-    shiny_loss: float = setting(0.7, FRACTION, "Fraction of polished metal that gives no depth.")

@@ -26,13 +26,12 @@ from .kinds import (
 from .realism import (
     BenchSettings,
     ClutterSettings,
-    DepthSensorSettings,
     LightSettings,
     MaterialSettings,
     OcclusionSettings,
-    SensorSettings,
 )
 from .schema import REQUIRED, group, setting
+from .sensor import DepthSensorSettings, SensorSettings
 from .site import SiteSettings
 from .station import STEADY_CAMERA, STEADY_PARTS, STEADY_SENSOR, StationSettings
 from .structured import PointsByName, Text
@@ -142,6 +141,10 @@ class FileSettings:
     jpeg_quality: int = setting(95, Number(1, 100, whole=True), "Quality of jpg images.", advanced=True)
     yolo: str = setting("boxes", Choice(("boxes", "polygons", "oriented")), "What the YOLO labels hold.")
     crops: bool = setting(False, Flag(), "Save a crop of each target, in a folder for each class, for classifiers.")
+    tile_px: int | None = setting(
+        None, Number(16, 8192, "px", whole=True), "Also cut each image into labelled tiles of this side.", example=640
+    )
+    tile_overlap: float = setting(0.2, Number(0, 0.75), "The least that neighbouring tiles share.", advanced=True)
     normals: bool = setting(False, Flag(), "Add surface normals to the HDF5 files.")
     report: bool = setting(True, Flag(), "Audit the dataset at the end, and write its report.")
 
@@ -206,7 +209,11 @@ class Recipe:
     views_per_scene: int = setting(
         2, Number(1, 1000, whole=True), "Images of each scene. In a station, unless stated: 1, or 12 on a belt."
     )
-    outputs: tuple[str, ...] = setting(OUTPUTS, Choices(OUTPUTS), "The formats to write.")
+    outputs: tuple[str, ...] = setting(
+        OUTPUTS,
+        Choices((*OUTPUTS, "mot")),
+        "The formats to write. Left alone, they suit the camera, and a belt adds mot.",
+    )
     class_ids: Mapping[str, int] = setting(
         {},
         NumberByName(Number(1, MAX_CLASS_ID, whole=True)),

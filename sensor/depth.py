@@ -6,7 +6,7 @@ from scipy import ndimage
 from ..core.frame import Labels
 from ..core.geometry.transforms import Array, unit
 from ..core.seeds import Random
-from ..recipe.realism import DepthSensorSettings
+from ..recipe.sensor import DepthSensorSettings
 
 _BASELINE_PER_DISTANCE = 0.075
 _SPECKLE_PX = 1.5  # its errors come in patches as large as the window that it matches

@@ -32,7 +32,9 @@ def through_lens(light: Array, camera: DistortedCamera) -> Array:
 
 
 def _sampled(light: Array, places: Array, order: int) -> Array:
-    channels = [ndimage.map_coordinates(light[..., n], places, order=order, mode="mirror") for n in range(3)]
+    channels = [
+        ndimage.map_coordinates(light[..., n], places, order=order, mode="mirror") for n in range(light.shape[2])
+    ]
     return np.stack(channels, axis=-1)
 
 

@@ -61,6 +61,8 @@ def _instance(
         instance.pose_m = pose(np.reshape(entry["cam_R_m2c"], (3, 3)), np.array(entry["cam_t_m2c"]) / MM_PER_M)
         instance.bounds_m = _model_bounds_m(dataset.root / category.get("model", ""))
     if dataset.recipe:
+        if dataset.recipe.is_sequence(item.procedure):
+            instance.track_id = entry["track_id"]
         if mask is None or label.visible is None:
             raise KeyError("a mask or visib_fract")
         area, limits = int(np.count_nonzero(mask)), dataset.slivers(item.image_id, item.procedure)

@@ -11,6 +11,7 @@ from ..dataset import Dataset
 from ..faults import DISAGREE, Faults
 from ..index import Item
 from .reading import Instance, Reading, box_of, is_rotation
+from .station import check_station
 
 _IMAGES = ("depth", "instance_segmaps", "class_segmaps")
 
@@ -27,7 +28,9 @@ def read_hdf5(dataset: Dataset, item: Item, faults: Faults) -> Reading | None:
                 faults.expect(same, DISAGREE, "HDF5's class_segmaps and category_id_segmaps differ")
         if any(data[key].shape != data["colors"].shape[:2] for key in _IMAGES) or data["colors"].dtype != np.uint8:
             raise ValueError("its arrays differ in size, or its colors are not bytes")
-        return _reading(dataset, data, faults)
+        reading = _reading(dataset, data, faults)
+        check_station(dataset, item, data, faults)
+        return reading
     return None
 
 
@@ -52,7 +55,7 @@ def _reading(dataset: Dataset, data: dict[str, Any], faults: Faults) -> Reading:
     poses, instances = dict(zip(data["pose_instance_ids"].tolist(), data["poses"], strict=True)), []
     for number, category_id in categories.items():
         if category_id and (mask := instance_map == number).any():
-            instance = Instance(category_id, box_of(mask), mask, pose_m=poses.get(number))
+            instance = Instance(category_id, box_of(mask), mask, pose_m=poses.get(number), track_id=number)
             instances.append(instance)
             known = category_id in dataset.description["classes"]
             faults.expect(known, "unknown class", f"HDF5 has {category_id}")
@@ -60,7 +63,9 @@ def _reading(dataset: Dataset, data: dict[str, Any], faults: Faults) -> Reading:
             faults.expect(posed, "pose", f"HDF5's instance {number} has no pose, or one that is no rotation")
             if posed and known:
                 _fit_bounds(instance, dataset.description["bounds_m"][str(category_id)], depth, camera, faults)
-    return Reading("HDF5", instances, data["colors"], None, depth, 0, data["cam_K"], instance_map)
+    return Reading(
+        "HDF5", instances, data["colors"], None, depth, 0, data["cam_K"], instance_map, data.get("sensor_image")
+    )
 
 
 def _fit_bounds(instance: Instance, candidates: Any, depth: Array, camera: Camera, faults: Faults) -> None:

@@ -28,6 +28,7 @@ class Instance:
     pose_m: Array | None = None
     bounds_m: Array | None = None
     model_in_part_m: Array = field(default_factory=lambda: np.zeros(3))
+    track_id: int | None = None
 
 
 @dataclass(eq=False)
@@ -40,6 +41,7 @@ class Reading:
     depth_step_m: float = 0.0
     camera_matrix: Array | None = None
     instance_map: Array | None = None
+    sensor_image: Array | None = None
 
 
 def box_of(mask: Array) -> tuple[float, ...]:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ...core.colour import luminance
 from ...core.frame import Frame, Labels, Target
 from ...core.geometry.lens import DistortedCamera
 from ...core.geometry.transforms import Array, inverse
@@ -16,27 +17,36 @@ from ...labels.trace import surface_normals
 from ...procedures.views import View
 from ...recipe.settings import Recipe
 from ...sensor.depth import measured_depth
-from ...sensor.develop import develop, exposed
+from ...sensor.develop import develop, exposed, in_three_channels
 from ...sensor.distortion import through_lens, through_pinhole
+from ...sensor.motion import blurred_along_belt
 from ...shapes.canonical_pose import canonical_pose
 from ...shapes.symmetry import listed_symmetries
 
 
 def make_frame(recipe: Recipe, task: SceneTask, plan: ScenePlan, view: View, linear: Array, gain: float) -> Frame:
-    number, camera, light = view.image_id - task.image_ids.start, view.labels.camera, exposed(linear, gain)
+    number, camera, sensor = view.image_id - task.image_ids.start, view.labels.camera, recipe.sensor
+    light = exposed(luminance(linear)[..., None] if sensor.channels == "mono" else linear, gain)
     materials = (instance.material for instance in plan.instances)
     shine = np.array([0, *(one.metalness * np.clip(2.5 * (0.7 - one.roughness), 0, 1) for one in materials)])
 
     def frame(labels: Labels, picture: Array) -> Frame:
-        flaws = stream(recipe.seed, task.index, "sensor", view.time)  # a rig's cameras share all but their noise
-        colours = develop(picture, recipe.sensor, flaws, stream(recipe.seed, task.index, "sensor noise", number))
+        on_belt = recipe.is_sequence(task.procedure)
+        if on_belt and sensor.enabled:
+            picture = blurred_along_belt(picture, labels, plan, sensor, stream(recipe.seed, task.index, "belt blur"))
+        # A rig's cameras share all but their noise, and so do a belt's frames.
+        flaws = stream(recipe.seed, task.index, "sensor", 0 if on_belt else view.time)
+        others = replace(sensor, motion_px=(0, 0)) if on_belt else sensor
+        picture = develop(picture, others, flaws, stream(recipe.seed, task.index, "sensor noise", number))
+        colours = in_three_channels((picture >> 8).astype(np.uint8) if sensor.bits > 8 else picture)
         normals = depth_m = None
         if recipe.files.normals or recipe.depth_sensor.enabled:
             normals = surface_normals(view.bodies, labels)
         if normals is not None and recipe.depth_sensor.enabled:
             rng = stream(recipe.seed, task.index, "depth sensor", number)
             depth_m = measured_depth(labels, normals, shine, view.shot.focus_m, recipe.depth_sensor, rng)
-        return Frame(view.image_id, labels, colours, normals if recipe.files.normals else None, depth_m)
+        made = Frame(view.image_id, labels, colours, normals if recipe.files.normals else None, depth_m)
+        return made if picture is colours else replace(made, sensor_image=picture)
 
     made = frame(view.labels, through_lens(light, camera) if isinstance(camera, DistortedCamera) else light)
     if isinstance(camera, DistortedCamera) and "bop" in recipe.outputs:

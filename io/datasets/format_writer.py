@@ -46,6 +46,10 @@ class FormatWriter:
     def finish(self) -> None:
         """Writes the files that span the scene."""
 
+    def listed(self) -> dict[str, list[Any]]:
+        """Further lists for the scene's record, which `write_shared` can stream."""
+        return {}
+
     @staticmethod
     def write_shared(out: Path, dataset: Contents) -> None:
         """Writes the files that span the dataset."""

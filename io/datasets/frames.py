@@ -19,7 +19,7 @@ def labels_of(frame: Frame) -> list[Label]:
             target.visible_px,
             target.ignored,
             target.visible_fraction,
-            encode_rle(frame.labels.whole_picture(target, target.visible)),
+            encode_rle(frame.labels.whole_picture(target, target.visible, order="F")),
             keypoints=_keypoints(frame, target),
         )
         for target in frame.labels.visible_targets

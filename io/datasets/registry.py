@@ -8,7 +8,7 @@ from typing import Protocol
 from ...core.errors import InputError
 from ...recipe.settings import Recipe
 from .format_writer import FormatWriter
-from .formats import bop, coco, crops, hdf5, labelme, voc, yolo
+from .formats import bop, coco, crops, hdf5, labelme, mot, tiles, voc, yolo
 from .label_files import Guard
 from .sets import ImageSet
 
@@ -35,12 +35,14 @@ WRITERS: Mapping[str, type[FormatWriter]] = {
     "yolo": yolo.YoloWriter,
     "crops": crops.CropWriter,
     "bop": bop.BopWriter,
+    "mot": mot.MotWriter,
+    "tiles": tiles.TileWriter,
 }
 FORMATS: Mapping[str, Format] = {"coco": coco, "labelme": labelme, "voc": voc, "yolo": yolo}
 
 
 def writers_for(recipe: Recipe) -> list[type[FormatWriter]]:
-    wanted = {*recipe.outputs, *["crops"] * recipe.files.crops}
+    wanted = {*recipe.outputs, *["crops"] * recipe.files.crops, *["tiles"] * bool(recipe.files.tile_px)}
     return [writer for name, writer in WRITERS.items() if name in wanted]
 
 

@@ -51,8 +51,13 @@ class SceneWriter:
         image |= {"procedure": self._task.procedure, "scene_id": self._task.index}
         if rig := self._recipe.camera.rig:
             image["camera"] = (frame.image_id - self._task.image_ids.start) % (1 + len(rig))
+        entries = [annotation(frame.image_id, label, rendered=True) for label in labels]
+        if self._recipe.is_sequence(self._task.procedure):
+            image["frame_id"] = (frame.image_id - self._task.image_ids.start) // (1 + len(rig))
+            for entry, target in zip(entries, frame.labels.visible_targets, strict=True):
+                entry["track_id"] = target.instance_id
         self._record["images"].append(image)
-        self._record["annotations"] += [annotation(frame.image_id, label, rendered=True) for label in labels]
+        self._record["annotations"] += entries
         self._record["bop_targets"] += bop.scoring_targets(self._task, pinhole, self._model_ids)
         self._record["depth_scales"].append(bop.depth_scale_mm(pinhole.labels))
 
@@ -60,6 +65,7 @@ class SceneWriter:
         with self._recording():
             for writer in self._writers:
                 writer.finish()
+                self._record |= writer.listed()
         record = {**self._record, **self._origin, "files": self._files}
         if "versions" in record:
             record["versions"] = on_this_system(record["versions"])
@@ -80,6 +86,6 @@ class SceneWriter:
         written: dict[Frame, Path] = {}
         for path, shown in sorted(wanted.items()):
             if written.setdefault(shown, path) == path:
-                write_bytes(path, encode_picture(shown.colours, self._recipe.files))
+                write_bytes(path, encode_picture(shown.picture, self._recipe.files))
             else:
                 link(written[shown], path)

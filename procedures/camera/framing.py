@@ -30,7 +30,7 @@ def aim(camera: Camera, eye_m: Array, point_m: Array, pixel: Array, roll_rad: fl
     ray = unit(np.array([*camera.slopes(*pixel), 1.0]))
     axis = np.cross(ray, [0, 0, 1])
     ray_to_axis = Rotation.from_rotvec(unit(axis) * np.arctan2(np.linalg.norm(axis), ray[2])).as_matrix()
-    aside = pose(translation=camera.points(*pixel[:, None], np.zeros(1))[0])
+    aside = pose(translation=camera.points(pixel[:1], pixel[1:], np.zeros(1))[0])
     return aside @ inverse(pose(looking_along(point_m - eye_m, roll_rad) @ ray_to_axis, eye_m))
 
 

@@ -48,7 +48,7 @@ def test_points_are_rendered_and_labelled_where_they_project(renderer, kind):
     points = camera.points(*pixels.T, np.linspace(0.25, 0.7, len(pixels)))
     dots = [Placed(box_at((0.02, 0.02, 1e-5), (0, 0, 0)).part, inverse(view) @ pose(translation=at)) for at in points]
     renderer.show(plan_of(dots, Material((0, 0, 0), 1, 0, 0, False)))
-    dark = 1 - luminance(renderer.picture(shot_of(dots, camera, view), Quality(Pass(16, "")))())
+    dark = 1 - luminance(renderer.picture(shot_of(dots, camera, view), Quality(Pass(64, "")))())
     labels, grid = trace(Bodies(dots), camera, view, IgnoreRegionSettings()), np.indices(dark.shape)[::-1]
     for number, (pixel, point) in enumerate(zip(pixels, points, strict=True), 1):
         near, mask = (np.abs(grid - pixel[:, None, None]) < 11).all(axis=0), labels.instance_map == number

@@ -12,7 +12,7 @@ from partsynth.core.geometry.transforms import pose
 from partsynth.core.parts import Placed
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import surface_normals, trace
-from partsynth.recipe.realism import DepthSensorSettings, SensorSettings
+from partsynth.recipe.sensor import DepthSensorSettings, SensorSettings
 from partsynth.recipe.settings import IgnoreRegionSettings
 from partsynth.sensor.depth import measured_depth
 from partsynth.sensor.develop import develop

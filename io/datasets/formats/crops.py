@@ -20,6 +20,8 @@ class CropWriter(FormatWriter):
             if not target.ignored:
                 box = target.visible_box
                 box = box.grown(round(_MARGIN * max(box.width, box.height))).within(frame.labels.camera.pinhole.covered)
+                if self.recipe.sensor.channels == "bayer":  # so that the pattern stays the image's
+                    box = box._replace(left=box.left & ~1, top=box.top & ~1)
                 folder = self.out / "crops" / self.task.split / folders[target.part.category_id]
                 name = f"{frame.image_id:06d}_{target.instance_id:04d}.{settings.picture}"
-                write_bytes(folder / name, encode_picture(frame.colours[box.slices], settings))
+                write_bytes(folder / name, encode_picture(frame.picture[box.slices], settings))

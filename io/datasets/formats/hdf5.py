@@ -52,6 +52,8 @@ def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
         arrays["projection"] = np.bytes_(labels.camera.projection)
     if frame.normals is not None:  # BlenderProc's encoding: Blender's camera axes, mapped to 0..1
         arrays["normals"] = frame.normals * np.array([0.5, -0.5, -0.5], np.float32) + 0.5
+    if frame.sensor_image is not None:
+        arrays["sensor_image"] = frame.sensor_image
     if frame.sensor_depth_m is not None:
         arrays["sensor_depth"] = frame.sensor_depth_m
     return arrays

@@ -27,7 +27,7 @@ def images_of(out):
 
 
 def test_each_output_that_a_recipe_can_ask_for_has_a_writer():
-    assert set(WRITERS) == {*OUTPUTS, "crops"}
+    assert set(WRITERS) == {*OUTPUTS, "mot", "crops", "tiles"}
 
 
 def test_the_outside_judge_finds_no_fault(shared, demo_dataset):
