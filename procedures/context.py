@@ -21,8 +21,9 @@ _CLEAN_FRACTION = 0.6
 # Lets a part fall from above its position onto the parts at rest, and a ground or else the floor at z = 0.
 # None if it finds no rest.
 Drop = Callable[[Placed, Sequence[Placed], Ground | None], Placed | None]
-# Lets parts fall together onto fixed bodies and a floor at that height. Gives where each ends, and whether it is still.
-Settle = Callable[[Sequence[Placed], Sequence[Placed], float], list[tuple[Placed, bool]]]
+# Lets parts fall together onto those that lie there, the scenery, and a floor at that height.
+# Gives where each ends, and whether it is still.
+Settle = Callable[[Sequence[Placed], Sequence[Placed], Sequence[Placed], float], list[tuple[Placed, bool]]]
 LoadEnvironment = Callable[[EnvironmentFile], Environment]
 
 

@@ -42,7 +42,7 @@ def convex_pieces_m(part: Part) -> list[Array]:
     surface = KDTree(surface_points(rng, whole, _SAMPLES), balanced_tree=False, compact_nodes=False)
 
     def measured(triangles: Array, inner: Array) -> _Piece:
-        hull = _hull(np.concatenate([triangles.reshape(-1, 3), inner]))
+        hull = convex_hull(np.concatenate([triangles.reshape(-1, 3), inner]))
         points = surface_points(rng, hull.points[hull.simplices], _SAMPLES_ON_HULL)
         gaps = surface.query(points, eps=0.2)[0]
         far = np.flatnonzero(gaps > _CLOSE)
@@ -70,7 +70,7 @@ def surface_points(rng: Random, triangles: Array, count: int) -> Array:
     return np.einsum("sc,scx->sx", rng.dirichlet(np.ones(3), count), triangles[chosen])
 
 
-def _hull(points: Array) -> ConvexHull:
+def convex_hull(points: Array) -> ConvexHull:
     return ConvexHull(np.tile(points, (1 + 3 // len(points), 1)), qhull_options="QJ")  # joggled, for flat pieces
 
 
@@ -98,7 +98,7 @@ def _best_cut(rng: Random, piece: _Piece, nearest: Array) -> tuple[Array, float]
         for normal, offset in (plane, (-plane[0], -plane[1])):
             is_few = len(triangles) < _SAMPLES_FOR_A_CUT
             outer = _clipped(triangles, normal, offset).reshape(-1, 3) if is_few else points[points @ normal > offset]
-            hull = _hull(np.concatenate([outer, inner[inner @ normal > offset]]))
+            hull = convex_hull(np.concatenate([outer, inner[inner @ normal > offset]]))
             volume += hull.volume + 0.002 * hull.area
         return volume * (1 + 0.03 * abs(above.mean() - 0.5))
 
@@ -125,7 +125,7 @@ def _few_corners(corners: Array) -> Array:
     """Collisions cost by the corner. Those that stand only a little out of the others' hull are dropped."""
     kept = np.unique(np.argmax(corners @ _OUTWARDS.T, axis=0))
     while True:
-        planes = _hull(corners[kept]).equations
+        planes = convex_hull(corners[kept]).equations
         heights = corners @ planes[:, :3].T + planes[:, 3]
         if not len(missing := np.setdiff1d(heights.argmax(axis=0)[heights.max(axis=0) > _SHAVED], kept)):
             return corners[kept]

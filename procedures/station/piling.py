@@ -19,7 +19,7 @@ _DEEPEST_CUT, _WIDEST_GAP = 0.008, 0.008
 _CLEARANCE = 0.03
 _SIZE_RATIO = 3  # within one simulation, which suits one size only
 _MOST_AT_ONCE = 60
-_POURS, _SPOTS, _TRIES = 8, 3, 20
+_POURS, _SPOTS, _TRIES = 12, 3, 20
 
 
 def piled(context: Context, station: Station, parts: Sequence[Part]) -> list[Placed]:
@@ -31,10 +31,11 @@ def piled(context: Context, station: Station, parts: Sequence[Part]) -> list[Pla
         for _ in range(_POURS):
             if not (starts := loosened + _released(rng, station, waiting, [*pile, *loosened])):
                 break
-            rests = dict(context.settle(starts, [*station.scenery, *pile], station.floor_m))
-            around = [*pile, *rests]
-            faulty = [body for body, is_still in rests.items() if not (is_still and _rests_well(station, body, around))]
-            loosened = _carried_by(faulty, [body for body in rests if body not in faulty])
+            rests = dict(context.settle(starts, pile, station.scenery, station.floor_m))
+            around, moving = [*pile, *rests], [body for body, is_still in rests.items() if not is_still]
+            faulty = [body for body in rests if body not in moving and not _rests_well(station, body, around)]
+            others = [body for body in rests if body not in faulty and body not in moving]
+            loosened = moving + _carried_by(faulty + moving, others)
             pile += [body for body in rests if body not in faulty and body not in loosened]
             waiting = [body.part for body in faulty]
     return pile
