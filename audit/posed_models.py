@@ -24,9 +24,19 @@ def _model(path: Path) -> Mesh:
 
 
 def check_posed_model(
-    number: int, path: Path, instance: Instance, whole: Array, info: Any, reading: Reading, faults: Faults
+    number: int,
+    path: Path,
+    instance: Instance,
+    whole: Array,
+    shared: Array,
+    info: Any,
+    reading: Reading,
+    faults: Faults,
 ) -> None:
-    """A large part is sampled on a grid. Its depth is sampled with it, so even a small shift of the pose shows."""
+    """A large part is sampled on a grid. Its depth is sampled with it, so even a small shift of the pose shows.
+
+    Its `shared` pixels, which are those of glass, may have another part's depth.
+    """
     matrix, depth, pose_m = reading.camera_matrix, reading.depth_m, instance.pose_m
     assert matrix is not None and depth is not None and pose_m is not None and instance.mask is not None
     mesh, (height, width) = _model(path), whole.shape
@@ -54,8 +64,8 @@ def check_posed_model(
     what = f"BOP's instance {number} ({path.stem})"
     if not faults.expect(wrong <= allowed, "pose", f"{what} posed there misses its mask by about {wrong * step**2} px"):
         return
-    gaps = np.abs(scene_depth - model_depth)[visible & hit]
-    if np.count_nonzero(gaps > slack[visible & hit]) > 2 + 0.01 * len(gaps):
+    gaps = np.abs(scene_depth - model_depth)[own := visible & hit & ~shared[grid]]
+    if np.count_nonzero(gaps > slack[own]) > 2 + 0.01 * len(gaps):
         faults.add("pose", f"{what} posed there is {1000 * np.median(gaps):.3g} mm from the depth map")
     unhidden = hit & ~visible & ((scene_depth == 0) | (scene_depth > model_depth + slack))
     faults.expect(np.count_nonzero(unhidden) <= allowed, "mask", f"{what} is marked hidden where nothing is before it")

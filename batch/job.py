@@ -25,7 +25,9 @@ from ..recipe.camera import CameraSettings
 from ..recipe.settings import Recipe
 from ..shapes.library import library_for
 from ..shapes.look_alikes import without_look_alikes
+from ..shapes.stated_materials import StatedMaterials
 from ..shapes.symmetry import stated_symmetries
+from ..shapes.threads import with_threads
 from .camera import with_camera
 from .inputs import clutter_parts, input_hashes
 from .scenery import read_scenery
@@ -54,6 +56,8 @@ def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> 
     largest_px = max(_largest_px(recipe.camera), _largest_px(recipe.at_site().camera))
     library = without_look_alikes(library, largest_px, recipe.materials.keep_own_look, known_distance)
     _check_class_settings(recipe, library)
+    materials = StatedMaterials(recipe.materials, source, library.class_names)
+    library = with_threads(materials.on_library(library), recipe.materials.threads)
     _check_distance(recipe, library)
     _check_counts(recipe, library)
     wants_assembly = "assembly" in recipe.procedures if recipe.procedures else len(library.assembly) > 1
@@ -68,7 +72,9 @@ def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> 
     if "station" in procedures:
         scenery, scenery_files, scenery_notes = read_scenery(recipe, library)
         station = prepare_station(recipe, library, scenery)
+        station = replace(station, scenery=materials.on_bodies(station.scenery))
         notes += [*scenery_notes, *check_station(recipe, library, station)]
+    materials.check_all_are_used()
     hashes = input_hashes(source.files, clutter_files, assets, scenery_files)
     for procedure in custom_procedures:
         hashes[f"procedure {procedure.name}"] = hashlib.sha256(procedure.fingerprint.encode()).hexdigest()

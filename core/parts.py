@@ -1,8 +1,9 @@
 """Rigid parts ready for scenes, and the library of them that a recipe selects."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +18,19 @@ SURFACE_SAMPLES = 48
 _HALF_SPHERE = np.split(even_directions(200)[:100], 5)
 
 
+class Stated(NamedTuple):
+    """A material as the recipe gives it; an empty `choice` leaves it open. One that is `clear` hides nothing."""
+
+    choice: Mapping[str, Any]
+    clear: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A mesh in its model frame: the part frame, shifted to the centre of the bounding box."""
+    """A mesh in its model frame: the part frame, shifted to the centre of the bounding box.
+
+    If it has several `materials`, `face_materials` holds each face's position among them.
+    """
 
     name: str
     mesh: Mesh
@@ -27,6 +38,8 @@ class Part:
     category_id: int = 0
     model_id: int = 0
     bop: BopModel | None = None
+    materials: tuple[Stated, ...] = ()
+    face_materials: Array | None = None
 
     @classmethod
     def centred(
@@ -37,7 +50,21 @@ class Part:
 
     def scaled(self, factors: ArrayLike) -> "Part":
         """As a passive part: a target's poses would no longer be true."""
-        return Part.centred(self.name, self.mesh.transformed(np.diag([*np.broadcast_to(factors, 3), 1])))
+        part = Part.centred(self.name, self.mesh.transformed(np.diag([*np.broadcast_to(factors, 3), 1])))
+        return replace(part, materials=self.materials, face_materials=self.face_materials)
+
+    @cached_property
+    def meshes_by_material(self) -> tuple[Mesh, ...]:
+        if self.face_materials is None:
+            return (self.mesh,)
+        return tuple(self.mesh.of_faces(self.face_materials == number) for number in range(len(self.materials)))
+
+    @cached_property
+    def opaque(self) -> Mesh | None:
+        """The faces that hide what lies behind them."""
+        if not (clear := np.array([stated.clear for stated in self.materials], bool)).any():
+            return self.mesh
+        return None if clear.all() else self.mesh.of_faces(~clear[self.face_materials])
 
     @property
     def is_target(self) -> bool:

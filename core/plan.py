@@ -12,7 +12,7 @@ from .geometry.transforms import Array, pose
 from .parts import Placed
 
 LampKind = Literal["sun", "point", "plane", "strip", "ring", "dome", "panel"]
-Style = Literal["plain", "worked", "detailed", "printed"]
+Style = Literal["plain", "worked", "detailed", "printed", "circuit", "clear", "refracting"]
 State = Literal["shown", "hidden", "occluder"]
 
 
@@ -67,7 +67,8 @@ class Details(NamedTuple):
 class Material:
     """`grain` weighs three patterns: fine grit, streaks and crystals. They repeat every `tile_m`, from `offset`.
 
-    A `printed` one is a gaudy picture instead, whose hues are turned by the red of `colour`.
+    A `style` gives it another shader: `printed` is a gaudy picture, whose hues are turned by the red of `colour`,
+    and `circuit` a board with tracks. Light passes straight through what is `clear`, and bends in what is `refracting`.
     """
 
     colour: Rgb
@@ -79,8 +80,15 @@ class Material:
     edge_m: float = 0.0
     tile_m: float = 1.0
     offset: Rgb = (0, 0, 0)
-    printed: bool = False
+    style: Style | None = None
     details: Details | None = None
+
+    @property
+    def shine(self) -> float:
+        """How little of a projected pattern comes back to a depth camera, from 0 for a matt surface to 1."""
+        if self.style in ("clear", "refracting"):
+            return 1.0
+        return self.metalness * min(max(2.5 * (0.7 - self.roughness), 0), 1)
 
 
 PLAIN = Material((0.4, 0.4, 0.4), 0.5, 0.5, 0.0, source_colours=False)
@@ -98,8 +106,8 @@ UNMARKED = Marks()
 
 
 def style_of(material: Material, marks: Marks) -> Style:
-    if material.printed:
-        return "printed"
+    if material.style:
+        return material.style
     if material.details:
         return "detailed"
     return "worked" if any((*material.grain, material.edge_m, marks.stained_fraction, marks.wear)) else "plain"
@@ -117,12 +125,14 @@ class Instance:
     """A `hidden` one keeps its id, but no ray meets it. An `occluder` was added to cover a target.
 
     `nominal` is its place in a station, with that place's path.
+    `other_materials` are for the further meshes of its part's `meshes_by_material`.
     """
 
     body: Placed
     state: State = "shown"
     material: Material = PLAIN
     marks: Marks = UNMARKED
+    other_materials: tuple[Material, ...] = ()
     scenery: bool = False
     nominal: Placed | None = None
     travel: Travel | None = None
@@ -175,13 +185,17 @@ class Lamp:
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """A bench, a floor or the walls. The texture is a file, or sRGB bytes. From a roughness of 1 it is matt."""
+    """A bench, a floor or the walls. The texture is a file, or sRGB bytes. From a roughness of 1 it is matt.
+
+    With `anisotropy` it is brushed along u.
+    """
 
     mesh: Mesh
     uv: Array
     texture: AssetFile | Array
     roughness: float = 1.0
     metalness: float = 0.0
+    anisotropy: float = 0.0
 
 
 @dataclass(frozen=True)

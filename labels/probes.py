@@ -86,9 +86,9 @@ class Probes:
         (columns, rows), others = self.pixels.T, np.array(self.targets, int)[self.owner] != index
         within = (columns >= box[0]) & (rows >= box[1]) & (columns < box[2]) & (rows < box[3])
         rays = np.flatnonzero(within & others & self.shown & (self.depths_m > nearest_m))
-        if len(rays):
+        if len(rays) and body.part.opaque:
             pose = self.camera_from_world @ body.world_from_model
-            depths = depth_along(body.part.mesh, self.camera, pose, columns[rays], rows[rays])
+            depths = depth_along(body.part.opaque, self.camera, pose, columns[rays], rows[rays])
             self._stopped[index] = rays[depths < self.depths_m[rays]]
             self._blocks[self._stopped[index]] += 1
             vars(self).pop("fractions", None)

@@ -16,7 +16,7 @@ def visible_fractions(bodies: Bodies, subject: int, eyes_m: Array) -> Array:
     directions = apply(body.world_from_model, points) - eyes_m[:, None]
     origins = np.broadcast_to(eyes_m[:, None], directions.shape)
     weights = np.abs(np.sum(unit(directions) * (normals @ body.world_from_model[:3, :3].T), axis=2))
-    reach = np.minimum(_cast(bodies, subject, origins, directions), 1) * (1 - 1e-5)
+    reach = np.minimum(_cast(bodies, subject, origins, directions, whole=True), 1) * (1 - 1e-5)
     clear = np.ones(weights.shape, bool)
     for mesh in bodies.backdrop:
         clear &= distances(mesh, origins, directions) >= reach
@@ -30,7 +30,7 @@ def visible_fractions(bodies: Bodies, subject: int, eyes_m: Array) -> Array:
 
 
 def first_obstacle(bodies: Bodies, among: Sequence[int], origins_m: Array, directions: Array) -> Array:
-    """How many times its direction each ray travels until it meets the backdrop or one of these bodies."""
+    """How many times its direction each ray travels to the backdrop, or to what is opaque of these bodies."""
     found = [_cast(bodies, index, origins_m, directions) for index in among]
     found += [distances(mesh, origins_m, directions) for mesh in bodies.backdrop]
     return np.min(found, axis=0) if found else np.full(len(directions), np.inf)
@@ -47,10 +47,13 @@ def is_inside(bodies: Bodies, point_m: Array) -> bool:
     return False
 
 
-def _cast(bodies: Bodies, index: int, origins: Array, directions: Array) -> Array:
+def _cast(bodies: Bodies, index: int, origins: Array, directions: Array, whole: bool = False) -> Array:
+    """To what is opaque of a body, or to the `whole` of it."""
     body = bodies.placed[index]
+    if not (mesh := body.part.mesh if whole else body.part.opaque):
+        return np.full(directions.shape[:-1], np.inf)
     model_from_world = inverse(body.world_from_model)
-    return distances(body.part.mesh, apply(model_from_world, origins), directions @ model_from_world[:3, :3].T)
+    return distances(mesh, apply(model_from_world, origins), directions @ model_from_world[:3, :3].T)
 
 
 def _in_line_of_sight(bodies: Bodies, subject: int, eyes_m: Array) -> Array:

@@ -15,6 +15,7 @@ from ..core.geometry.transforms import Array, apply, unit
 from ..core.parts import Part
 from ..recipe.settings import IgnoreRegionSettings
 from .bodies import Bodies
+from .clear_parts import ClearBody, merge_clear
 
 _RAYS_AT_ONCE = 1 << 20
 
@@ -35,7 +36,7 @@ def trace(
 
     boxes, nearest = bodies.windows(pinhole, camera_from_world)
     touching = np.flatnonzero((boxes[:, :2] < covered[2:]).all(axis=1) & (boxes[:, 2:] > covered[:2]).all(axis=1))
-    targets, extent = [], Box(0, 0, 0, 0)
+    targets, clear, extent = [], [], Box(0, 0, 0, 0)
     for index in touching[np.argsort(nearest[touching], kind="stable")].tolist():
         if index in hidden:
             continue
@@ -44,9 +45,9 @@ def trace(
         extent, window = extent.joined(reach.within(covered)), camera.window_for(reach)
         if not window.area:
             continue
-        if part.is_target:
+        if part.is_target or part.opaque is not part.mesh:
             body_depth = _depth_in(window, part.mesh, camera, camera_from_model)
-            if (silhouette := np.isfinite(body_depth)).any():
+            if part.is_target and (silhouette := np.isfinite(body_depth)).any():
                 box, count = _on_canvas(part.mesh, camera, camera_from_model, reach, silhouette)
                 masks = window, silhouette, silhouette
                 targets.append(Target(index + 1, part, camera_from_model, *masks, box, count, ignored=False))
@@ -55,12 +56,19 @@ def trace(
             rows, columns = np.nonzero(depth[window.slices] > nearest[index])
             pixels = columns + window.left, rows + window.top
             body_depth[rows, columns] = depth_along(part.mesh, camera, camera_from_model, *pixels)
+        if part.opaque is not part.mesh:
+            clear.append(ClearBody(index + 1, window, body_depth))
+            if not part.opaque:
+                continue
+            body_depth = _depth_in(window, part.opaque, camera, camera_from_model)
         in_front = body_depth < depth[window.slices]
         np.copyto(depth[window.slices], body_depth, where=in_front)
         instance_map[window.slices][in_front] = index + 1
 
+    masks_by_id = merge_clear(clear, [target.instance_id for target in targets], depth, instance_map)
     depth[np.isinf(depth)] = 0
-    targets = [_with_visibility(t, instance_map, slivers) for t in sorted(targets, key=lambda t: t.instance_id)]
+    targets = [_with_visibility(t, masks_by_id.get(t.instance_id), instance_map, slivers) for t in targets]
+    targets.sort(key=lambda target: target.instance_id)
     seen = {*np.flatnonzero(np.bincount(instance_map.ravel())).tolist(), *(t.instance_id for t in targets)} - {0}
     instances = {number: bodies.placed[number - 1].part for number in sorted(seen)}
     return Labels(camera, camera_from_world, depth, instance_map, instances, tuple(targets), extent)
@@ -126,8 +134,8 @@ def _on_canvas(mesh: Mesh, camera: Camera, camera_from_model: Array, reach: Box,
     return box, count
 
 
-def _with_visibility(target: Target, instance_map: Array, slivers: IgnoreRegionSettings) -> Target:
-    visible = instance_map[target.window.slices] == target.instance_id
+def _with_visibility(target: Target, mask: Array | None, instance_map: Array, slivers: IgnoreRegionSettings) -> Target:
+    visible = instance_map[target.window.slices] == target.instance_id if mask is None else mask
     pixels = int(np.count_nonzero(visible))
     is_ignored = slivers.is_ignored(pixels, pixels / target.canvas_px, instance_map.size)
     return replace(target, visible=visible, ignored=is_ignored)

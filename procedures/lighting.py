@@ -91,7 +91,7 @@ def _under_vision_rig(context: Context, layout: Layout, plan: ScenePlan, rig: st
 
 
 def _response(context: Context, colour: Rgb) -> float:
-    return float(luminance(np.array(colour))) if getattr(context.recipe.sensor, "channels", "") == "mono" else 1.0
+    return float(luminance(np.array(colour))) if context.recipe.sensor.channels == "mono" else 1.0
 
 
 def _darkened(backdrop: Backdrop, ambient: float) -> Backdrop:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.parts import Part
-from ..core.plan import Backdrop, Instance, Photo, ScenePlan
+from ..core.plan import Backdrop, Instance, Photo, Room, ScenePlan
 from ..recipe.realism import LightSettings
 from .appearance.backdrops import (
     backdrop_files,
@@ -14,8 +14,10 @@ from .appearance.backdrops import (
     random_panorama,
     random_photo,
     random_room,
+    with_stated_floor,
 )
-from .appearance.materials import choice_for_colour, painted_part
+from .appearance.batches import batch_of, finished
+from .appearance.materials import choice_for_colour
 from .clutter.materials import material_like, painted_shape, with_painted_fittings
 from .geometry import SceneGeometry
 from .lighting import lit
@@ -42,6 +44,8 @@ def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
             backdrop = Photo(files[0], 0)
         case "environments":
             backdrop = context.environment
+    if isinstance(backdrop, Room) and context.recipe.materials.surface:
+        backdrop = with_stated_floor(context, backdrop, variant)
     parts = list(_parts(geometry, variant))
     instances = (*parts, *_distractors(geometry, parts, variant))
     plan = ScenePlan(instances, (), backdrop, context.catches_shadows(layout), steady=bool(context.station))
@@ -50,20 +54,22 @@ def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
 
 
 def _parts(geometry: SceneGeometry, variant: int) -> Iterator[Instance]:
-    context, layout, settings = geometry.context, geometry.layout, geometry.context.recipe.materials
+    context, layout = geometry.context, geometry.layout
     rng, first = context.stream("finishes", variant), dict[Part, Instance]()
     of_site = context.stream("site colours", variant)
+    is_one_for_all = context.procedure.one_material_per_part and context.recipe.materials.batch == "auto"
     for index, instance in enumerate(geometry.instances[: len(layout.bodies)]):
-        if (part := instance.body.part) not in first or not context.procedure.one_material_per_part:
-            choice = settings.by_class.get(context.inputs.library.class_names.get(part.category_id, ""))
-            if not (choice or part.mesh.has_source_look) and part.is_target:
+        part, guess = instance.body.part, None
+        if not (part in first and is_one_for_all and batch_of(context, instance) == "instance"):
+            if not (part.materials or part.mesh.has_source_look) and part.is_target:
                 colour = context.from_site(of_site, context.recipe.site.colours)
-                choice = choice_for_colour(of_site, colour) if colour else None
-            first[part] = painted_part(rng, settings, instance, choice)
+                guess = choice_for_colour(of_site, colour) if colour else None
+            first[part] = finished(context, variant, rng, instance, guess)
         if index in layout.fixed_materials:
             yield replace(instance, material=layout.fixed_materials[index])
         else:
-            yield replace(instance, material=first[part].material, marks=first[part].marks)
+            like = first[part]
+            yield replace(instance, material=like.material, marks=like.marks, other_materials=like.other_materials)
 
 
 def _distractors(geometry: SceneGeometry, parts: list[Instance], variant: int) -> Iterator[Instance]:
@@ -79,6 +85,6 @@ def _distractors(geometry: SceneGeometry, parts: list[Instance], variant: int) -
             target = parts[distractor.resembles]
             instance = with_painted_fittings(fittings, replace(instance, marks=target.marks), material_like(target))
         else:
-            instance = painted_part(rng, context.recipe.materials, instance)
+            instance = finished(context, variant, rng, instance)
         if distractor.has_room:
             yield instance

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from ..core.errors import InputError
 from .kinds import Choice, Flag, Names, Number, Place, Raw
 from .material_names import CLEAR, COLOURS, FINISHES, read_material
 from .structured import hex_colour, is_hex_colour, listed, point
@@ -21,6 +22,7 @@ class OneMaterial:
     """Becomes {family, finish, colour, refract}, of which any may be missing."""
 
     families: tuple[str, ...]
+    refused: tuple[str, ...] = ()
 
     def parse(self, raw: Raw, place: Place) -> dict[str, Any]:
         if not isinstance(raw, dict):
@@ -31,6 +33,8 @@ class OneMaterial:
         if not isinstance(family, str) or not (family or "colour" in raw) or raw.keys() - _KEYS:
             raise place.refuse(raw, "like {family: painted, colour: '#1f4e9c'}")
         choice: dict[str, Any] = read_material(family, self.families, place.key) if family else {}
+        if choice.get("family") in self.refused:
+            raise InputError(f"{place.key} cannot be '{family}'. Draw such a plate as the station's scenery.")
         if "finish" in raw:
             choice["finish"] = Choice(FINISHES).parse(raw["finish"], place.child("finish"))
         if colour is not None:

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from .kinds import FRACTION, Choice, Choices, Counts, Flag, Location, Number, Range, Span, Weights
 from .lights import Bars, LedColour
+from .material_names import CLEAR
 from .materials import MaterialByName, MaterialByPlace, OneMaterial, Threads
 from .schema import setting
 from .structured import Band, Bands
@@ -45,7 +47,7 @@ SURFACES = {
 }
 SHINY_SURFACES = ("brushed", "polished", "glossy")
 _MATERIAL = OneMaterial((*FAMILIES, "own"))
-_SURFACE = OneMaterial((*FAMILIES, "paper", "wood", "belt", "speckled", "cloth"))
+_SURFACE = OneMaterial((*list(FAMILIES)[1:], "paper", "wood", "belt", "speckled", "cloth"), refused=("pcb", *CLEAR))
 _COUNT = Span(Number(0, 1000, whole=True))
 
 
@@ -126,6 +128,11 @@ class MaterialSettings:
     metalness: Range = setting(
         (0.0, 1.0), Span(FRACTION), "For the family `random`: 0 is plastic and 1 is metal.", advanced=True
     )
+
+    @property
+    def has_clear(self) -> bool:
+        stated = [*self.by_class.values(), *self.by_part.values(), *self.by_colour.values()]
+        return any(choice.get("family") in CLEAR for choice in chain(stated, *self.by_face.values()))
 
 
 @dataclass(frozen=True)

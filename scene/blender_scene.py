@@ -8,7 +8,6 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.geometry.mesh import Submesh
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, inverse
 from ..core.plan import AssetFile, Glow, Instance, Lamp, Panorama, Photo, Room, ScenePlan, Shot, State, style_of
 from ..procedures.context import reach_of
@@ -20,7 +19,7 @@ from .lamps import lamp_data, set_lamp
 from .meshes import fill_mesh, new_mesh
 from .shaders.backdrops import BackdropShader, GlowShader, WorldShader
 from .shaders.parts import apply_material, part_material
-from .submeshes import submesh_data
+from .submeshes import submesh_data, submeshes_of
 
 _RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission", "visible_shadow")
 
@@ -47,7 +46,7 @@ class BlenderScene:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
         outdated, self._transient, self._hidden, self._on_camera = self._transient, [], [], []
         self._travelling, self._portal = [], None
-        needed = {(piece.content, style_of(i.material, i.marks)) for i in plan.instances for piece in _submeshes(i)}
+        needed = {(mesh.content, style_of(look, i.marks)) for i in plan.instances for mesh, look in submeshes_of(i)}
         for unused in self._meshes.keys() - needed:
             outdated += self._meshes.pop(unused)
         self._add_instances(plan, "shown", "hidden")
@@ -84,14 +83,14 @@ class BlenderScene:
 
     def _add_instances(self, plan: ScenePlan, *states: State) -> None:
         for number, instance in enumerate(plan.instances, 1):
-            body, style = instance.body, style_of(instance.material, instance.marks)
-            for submesh in _submeshes(instance) if instance.state in states else ():
+            for submesh, material in submeshes_of(instance) if instance.state in states else ():
+                body, style = instance.body, style_of(material, instance.marks)
                 if (key := (submesh.content, style)) not in self._meshes:
                     self._meshes[key] = submesh_data(submesh.content, style, self._material(style))
                 item = self._add(f"{number:04d} {body.part.name}", self._meshes[key][0])
                 item.matrix_world = Matrix((body.world_from_model @ submesh.mesh_from_content).tolist())
                 item.pass_index = number
-                apply_material(item, instance.material, instance.marks)
+                apply_material(item, material, instance.marks)
                 if instance.travel:
                     self._travelling.append((item, instance, submesh.mesh_from_content))
                 if instance.state == "hidden":
@@ -129,7 +128,8 @@ class BlenderScene:
 
     def _add_room(self, room: Room) -> None:
         if isinstance(room.sky, Panorama):
-            self._show_hdri(panorama_pixels(room.sky), room.sky.rotation_rad, sampled=False)
+            is_mirror = any(surface.metalness == 1 for surface in room.surfaces)  # it would sparkle otherwise
+            self._show_hdri(panorama_pixels(room.sky), room.sky.rotation_rad, sampled=is_mirror)
         elif isinstance(room.sky, Glow):
             self._glow("worlds").show(room.sky)
             self.scene.world = self._glow("worlds").owner
@@ -139,7 +139,7 @@ class BlenderScene:
         for surface, shader in zip(room.surfaces, self._backdrop_shaders, strict=False):
             pixels = texture_pixels(surface.texture) if isinstance(surface.texture, AssetFile) else surface.texture
             shader.texture.image = self._keep(new_image("Texture", pixels))
-            shader.set_sheen(surface.roughness, surface.metalness)
+            shader.set_sheen(surface.roughness, surface.metalness, surface.anisotropy)
             uv = surface.uv * [1, pixels.shape[1] / pixels.shape[0]]  # an oblong texture is not stretched
             self._add("Room", self._keep(new_mesh("Room", surface.mesh, shader.material, uv)))
 
@@ -155,11 +155,6 @@ class BlenderScene:
         item = bpy.data.objects.new(name, data)
         self.scene.collection.objects.link(item)
         return item
-
-
-def _submeshes(instance: Instance) -> tuple[Submesh, ...]:
-    mesh = instance.body.part.mesh
-    return mesh.submeshes if instance.material.source_colours and mesh.submeshes else (Submesh(mesh, np.eye(4)),)
 
 
 def _hide_from(item: Any, rays: Iterable[str]) -> None:

@@ -51,6 +51,7 @@ def configure_cycles(scene: Any, device: "Device") -> None:
     cycles.sampling_pattern = "BLUE_NOISE"  # 0.3 dB better once denoised
     cycles.use_light_tree = False  # it only costs time with so few lamps
     cycles.max_bounces = cycles.glossy_bounces = 12  # fewer save little, and blacken the corners of metal parts
+    cycles.transparent_max_bounces = 128  # four for each vial of a pile
     cycles.caustics_reflective = cycles.caustics_refractive = False
     cycles.filter_width = 1.2
     if device.denoiser:

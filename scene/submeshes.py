@@ -6,14 +6,25 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.geometry.mesh import UNCOLOURED, BlendMesh, MaterialMesh, Mesh
-from ..core.plan import Style
+from ..core.geometry.mesh import UNCOLOURED, BlendMesh, MaterialMesh, Mesh, Submesh
+from ..core.plan import Instance, Material, Style
 from .blend_files import appending, data_blocks
 from .environment import rendered_meshes
 from .meshes import add_edges, add_uv, new_mesh
 from .shaders.parts import file_material
 
 _APPENDED_KINDS = ("meshes", "materials", "images", "node_groups", "objects")
+
+
+def submeshes_of(instance: Instance) -> list[tuple[Submesh, Material]]:
+    """Each is one Blender object."""
+    part, materials = instance.body.part, (instance.material, *instance.other_materials)
+    meshes = part.meshes_by_material if instance.other_materials else (part.mesh,)
+    return [
+        (submesh, material)
+        for mesh, material in zip(meshes, materials, strict=True)
+        for submesh in (material.source_colours and mesh.submeshes) or [Submesh(mesh, np.eye(4))]
+    ]
 
 
 def submesh_data(content: BlendMesh | MaterialMesh | Mesh, style: Style, material: Any) -> list[Any]:

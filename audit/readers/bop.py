@@ -68,6 +68,9 @@ def _add_instances(
     dataset: Dataset, item: Item, reading: Reading, entries: dict[str, Any], masks: Any, faults: Faults
 ) -> None:
     infos = entries.get("gt_info", [{}] * len(entries["gt"]))
+    shared = np.zeros(np.shape(reading.depth_m), bool)
+    if dataset.recipe and dataset.recipe.materials.has_clear:
+        shared |= sum(masks["mask_visib", number] for number in range(len(infos))) > 1
     for number, (entry, info) in enumerate(zip(entries["gt"], infos, strict=True)):
         model, mask = _models_info(dataset.models).get(str(entry["obj_id"]), {}), masks.get(("mask_visib", number))
         instance = Instance(model.get("category_id", entry["obj_id"]), (0, 0, 0, 0), mask, info.get("visib_fract"))
@@ -86,7 +89,7 @@ def _add_instances(
             if faults.expect(model, "unknown class", f"BOP has the obj_id {entry['obj_id']}") and posed:
                 path = dataset.models / f"obj_{entry['obj_id']:06d}.ply"
                 with faults.reading(path):
-                    check_posed_model(number, path, instance, masks["mask", number], info, reading, faults)
+                    check_posed_model(number, path, instance, masks["mask", number], shared, info, reading, faults)
         if instance.box[2] > 0:
             reading.instances.append(instance)
 

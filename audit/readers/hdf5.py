@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.geometry.camera import Camera
 from ...core.geometry.transforms import Array, apply, inverse
+from ...io.datasets.outlines import decoded_mask
 from ..dataset import Dataset
 from ..faults import DISAGREE, Faults
 from ..index import Item
@@ -53,25 +54,30 @@ def _reading(dataset: Dataset, data: dict[str, Any], faults: Faults) -> Reading:
     same_lens = distortion.shape == camera.coefficients.shape and np.allclose(distortion, camera.coefficients)
     faults.expect(same_lens, "camera", f"HDF5's distortion is {distortion.tolist()}, not the recipe's")
     poses, instances = dict(zip(data["pose_instance_ids"].tolist(), data["poses"], strict=True)), []
+    clear_masks = json.loads(data.get("clear_masks", "{}"))
     for number, category_id in categories.items():
-        if category_id and (mask := instance_map == number).any():
+        mask = owned = instance_map == number if category_id else np.zeros((), bool)
+        if code := clear_masks.get(str(number)):
+            mask = decoded_mask(code, instance_map.shape).astype(bool)
+            faults.expect((mask >= owned).all(), DISAGREE, f"HDF5's clear mask {number} lacks pixels of its id")
+        if mask.any():
             instance = Instance(category_id, box_of(mask), mask, pose_m=poses.get(number), track_id=number)
             instances.append(instance)
             known = category_id in dataset.description["classes"]
             faults.expect(known, "unknown class", f"HDF5 has {category_id}")
             posed = instance.pose_m is not None and is_rotation(instance.pose_m[:3, :3])
             faults.expect(posed, "pose", f"HDF5's instance {number} has no pose, or one that is no rotation")
-            if posed and known:
-                _fit_bounds(instance, dataset.description["bounds_m"][str(category_id)], depth, camera, faults)
+            if posed and known and owned.any():
+                _fit_bounds(instance, owned, dataset.description["bounds_m"][str(category_id)], depth, camera, faults)
     return Reading(
         "HDF5", instances, data["colors"], None, depth, 0, data["cam_K"], instance_map, data.get("sensor_image")
     )
 
 
-def _fit_bounds(instance: Instance, candidates: Any, depth: Array, camera: Camera, faults: Faults) -> None:
+def _fit_bounds(instance: Instance, mask: Array, candidates: Any, depth: Array, camera: Camera, faults: Faults) -> None:
     """Without BOP there are no models, but the surface that is seen must still lie in the posed part's box."""
-    assert instance.mask is not None and instance.pose_m is not None
-    rows, columns = np.divmod(pixels := np.flatnonzero(instance.mask), depth.shape[1])
+    assert instance.pose_m is not None
+    rows, columns = np.divmod(pixels := np.flatnonzero(mask), depth.shape[1])
     some = slice(None, None, 1 + len(pixels) // 500)
     points = apply(inverse(instance.pose_m), camera.points(columns[some], rows[some], depth[rows[some], columns[some]]))
     boxes = np.array(candidates)

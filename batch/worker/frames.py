@@ -27,8 +27,7 @@ from ...shapes.symmetry import listed_symmetries
 def make_frame(recipe: Recipe, task: SceneTask, plan: ScenePlan, view: View, linear: Array, gain: float) -> Frame:
     number, camera, sensor = view.image_id - task.image_ids.start, view.labels.camera, recipe.sensor
     light = exposed(luminance(linear)[..., None] if sensor.channels == "mono" else linear, gain)
-    materials = (instance.material for instance in plan.instances)
-    shine = np.array([0, *(one.metalness * np.clip(2.5 * (0.7 - one.roughness), 0, 1) for one in materials)])
+    shine = np.array([0, *(instance.material.shine for instance in plan.instances)])
 
     def frame(labels: Labels, picture: Array) -> Frame:
         on_belt = recipe.is_sequence(task.procedure)

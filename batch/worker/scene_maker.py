@@ -15,6 +15,7 @@ from ...core.task import SceneTask
 from ...core.version import VERSION
 from ...io.datasets.scene_writer import SceneWriter
 from ...physics.drop import Physics
+from ...procedures.appearance.batches import batch_of
 from ...procedures.catalogue import PlannedScene
 from ...procedures.context import Inputs
 from ...procedures.views import View
@@ -38,10 +39,10 @@ def exposure_gain(renderer: Renderer, view: View) -> float:
 
 def station_gain(renderer: Renderer, inputs: Inputs, physics: Physics) -> float:
     """A station is metered once, on its first scene. Parts whose finish is left to chance count as mid-grey."""
-    scene, names = plan_scene(inputs, SceneTask(0, "station", "train", range(1)), physics), inputs.library.class_names
+    scene = plan_scene(inputs, SceneTask(0, "station", "train", range(1)), physics)
     instances = (
         one
-        if one.scenery or names.get(one.body.part.category_id) in inputs.recipe.materials.by_class
+        if one.body.part.materials or batch_of(scene.geometry.context, one) == "dataset"
         else replace(one, material=PLAIN, marks=UNMARKED)
         for one in scene.plan.instances
     )

@@ -103,6 +103,12 @@ class Mesh:
     def triangles_m(self) -> Array:
         return self.vertices_m[self.faces]
 
+    def of_faces(self, chosen: Array) -> "Mesh":
+        """Without submeshes."""
+        used, faces = np.unique(self.faces[chosen], return_inverse=True)
+        colours = None if self.colours is None else self.colours[used]
+        return Mesh(self.vertices_m[used], faces.reshape(-1, 3), self.normals[used], colours)
+
     def transformed(self, matrix: Array) -> "Mesh":
         """Moved, turned or scaled; a mirror image keeps its faces pointing outwards."""
         linear = matrix[:3, :3]

@@ -14,7 +14,7 @@ _FAR_M = 1e3
 
 def shaded_mesh(vertices_m: Array, faces: Array, colours: Array | None = None, normals: Array | None = None) -> Mesh:
     """A clean mesh. Given normals are kept unless they round off sharp edges, as scanners' and MeshLab's do."""
-    welded = _welded(vertices_m)
+    welded = welded_vertices(vertices_m)
     faces = _without_void_and_doubled(vertices_m, faces, welded)
     faces = _facing_outwards(vertices_m, faces)
     areas = area_vectors(vertices_m[faces])
@@ -40,10 +40,10 @@ def softened_edges(mesh: Mesh) -> tuple[Array, Array]:
     A corner has its distance to each of its triangle's three edges, or a great one where that edge is not sharp.
     Both blend across the triangle, which costs a renderer no rays.
     """
-    welded, triangles = _welded(mesh.vertices_m), mesh.triangles_m
+    welded, triangles = welded_vertices(mesh.vertices_m), mesh.triangles_m
     areas = area_vectors(triangles)
     normals, edges = unit(areas), triangles[:, _NEXT] - triangles
-    one, other = _shared_edges(welded[mesh.faces])
+    one, other = shared_edges(welded[mesh.faces])
     turns = np.cross(normals[one // 3], normals[other // 3])
     sharp = np.sum(normals[one // 3] * normals[other // 3], axis=1) <= CREASE_COSINE
     sharp &= np.sum(turns * edges.reshape(-1, 3)[one], axis=1) > 0
@@ -56,7 +56,7 @@ def softened_edges(mesh: Mesh) -> tuple[Array, Array]:
     return distances, rounded[welded]
 
 
-def _welded(vertices: Array) -> Array:
+def welded_vertices(vertices: Array) -> Array:
     return np.unique(vertices + 0.0, axis=0, return_inverse=True)[1].ravel()  # adding 0.0 turns -0.0 into 0.0
 
 
@@ -77,7 +77,7 @@ def _corner_angles(triangles: Array) -> Array:
     return np.arccos(np.clip(-np.sum(leaving * leaving[:, [2, 0, 1]], axis=2), -1, 1))
 
 
-def _shared_edges(faces: Array) -> tuple[Array, Array]:
+def shared_edges(faces: Array) -> tuple[Array, Array]:
     """Pairs of face corners, at which the same edge starts in opposite directions."""
     start, end = faces.ravel().astype(np.int64), faces[:, _NEXT].ravel().astype(np.int64)
     edge = np.minimum(start, end) * (faces.max() + 1) + np.maximum(start, end)
@@ -90,9 +90,19 @@ def _shared_edges(faces: Array) -> tuple[Array, Array]:
 def _smooth_fans(faces: Array, face_normals: Array) -> Array:
     """Number each face corner so that corners joined across soft edges share a number."""
     end_corner = np.arange(faces.size).reshape(-1, 3)[:, _NEXT].ravel()
-    one, other = _shared_edges(faces)
+    one, other = shared_edges(faces)
     soft = np.sum(face_normals[one // 3] * face_normals[other // 3], axis=1) > CREASE_COSINE
     one, other = one[soft], other[soft]
     links = np.concatenate([one, end_corner[one]]), np.concatenate([end_corner[other], other])
-    graph = coo_matrix((np.ones(len(links[0]), bool), links), shape=(faces.size, faces.size))
+    return joined_by(*links, faces.size)
+
+
+def joined_by(one: Array, other: Array, count: int) -> Array:
+    """Number `count` things so that those which these pairs link share a number."""
+    graph = coo_matrix((np.ones(len(one), bool), (one, other)), shape=(count, count))
     return connected_components(graph, directed=False)[1]
+
+
+def connected_faces(faces: Array) -> Array:
+    """Number the faces so that those which hang together by their vertices share a number."""
+    return joined_by(faces.ravel(), faces[:, _NEXT].ravel(), faces.max() + 1)[faces[:, 0]]

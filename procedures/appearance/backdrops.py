@@ -13,7 +13,7 @@ from ...core.seeds import Random, by_weight, log_uniform, stream
 from ...recipe.camera import CameraSettings
 from ..camera.framing import distance_range_m
 from ..context import Context, Inputs, Layout, reach_of
-from .benches import described_bench, random_bench
+from .benches import described_bench, random_bench, stated_bench
 from .materials import random_tint
 from .noise import collage
 from .textures import random_texture
@@ -53,16 +53,21 @@ def random_bench_room(context: Context, layout: Layout, variant: int) -> Room:
     """A bench in a hall, whose light is nearly white and has no sun in it."""
     rng, top = context.stream("bench look", variant), _bench_top(context, layout)
     textures, hdris = (backdrop_files(context.inputs, context.scene, kind, variant) for kind in ("textures", "hdris"))
-    texture: AssetFile | Array
     if surface := context.from_site(rng, context.recipe.site.surfaces):
-        texture, roughness, metalness = described_bench(rng, surface, tile := rng.uniform(6, 10))
+        look = described_bench(rng, surface, tile := rng.uniform(6, 10))
     else:
-        texture, roughness, metalness = random_bench(rng, context.recipe.bench, textures)
+        look = random_bench(rng, context.recipe.bench, textures)
         tile = log_uniform(rng, 6, 16)
     tile_m = layout.extents[0].part_size_m * tile
     uv = (top[0] @ random_heading(rng))[:, :2] / tile_m + rng.random(2)
     hall = replace(random_panorama(rng, hdris), tint=random_tint(rng, 0.08), indoors=True)
-    return Room((Surface(_mesh(top), uv, texture, roughness, metalness),), hall)
+    return Room((Surface(_mesh(top), uv, *look),), hall)
+
+
+def with_stated_floor(context: Context, room: Room, variant: int) -> Room:
+    floor, *walls = room.surfaces
+    look = stated_bench(context.steady_stream("stated floor", variant), context.recipe.materials.surface or {})
+    return replace(room, surfaces=(Surface(floor.mesh, floor.uv, *look), *walls))
 
 
 def _bench_top(context: Context, layout: Layout) -> Array:

@@ -31,8 +31,8 @@ def random_lamps(
     for lamp in drawn:
         colour = np.array(led_colour(settings.colour)) if settings.colour else white * random_tint(rng, settings.tint)
         lengths = scale * lamp.position_m, scale * lamp.aim_m, scale * lamp.width_m
-        light = as_rgb(colour / colour.mean()), strength * lamp.strength / total
-        lamps.append(Lamp(lamp.kind, *light, *lengths, on_camera=rig == "ring"))
+        share = strength * lamp.strength / total
+        lamps.append(Lamp(lamp.kind, as_rgb(colour / colour.mean()), share, *lengths, on_camera=rig == "ring"))
     return tuple(lamps)
 
 

@@ -18,9 +18,12 @@ class BackdropShader:
         self.texture = tree.node("TexImage")
         self._matt = tree.node("BsdfDiffuse", {0: self.texture.outputs[0]})
         self._glossy = tree.node("BsdfPrincipled", {"Base Color": self.texture.outputs[0]})
+        tree.links.new(tree.node("Tangent", direction_type="UV_MAP").outputs[0], self._glossy.inputs["Tangent"])
+        self._glossy.inputs["Anisotropic Rotation"].default_value = 0.25  # highlights stretch across the grooves
         self._output = tree.node("OutputMaterial")
 
-    def set_sheen(self, roughness: float, metalness: float) -> None:
+    def set_sheen(self, roughness: float, metalness: float, anisotropy: float) -> None:
+        self._glossy.inputs["Anisotropic"].default_value = anisotropy
         self._glossy.inputs["Roughness"].default_value = roughness
         self._glossy.inputs["Metallic"].default_value = metalness
         self._tree.links.new((self._glossy if roughness < 1 else self._matt).outputs[0], self._output.inputs[0])

@@ -10,11 +10,12 @@ from ...core.plan import UNMARKED, Marks, Material, Style, style_of
 from ..images import new_image
 from ..meshes import COLOUR_ATTRIBUTE, EDGE_ATTRIBUTE, ROUNDED_ATTRIBUTE
 from .nodes import Tree
-from .patterns import print_pattern, surface_patterns
+from .patterns import circuit_pattern, print_pattern, surface_patterns
 
 _STAIN_SHARPNESS = 2.5
 _STAINED = (0.8, 0.2, 0.1, 1)  # roughness, specular and metalness
 _BARE = (0.62, 0.62, 0.62, 1)
+_PAD = (0.8, 0.68, 0.42, 1)
 _RELIEF = (0.35, 0.3, 0.25)  # tilts the normal with the grain; a bump node would look the pattern up three times
 _SOCKETS = {
     "colour": "Base Color",
@@ -54,6 +55,10 @@ def part_material(style: Style) -> Any:
         picture = _pattern(tree, new_image("Prints", print_pattern()))["Color"]
         colour = tree.node("HueSaturation", {"Hue": hue, "Saturation": saturation, "Value": value, "Color": picture})
         surface = tree.node("BsdfDiffuse", {0: colour.outputs[0]})
+    elif style == "circuit":
+        surface = _circuit(tree, info["Color"])
+    elif style in ("clear", "refracting"):
+        surface = _clear(tree, info["Color"], refracts=style == "refracting")
     else:
         source = tree.node("VertexColor", layer_name=COLOUR_ATTRIBUTE).outputs["Color"]
         colour = tree.mix(info["Alpha"], source, info["Color"])
@@ -94,6 +99,37 @@ def _pattern(tree: Tree, image: Any) -> Any:
     offset, per_tile = tree.of_object("tile")
     place = tree.vector("MULTIPLY_ADD", tree.node("TexCoord").outputs["Object"], per_tile, offset)
     return tree.node("TexImage", {0: place}, image=image, projection="BOX").outputs
+
+
+def _circuit(tree: Tree, mask: Any) -> Any:
+    """Tracks show lighter through the solder mask. Pads are bare, and the legend is white."""
+    track, pad, legend = tree.split(_pattern(tree, new_image("Circuits", circuit_pattern()))["Color"])
+    colour = tree.vector("MULTIPLY", mask, tree.math("MULTIPLY_ADD", track, 1.1, 1))
+    colour = tree.mix(pad, tree.mix(legend, colour, (0.8, 0.8, 0.78, 1)), _PAD)
+    roughness = tree.split(tree.of_object("sheen")[0])[0]
+    return tree.node("BsdfPrincipled", {"Base Color": colour, "Metallic": pad, "Roughness": roughness})
+
+
+def _clear(tree: Tree, colour: Any, refracts: bool) -> Any:
+    """Rays go straight on, so that what lies behind is where its label is. Steep faces are dark, as refraction makes
+    them, and rough ones are milky. Shadow rays always go straight: Cycles would find no light through real glass.
+    """
+    roughness, tint = tree.split(tree.of_object("sheen")[0])[0], tree.node("Gamma", {0: colour, 1: 0.25}).outputs[0]
+    steepness = tree.node("LayerWeight").outputs["Facing"]
+    mirrored = tree.math("MULTIPLY_ADD", tree.math("POWER", steepness, 5), 0.96, 0.04)
+    path = tree.node("LightPath").outputs
+    is_light = tree.math("MAXIMUM", path["Is Shadow Ray"], path["Diffuse Depth"], clamp=True)
+    least = tree.math("MULTIPLY_ADD", is_light, 0.6, 0.3)  # what refraction turns aside still lights the scene
+    passed = tree.node("MapRange", {0: steepness, 1: 0.3, 2: 0.85, 3: 1, 4: least}, interpolation_type="SMOOTHSTEP")
+    through = tree.node("BsdfTransparent", {0: tree.vector("MULTIPLY", tint, passed.outputs[0])}).outputs[0]
+    haze = tree.math("MULTIPLY", tree.math("POWER", roughness, 2), 1.2)
+    body = tree.node("MixShader", {0: haze, 1: through, 2: tree.node("BsdfDiffuse", {0: tint}).outputs[0]})
+    gloss = tree.node("BsdfAnisotropic", {"Color": (1, 1, 1, 1), "Roughness": roughness}).outputs[0]
+    straight = tree.node("MixShader", {0: mirrored, 1: body.outputs[0], 2: gloss})
+    if not refracts:
+        return straight
+    glass = tree.node("BsdfGlass", {"Color": tint, "Roughness": roughness, "IOR": 1.5}).outputs[0]
+    return tree.node("MixShader", {0: is_light, 1: glass, 2: through})
 
 
 def _detailed(tree: Tree, colour: Any, factors: Any, normal: Any) -> tuple[Any, Any, Any]:

@@ -195,7 +195,7 @@ def test_shapes_and_occluders_often_have_a_target_s_colour_but_never_its_shape(t
         for one in (one for one in scene.plan.instances if not one.body.part.is_target):
             (occluders if one.state == "occluder" else shapes).append((one.body, one.material))
     for things in (shapes, occluders):
-        red = [not material.printed and material.colour[0] > 20 * max(material.colour[1:]) for _, material in things]
+        red = [not material.style and material.colour[0] > 20 * max(material.colour[1:]) for _, material in things]
         assert len(things) > 10 and 0.2 < np.mean(red) < 0.7
         assert not any(is_shaped_like_a_target(body.part, job.inputs.library.targets) for body, _ in things)
 

@@ -12,6 +12,7 @@ from ....core.frame import Frame
 from ....core.geometry.transforms import inverse
 from ....process.parent import H5PY
 from ....process.worker import Worker
+from ...encoding import encode_rle
 from ...files import replacing
 from ..format_writer import FormatWriter
 from ..sets import Label
@@ -50,6 +51,9 @@ def _arrays(frame: Frame, class_names: Mapping[int, str]) -> dict[str, Any]:
     }
     if labels.camera.projection != "pinhole":
         arrays["projection"] = np.bytes_(labels.camera.projection)
+    if clear := [target for target in labels.visible_targets if target.part.opaque is not target.part.mesh]:
+        masks = {target.instance_id: encode_rle(labels.whole_picture(target, target.visible)) for target in clear}
+        arrays["clear_masks"] = np.bytes_(json.dumps(masks))  # they overlap others, which no map of ids can hold
     if frame.normals is not None:  # BlenderProc's encoding: Blender's camera axes, mapped to 0..1
         arrays["normals"] = frame.normals * np.array([0.5, -0.5, -0.5], np.float32) + 0.5
     if frame.sensor_image is not None:
