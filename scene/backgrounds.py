@@ -5,7 +5,7 @@ from PIL import Image
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from ..core.colour import luminance, to_linear
+from ..core.colour import Rgb, luminance, to_linear
 from ..core.geometry.transforms import Array
 from ..core.plan import Shot
 
@@ -26,6 +26,10 @@ def panorama_background(pixels: Array, rotation_rad: tuple[float, float, float],
     corners = ([flat.take(column + row, axis=0, mode="clip") for column in pair] for row in (0, width))
     upper, lower = (_between(one, other, columns - left) for one, other in corners)
     return _defocused(_between(upper, lower, rows - top), shot)
+
+
+def even_background(colour: Rgb, shot: Shot) -> Array:
+    return np.full((shot.camera.height, shot.camera.width, 3), colour, np.float32)
 
 
 def photo_background(photo: Array, brightness: float, shot: Shot) -> Array:

@@ -11,7 +11,7 @@ from mathutils import Matrix
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, inverse
 from ..core.plan import AssetFile, Glow, Instance, Lamp, Panorama, Photo, Room, ScenePlan, Shot, State, style_of
 from ..procedures.context import reach_of
-from .backgrounds import panorama_background, photo_background, photo_surroundings
+from .backgrounds import even_background, panorama_background, photo_background, photo_surroundings
 from .cameras import portal_data, portal_pose, set_lens
 from .environment import loaded_environment
 from .images import new_image, panorama_pixels, texture_pixels
@@ -133,6 +133,7 @@ class BlenderScene:
         elif isinstance(room.sky, Glow):
             self._glow("worlds").show(room.sky)
             self.scene.world = self._glow("worlds").owner
+            self.background = None if room.surfaces else partial(even_background, room.sky.colour)
         else:
             self._world.show_sky(room.sky)
         self._backdrop_shaders += [BackdropShader() for _ in room.surfaces[len(self._backdrop_shaders) :]]

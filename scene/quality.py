@@ -1,6 +1,6 @@
 """What each quality asks of Cycles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # devices.py loads only after bpy
@@ -24,15 +24,21 @@ class Quality:
 
     A room's walls fill the frame with paths, so the `whole` gets fewer samples in the same time; they denoise well.
     Rendering the walls apart from the parts saves nothing at equal quality, and leaves a fringe.
+    A station's large pictures share a still of what does not move, with one pixel for every `still_step` each way.
     """
 
     whole: Pass
     parts: Pass | None = None
+    still_step: int | None = None
+
+    def with_at_least(self, samples: int) -> "Quality":
+        whole, parts = (one and replace(one, samples=max(one.samples, samples)) for one in (self.whole, self.parts))
+        return Quality(whole or self.whole, parts, self.still_step)
 
 
 QUALITIES = {
-    "draft": Quality(Pass(2), Pass(3)),
-    "standard": Quality(Pass(4, "BALANCED"), Pass(8, "BALANCED")),
+    "draft": Quality(Pass(2), Pass(3), still_step=2),
+    "standard": Quality(Pass(4, "BALANCED"), Pass(8, "BALANCED"), still_step=1),
     "high": Quality(Pass(42, "HIGH", "ACCURATE", diffuse_bounces=6), Pass(40, "HIGH", "ACCURATE", diffuse_bounces=4)),
     "reference": Quality(Pass(256, "HIGH", "ACCURATE", diffuse_bounces=12, seed_offset=1)),
 }

@@ -23,7 +23,9 @@ _SHARPEN_PX = 1.2
 
 
 def exposed(linear: Array, gain: float) -> Array:
-    return np.fmin(np.fmax(linear * np.float32(gain), 0), FULL_WELL)  # these two also clear what is not a number
+    light = linear * np.float32(gain)
+    light[np.isnan(light)] = 0
+    return light.clip(0, FULL_WELL, out=light)
 
 
 def develop(light: Array, settings: SensorSettings, rng: Random, noise: Random) -> Array:

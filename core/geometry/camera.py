@@ -100,8 +100,11 @@ class Camera:
         """Origins and directions in the model's frame; all broadcast. One direction's length is one metre of depth."""
         x, y = self.slopes(columns, rows)
         right, down, forward = camera_from_model[:3, :3]
-        across, along = (x[..., None] * right).astype(np.float32), (y[..., None] * down + forward).astype(np.float32)
-        return inverse(camera_from_model)[:3, 3], across + along
+        directions = np.empty((*np.broadcast_shapes(x.shape, y.shape), 3), np.float32)
+        for axis in range(3):  # numpy is slow along an axis of three
+            along = (y * down[axis] + forward[axis]).astype(np.float32)
+            np.add((x * right[axis]).astype(np.float32), along, out=directions[..., axis])
+        return inverse(camera_from_model)[:3, 3], directions
 
     def slopes(self, columns: ArrayLike, rows: ArrayLike) -> tuple[Array, Array]:
         """x/z and y/z of the rays through these pixels."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .camera import Camera
-from .transforms import Array, apply, inverse
+from .transforms import Array
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,14 @@ class ParallelCamera(Camera):
         return np.where(self.parallel, self.reference_m, depths)
 
     def rays(self, columns: Array, rows: Array, camera_from_model: Array) -> tuple[Array, Array]:
-        x, y = np.broadcast_arrays(*super().slopes(columns, rows))
-        starts = np.stack([x, y, np.zeros_like(x)], axis=-1) * [*self.scales(np.zeros(1)), 0]
-        directions = super().rays(columns, rows, camera_from_model)[1]
-        return apply(inverse(camera_from_model), starts).astype(np.float32), directions
+        (x, y), (across, down) = (
+            super().slopes(columns, rows),
+            self.scales(np.zeros(1))[:, None] * camera_from_model[:2, :3],
+        )
+        centre, directions = super().rays(columns, rows, camera_from_model)
+        return (x[..., None] * across).astype(np.float32) + (y[..., None] * down + centre).astype(
+            np.float32
+        ), directions
 
     def slopes(self, columns: ArrayLike, rows: ArrayLike) -> tuple[Array, Array]:
         x, y = super().slopes(columns, rows)
