@@ -30,6 +30,8 @@ from .still import COARSE_STEP, LARGE_PX, Moving, Still, emptied, enlarged, shad
 _SCENES_BETWEEN_RESETS = 50  # Cycles' persistent data grows slowly unless it is dropped now and then
 _BORDER_MARGIN_PX = 6
 _FEATHER_PX = 4
+_DENOISER_RIM_PX = 5  # it draws a faint line there
+_STILL_SAMPLES = 3
 _KEPT_STILLS_PX = 24_000_000  # enough for a rig's cameras
 _MOST_IN_WINDOWS = 0.8  # of the picture
 # People gauge a silhouette's edge, and rays beside it cost little. A large picture has more pixels along that edge.
@@ -75,7 +77,7 @@ class Renderer:
         if isinstance(backdrop, Room) and isinstance(backdrop.sky, Glow):
             quality = quality.with_at_least(_BACKLIT_SAMPLES if pixels_px < LARGE_PX else _BACKLIT_SAMPLES_IF_LARGE)
         if self._plan.steady and quality.still_step and pixels_px >= LARGE_PX:
-            moving = Moving(self._plan, shot, self._margin_px(shot) + _FEATHER_PX)
+            moving = Moving(self._plan, shot, self._margin_px(shot))
             if sum(box.area for box in moving.windows) < _MOST_IN_WINDOWS * pixels_px:
                 return self._over_still(shot, quality, moving)
         self.blender.set_camera(shot)
@@ -110,7 +112,12 @@ class Renderer:
         self._start_afresh()  # or the noise would tell whether this worker had the still already
         coarse = self._coarse(replace(steady_shot(shot), time=shot.time), quality)
         self.blender.set_camera(shot)
-        windows = [(box, self._render(shot, quality.whole, box)) for box in moving.windows]
+        windows = []
+        for box in moving.windows:
+            border = box.grown(_DENOISER_RIM_PX).within(shot.camera.covered)
+            windows.append(
+                (box, self._render(shot, quality.whole, border)[box.shifted(-border.left, -border.top).slices])
+            )
 
         def put_together() -> Array:
             light = shaded(still, coarse, moving.mask, shot.camera)
@@ -128,7 +135,11 @@ class Renderer:
         if self.blender.background and not any(instance.scenery for instance in self._plan.instances):
             light = self.blender.background(shot)
         else:
-            light = enlarged(self._render(whole, quality.whole)[..., :3], shot.camera, Image.Resampling.BICUBIC)
+            light = enlarged(
+                self._render(whole, quality.with_at_least(_STILL_SAMPLES).whole)[..., :3],
+                shot.camera,
+                Image.Resampling.BICUBIC,
+            )
         self.blender.show(self._plan)
         return Still(light, coarse)
 

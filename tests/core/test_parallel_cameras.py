@@ -119,6 +119,11 @@ def test_bop_leaves_the_default_outputs_for_cameras_that_it_cannot_describe(tmp_
         ({"pixel_um": 3.45}, {}, "needs the sensor's pixels"),
         ({"sensor": "imx264", "focal_length_mm": 16, "working_distance_mm": 0.4}, {}, "cannot focus at 0.4 mm"),
         (LINE_SCAN | {"mount_m": [0.3, 0.3, 0.5]}, BELT, "may lean at most"),
+        ({}, {"sensor": {"bits": 12}}, "Set files.picture to png"),
+        ({}, {"sensor": {"channels": "bayer"}}, "Set files.picture to png"),
+        ({}, {"sensor": {"bits": 11}}, "must be one of 8, 10, 12"),
+        ({}, {"outputs": ["mot"]}, "feed: belt"),
+        ({"width": 4000}, {"files": {"tile_px": 16}}, "tiles, and the limit is"),
     ],
 )
 def test_optics_that_cannot_be_are_refused(tmp_path, camera, settings, message):

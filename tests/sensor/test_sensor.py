@@ -2,20 +2,26 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 from support import box_at
 
 from partsynth.core.colour import to_linear
 from partsynth.core.geometry.camera import Camera
 from partsynth.core.geometry.transforms import pose
 from partsynth.core.parts import Placed
+from partsynth.core.plan import Instance, Room, ScenePlan, Travel
+from partsynth.io.encoding import encode_picture
+from partsynth.io.images import load_picture
 from partsynth.labels.bodies import Bodies
 from partsynth.labels.trace import surface_normals, trace
-from partsynth.recipe.sensor import DepthSensorSettings, SensorSettings
-from partsynth.recipe.settings import IgnoreRegionSettings
+from partsynth.recipe.sensor import MOSAICS, DepthSensorSettings, SensorSettings
+from partsynth.recipe.settings import FileSettings, IgnoreRegionSettings
 from partsynth.sensor.depth import measured_depth
 from partsynth.sensor.develop import develop
+from partsynth.sensor.motion import blurred_along_belt
 
 NONE = (0, 0)
 PERFECT = SensorSettings(True, NONE, NONE, NONE, NONE, NONE, 0, NONE, NONE, NONE, (1, 1), NONE, 0)
@@ -106,3 +112,48 @@ def test_grazing_surfaces_and_shiny_metal_drop_out():
 
     assert tilted(45) < 0.02 and tilted(80) > 0.95
     assert np.mean(measured([wall(1)], shine=1.0, shiny_loss=0.6)[0] == 0) == pytest.approx(0.6, abs=0.01)
+
+
+def raw(light, **settings):
+    return develop(light.astype(np.float32), SensorSettings(False, **settings), *np.random.default_rng(0).spawn(2))
+
+
+@pytest.mark.parametrize(("channels", "bits"), [("mono", 8), ("mono", 10), ("mono", 12), ("rgb", 14), ("rgb", 16)])
+def test_a_linear_sensor_counts_the_light_and_its_file_holds_that(tmp_path, channels, bits):
+    light = np.random.default_rng(bits).uniform(0, 0.2, (40, 60, 1 if channels == "mono" else 3))
+    picture, path = raw(light, channels=channels, bits=bits, linear=True), tmp_path / "picture.png"
+    assert np.abs(picture / 2 ** (-bits % 8) - light.squeeze() * (2**bits - 1)).max() < 0.51
+    path.write_bytes(encode_picture(picture, FileSettings("png")))
+    assert np.array_equal(np.atleast_3d(cv2.imread(path, cv2.IMREAD_UNCHANGED))[..., ::-1].squeeze(), picture)
+    assert np.array_equal(load_picture(path), cv2.imread(path)[..., ::-1])  # dark as it is, it is not brightened
+
+
+def test_a_deep_picture_has_the_flaws_of_its_twin_of_eight_bits():
+    light = ndimage.zoom(np.random.default_rng(0).uniform(0.1, 0.5, (6, 8, 3)), (8, 8, 1), order=1).astype(np.float32)
+    flawed = SensorSettings(saturation=(1.2, 1.2), sharpen=(1, 1), monochrome=0, jpeg_share=0)
+    twin, deep = (develop(light, replace(flawed, bits=b), *np.random.default_rng(0).spawn(2)) for b in (8, 12))
+    assert np.abs(deep / 257 - twin).mean() < 1
+
+
+@pytest.mark.parametrize("pattern", MOSAICS)
+def test_opencv_makes_the_same_colours_of_a_raw_mosaic(pattern):
+    light = np.random.default_rng(0).random((20, 30, 3))
+    mosaic, colours = (raw(light, channels=kind, mosaic=pattern, bits=16, linear=True) for kind in ("bayer", "rgb"))
+    by_opencv = cv2.cvtColor(mosaic, getattr(cv2, f"COLOR_Bayer{pattern.upper()}2RGB"))
+    assert np.abs(by_opencv.astype(int) - colours)[1:-1, 1:-1].max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "length_px"), [({"shutter": 0.25, "motion_px": NONE}, 10), ({"motion_px": (6, 6)}, 6)]
+)
+def test_a_belt_blurs_its_parts_along_their_travel_and_leaves_the_scenery_sharp(settings, length_px):
+    part, fixture = box_at((0.05, 0.05, 1e-4), (0, 0, 1)), box_at((0.05, 0.05, 1e-4), (0.15, 0, 1), category_id=0)
+    instances = Instance(part, travel=Travel(np.array([0.06, 0.08, 0]), range(1))), Instance(fixture, scenery=True)
+    labels = trace(Bodies([part, fixture]), CAMERA, np.eye(4), IgnoreRegionSettings())
+    sharp, plan = (labels.instance_map > 0)[..., None].astype(np.float32), ScenePlan(instances, (), Room((), (1, 1, 1)))
+    blurred = blurred_along_belt(sharp, labels, plan, SensorSettings(**settings), np.random.default_rng(0))
+    assert np.array_equal(blurred[:, 130:], sharp[:, 130:])
+    grid, weights = np.indices((100, 130))[::-1].reshape(2, -1), [one[:, :130].ravel() for one in (sharp, blurred)]
+    assert np.average(grid, 1, weights[1]) == pytest.approx(np.average(grid, 1, weights[0]), abs=1e-3)
+    added = np.cov(grid, aweights=weights[1], ddof=0) - np.cov(grid, aweights=weights[0], ddof=0)
+    assert added == pytest.approx(np.outer([0.6, 0.8], [0.6, 0.8]) * length_px**2 / 12, abs=0.45)
