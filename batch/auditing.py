@@ -17,9 +17,12 @@ from ..audit.sheets import Selection
 from ..audit.stored_files import check_stored_files
 from ..audit.verdict import Verdict
 from ..core.portable.files import scratch_folder
-from ..pages.report import Gallery, report_folder, write_report
+from ..io.captions import Legend
+from ..pages.gallery import Gallery
+from ..pages.report import report_folder, write_report
 from ..process.child import Child
 from ..process.parent import H5PY
+from ..validation.predicting.review import PredictionFile, read_review
 from .scheduling.machine import usable_cores
 
 OnProgress = Callable[[int, int], None]
@@ -34,6 +37,8 @@ def audit(dataset: Dataset, on_progress: OnProgress, page: tuple[Path, Path, Gal
     faults = Faults(dataset.root)
     check_stored_files(dataset, faults)
     with _indexed(dataset, faults) as (inspector, index), ExitStack() as stack:
+        if page and page[2].predictions:
+            page[2].add_review(read_review(page[2].predictions, dataset, index, inspector.class_names), index)
         total = len(index)
         count = min(usable_cores(), _MOST_PROCESSES, 1 + total // _IMAGES_WORTH_A_PROCESS)
         children = [stack.enter_context(_started("inspect_images", dataset)) for _ in range(count)]
@@ -52,24 +57,29 @@ def audit(dataset: Dataset, on_progress: OnProgress, page: tuple[Path, Path, Gal
     return verdict
 
 
-def make_report(datasets: Sequence[Dataset], folder: Path, on_progress: OnProgress) -> list[Verdict]:
+def make_report(
+    datasets: Sequence[Dataset], folder: Path, on_progress: OnProgress, predictions: PredictionFile | None = None
+) -> list[Verdict]:
+    """The `predictions` are for the last dataset, which goes first so that a wrong file is refused at once."""
     folder = folder.resolve()
     with report_folder(folder) as new:
         galleries = [Gallery(new, number) for number in range(len(datasets))]
+        galleries[-1].predictions = predictions
         verdicts = [
             audit(dataset, on_progress, (folder, new / f"previews_{number}", galleries[number]))
-            for number, dataset in enumerate(datasets)
-        ]
+            for number, dataset in reversed(list(enumerate(datasets)))
+        ][::-1]
         write_report(new, list(zip(verdicts, galleries, strict=True)))
     return verdicts
 
 
-def draw_overlays(dataset: Dataset, selection: Selection, folder: Path) -> int:
-    with (
-        _indexed(dataset, Faults(dataset.root)) as (inspector, _),
-        _started("draw_overlays", dataset, inspector, selection, folder.absolute()) as child,
-    ):
-        return child.answer()
+def draw_overlays(dataset: Dataset, selection: Selection, folder: Path, predictions: PredictionFile | None) -> int:
+    with _indexed(dataset, Faults(dataset.root)) as (inspector, index):
+        review = read_review(predictions, dataset, index, inspector.class_names) if predictions else None
+        legend = Legend((review.classes if review else inspector.class_names).values())
+        arguments = inspector, selection, folder.absolute(), legend, review and review.marks
+        with _started("draw_overlays", dataset, *arguments) as child:
+            return child.answer()
 
 
 def _started(task: str, dataset: Dataset, *arguments: object) -> closing[Child]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..recipe.kinds import Kind, Number, Place
+from ..validation.defaults import THRESHOLD
 from ..validation.study.kinds import Command, ModelName
 
 SET_HELP = "a COCO file, a YOLO data.yaml, or a folder with COCO, YOLO, Pascal VOC or LabelMe labels"
@@ -21,10 +22,15 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
     add_checked(parser, "--seed", Number(0, 2**31 - 1, whole=True), "the same seed gives the same result", default=0)
 
 
-def add_split(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--split", choices=("train", "val", "test"), help="of a set with several (default: test, or val)"
-    )
+def add_split(parser: argparse.ArgumentParser, text: str = "of a set with several") -> None:
+    parser.add_argument("--split", choices=("train", "val", "test"), help=f"{text} (default: test, or val)")
+
+
+def add_predictions(parser: argparse.ArgumentParser, use: str = "", required: bool = False) -> None:
+    text = f"{use}COCO results, or a folder of YOLO text files with scores"
+    parser.add_argument("--predictions", type=Path, required=required, metavar="PATH", help=text)
+    parser.add_argument("--names", type=Path, metavar="FILE", help="the detector's data.yaml or list of class names")
+    add_checked(parser, "--threshold", Number(0, 1e9), "the score from which a detection counts", default=THRESHOLD)
 
 
 def add_backbone(parser: argparse.ArgumentParser, default: str | None) -> None:

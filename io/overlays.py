@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,13 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..core.frame import Frame
+from ..core.geometry.box import Box
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, UNIT_BOX_EDGES, Array, apply
+from .captions import Caption, Legend, key_for, write_captions
+from .datasets.outlines import decoded_mask
 from .encoding import encode_png
 from .files import write_bytes
 
-COLOURS = [
-    *((255, 214, 10), (0, 230, 255), (255, 80, 200), (110, 255, 90)),
-    *((255, 130, 40), (170, 140, 255), (255, 90, 90), (235, 235, 235)),
-]
 AXIS_COLOURS = [(255, 40, 40), (40, 220, 40), (60, 110, 255)]
 _NEAR_TO_FAR = np.array([(252, 235, 110), (245, 130, 60), (180, 50, 110), (70, 30, 130), (20, 20, 70)])
 _DEPTH_PALETTE = np.stack([np.interp(np.linspace(0, 4, 255), range(5), channel) for channel in _NEAR_TO_FAR.T], axis=1)
@@ -25,7 +25,10 @@ _MASK_OPACITY = 0.12
 
 @dataclass(frozen=True, eq=False)
 class Mark:
-    """`box` is x, y, width and height. `wire` is as `projected_wire` gives it."""
+    """`box` is x, y, width and height, and `wire` is as `projected_wire` gives it. The `note` follows the name.
+
+    A prediction has COCO's `outline` in place of a mask, and a label among predictions is `dashed`.
+    """
 
     category_id: int
     name: str
@@ -34,6 +37,9 @@ class Mark:
     wire: Sequence[Array]
     visible: float | None
     ignored: bool
+    note: str = ""
+    outline: Any = None
+    dashed: bool = False
 
 
 def projected_wire(camera_matrix: Array | None, pose_m: Array | None, bounds_m: Array | None) -> list[Array]:
@@ -70,42 +76,79 @@ def depth_colours(depth_m: Array) -> Array:
     return np.concatenate([np.zeros((1, 3)), _DEPTH_PALETTE]).astype(np.uint8)[steps]
 
 
-def with_labels(colours: Array, marks: Sequence[Mark], layers: Collection[str], depth_m: Array | None = None) -> Array:
-    """`layers` are any of boxes, masks, poses and depth. Ignore regions are not drawn."""
-    from scipy.ndimage import binary_erosion
+def with_labels(
+    colours: Array, marks: Sequence[Mark], legend: Legend, layers: Collection[str], depth_m: Array | None = None
+) -> tuple[Image.Image, Image.Image | None]:
+    """The picture, and a key if some name found no room in it.
 
+    `layers` are any of boxes, masks, poses and depth. Ignore regions are not drawn.
+    """
     pixels = depth_colours(depth_m) if "depth" in layers and depth_m is not None else colours.copy()
-    shown = [(mark, COLOURS[(mark.category_id - 1) % len(COLOURS)]) for mark in marks if not mark.ignored]
-    for mark, colour in shown if "masks" in layers else ():
-        if mark.mask is not None and mark.mask.shape == pixels.shape[:2]:
-            pixels[mark.mask] = (1 - _MASK_OPACITY) * pixels[mark.mask] + _MASK_OPACITY * np.array(colour)
-            pixels[mark.mask & ~binary_erosion(mark.mask, border_value=1)] = colour
-    picture = Image.fromarray(pixels)
-    pen = ImageDraw.Draw(picture)
-    for mark, colour in shown:
-        for number, line in reversed(list(enumerate(mark.wire))) if "poses" in layers else ():
-            pen.line((line - 0.5).ravel().tolist(), *((AXIS_COLOURS[number], 3) if number < 3 else (colour, 1)))
-        if "boxes" in layers:
-            x, y, width, height = mark.box
-            pen.rectangle((x - 2, y - 2, x + max(width, 0) + 1, y + max(height, 0) + 1), outline=colour, width=2)
-            _write(pen, (x + 3, y + 1), mark.name, colour, picture.width // 36, "la")
-    return np.asarray(picture)
+    marks = [mark for mark in marks if not mark.ignored]
+    for mark in marks if "masks" in layers else ():
+        mask = mark.mask if mark.outline is None else decoded_mask(mark.outline, pixels.shape[:2])
+        if mask is not None and mask.shape == pixels.shape[:2]:
+            _tint(pixels, mask, legend[mark.name].colour)
+    pen = ImageDraw.Draw(picture := Image.fromarray(pixels))
+    for mark in marks if "poses" in layers else ():
+        for number, line in reversed(list(enumerate(mark.wire))):
+            style = (AXIS_COLOURS[number], 3) if number < 3 else (legend[mark.name].colour, 1)
+            pen.line((line - 0.5).ravel().tolist(), *style)
+    if "boxes" not in layers or not marks:
+        return picture, None
+    boxes = np.array([_draw_box(pen, mark, legend[mark.name].colour, picture.size) for mark in marks])
+    captions = [Caption(n, mark.name, mark.note) for n, mark in enumerate(marks) if mark.note or not mark.dashed]
+    named = write_captions(picture, boxes, captions, legend)
+    return picture, None if named else key_for(picture, (mark.name for mark in marks), legend)
+
+
+def above(picture: Image.Image, key: Image.Image | None) -> Image.Image:
+    """The key goes below, so the picture's pixels keep their coordinates."""
+    if key is None:
+        return picture
+    both = picture.crop((0, 0, picture.width, picture.height + key.height))
+    both.paste(key, (0, picture.height))
+    return both
 
 
 def captioned(picture: Image.Image, text: str) -> Image.Image:
-    _write(ImageDraw.Draw(picture), (5, picture.height - 4), text, "white", picture.width // 28, "ld")
+    font, place = ImageFont.load_default(max(10, picture.width // 28)), (5, picture.height - 4)
+    pen = ImageDraw.Draw(picture)
+    pen.text(place, " ".join(text.split()), "white", font, "ld", stroke_width=2, stroke_fill="black")
     return picture
 
 
 def write_overlay(path: Path, frame: Frame, class_names: Mapping[int, str]) -> None:
+    """Without a key, since the sidebar shows it at the camera's size, and lists the classes."""
     marks = []
     for target in frame.labels.visible_targets:
         number, box = target.part.category_id, tuple(target.visible_box.xywh)
         mask = frame.labels.whole_picture(target, target.visible) > 0
         marks.append(Mark(number, class_names[number], box, mask, (), target.visible_fraction, target.ignored))
-    write_bytes(path, encode_png(with_labels(frame.colours, marks, ("boxes", "masks"))))
+    picture, _ = with_labels(frame.colours, marks, Legend(class_names.values()), ("boxes", "masks"))
+    write_bytes(path, encode_png(np.asarray(picture)))
 
 
-def _write(pen: Any, place: tuple[float, float], text: str, colour: Any, size: int, anchor: str) -> None:
-    font = ImageFont.load_default(max(10, size))
-    pen.text(place, " ".join(text.split()), colour, font, anchor, stroke_width=2, stroke_fill="black")
+def _tint(pixels: Array, mask: Array, colour: tuple[int, ...]) -> None:
+    from scipy.ndimage import binary_erosion
+
+    window = Box.around(mask).grown(1).within(Box(0, 0, *mask.shape[::-1])).slices
+    pixels, mask = pixels[window], mask[window]
+    pixels[mask] = (1 - _MASK_OPACITY) * pixels[mask] + _MASK_OPACITY * np.array(colour)
+    pixels[mask & ~binary_erosion(mask, border_value=1)] = colour
+
+
+def _draw_box(pen: Any, mark: Mark, colour: tuple[int, ...], size: tuple[int, int]) -> Array:
+    """The line lies outside the box, and is thin around a small part. Returns its outer corners."""
+    x, y, width, height = np.nan_to_num(mark.box)
+    line = max(max(size) // 1000, 1) * (1 if mark.dashed or max(width, height) < max(size) / 20 else 2)
+    corners = np.array([x - line, y - line, x + max(width, 0) + line, y + max(height, 0) + line])
+    left, top, right, bottom = corners = corners.round().clip(-line, np.tile(size, 2) + line).astype(int)
+    if not mark.dashed:
+        pen.rectangle((left, top, max(right - 1, left), max(bottom - 1, top)), outline=colour, width=line)
+        return corners
+    for x, y in product(range(left, right, 7 * line), (top, bottom - line)):
+        pen.rectangle((x, y, min(x + 4 * line, right) - 1, y + line - 1), colour)
+    for x, y in product((left, right - line), range(top, bottom, 7 * line)):
+        pen.rectangle((x, y, x + line - 1, min(y + 4 * line, bottom) - 1), colour)
+    return corners

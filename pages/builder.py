@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
@@ -16,8 +16,9 @@ Content = Element | str | None
 
 
 def tag(name: str, /, *children: Content, **attributes: str) -> Element:
-    """`kind` stands for HTML's class."""
-    element = Element(name, {"class" if key == "kind" else key: value for key, value in attributes.items()})
+    """`kind` stands for HTML's class, and an underscore for a hyphen."""
+    names = ("class" if key == "kind" else key.replace("_", "-") for key in attributes)
+    element = Element(name, dict(zip(names, attributes.values(), strict=True)))
     for child in children:
         if isinstance(child, Element):
             element.append(child)
@@ -32,6 +33,28 @@ def note(text: str) -> Element:
     return tag("p", text, kind="note")
 
 
+def prose(name: str, text: str, **attributes: str) -> Element:
+    """With what stands in backticks as code."""
+    pieces = (tag("code", piece) if number % 2 else piece for number, piece in enumerate(text.split("`")))
+    return tag(name, *pieces, **attributes)
+
+
+def bullets(texts: Iterable[str]) -> Element | None:
+    items = [prose("li", text) for text in texts]
+    return tag("ul", *items) if items else None
+
+
+def headline(text: str, tone: str) -> Element:
+    """The page's answer. The `tone` is good, open or bad."""
+    return tag("p", text, kind=f"verdict {tone}")
+
+
+def navigation(targets: Mapping[str, str], current: str = "") -> Element:
+    """`targets` have the links' texts by their addresses."""
+    marks = {current: {"aria_current": "page"}}
+    return tag("nav", *(tag("a", text, href=target, **marks.get(target, {})) for target, text in targets.items()))
+
+
 def link(text: str, target: str) -> Element:
     return tag("a", text, href=target)
 
@@ -41,13 +64,13 @@ def section(title: str, *children: Content, **attributes: str) -> Element:
 
 
 def table(headings: Sequence[str], *rows: Sequence[Any]) -> Element:
-    head = tag("tr", *(tag("th", heading) for heading in headings))
+    head = tag("tr", *(tag("th", heading, scope="col") for heading in headings))
     body = (tag("tr", *(tag("td", cell) for cell in row)) for row in rows)
-    return tag("div", tag("table", head, *body), kind="table")
+    return tag("div", tag("table", tag("thead", head), tag("tbody", *body)), kind="table")
 
 
 def figure(value: float | None, interval: Sequence[float] | None = None, form: str = ".3f") -> Element:
-    ends = tag("small", f" {interval[0]:{form}} to {interval[1]:{form}}") if interval else None
+    ends = tag("small", f" {interval[0]:.2f} to {interval[1]:.2f}") if interval else None
     return tag("span", "-" if value is None else f"{value:{form}}", ends)
 
 

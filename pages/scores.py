@@ -10,14 +10,13 @@ from PIL import Image, ImageDraw
 
 from ..io.datasets.sets import ImageSet, Sample
 from ..io.images import open_picture
-from ..io.overlays import COLOURS
 from ..validation.metrics.matching import Matches
 from ..validation.metrics.scoring import MEASURES, Scores
-from ..validation.metrics.text import HEADINGS, score_notes
-from .builder import Content, figure, note, picture_tile, section, table, tag, write_page
+from ..validation.metrics.text import HEADINGS, none_counts, score_notes
+from .builder import Content, figure, headline, note, picture_tile, section, table, tag, write_page
 
 TILES, TILE_SIDE = 18, 256
-_TRUTH, _DETECTED = COLOURS[3], COLOURS[2]
+_TRUTH, _DETECTED = (110, 255, 90), (255, 80, 200)
 
 
 @dataclass(frozen=True)
@@ -28,9 +27,11 @@ class _Case:
     caption: str
 
 
-def write_score_page(path: Path, scores: Scores, truth: ImageSet, matches: Sequence[Matches]) -> None:
+def write_score_page(
+    path: Path, scores: Scores, truth: ImageSet, matches: Sequence[Matches], about: Content = None, menu: Content = None
+) -> None:
+    """`about` says which model this is."""
     threshold, bins = scores["threshold"], (scores["calibration"] or {}).get("bins", ())
-    confused = [(pair["truth"], pair["predicted"], str(pair["count"])) for pair in scores["confusions"]]
     calibration = (
         ["{} to {}".format(*row["scores"]), str(row["detections"]), figure(row["mean_score"]), figure(row["precision"])]
         for row in bins
@@ -42,19 +43,41 @@ def write_score_page(path: Path, scores: Scores, truth: ImageSet, matches: Seque
     write_page(
         path,
         f"Scores on {truth.origin.name}",
+        headline(
+            f"It finds {scores['found']} of {scores['objects']} objects, with {scores['false_alarms']} false alarms.",
+            "",
+        ),
+        tag("p", silent, kind="bad") if (silent := none_counts(scores)) else None,
+        about,
         section("By class", by_class, *map(note, score_notes(scores))),
         section("By size", _score_table(scores["by_size"]), note("Small is under 32 x 32 pixels, large over 96 x 96.")),
         section("By visible fraction", _score_table(scores["by_visibility"])) if scores["by_visibility"] else None,
         section("Worst misses", note(missed), misses),
         section("Worst false alarms", note(wrong), alarms),
-        section("Confusions", table(("Is", "Taken for", "Times"), *confused) if confused else note("None.")),
+        section("Confusions", *_confusions(scores)),
         section("Calibration", table(("Score", "Detections", "Mean score", "Right"), *calibration)) if bins else None,
+        menu=menu,
     )
+
+
+def _confusions(scores: Scores) -> list[Element]:
+    sure, weak = (
+        {(p["truth"], p["predicted"]): p["count"] for p in scores[key]} for key in ("confusions", "weak_confusions")
+    )
+    pairs = sorted(sure | weak, key=lambda pair: -sure.get(pair, 0) - weak.get(pair, 0))
+    if not pairs:
+        return [note(f"{none_counts(scores)} No missed object is taken for another class, at any score.".strip())]
+    headings = "Is", "Taken for", f"Times, from a score of {scores['threshold']:g}", "Times, at a lower score"
+    rows = ([*pair, str(sure.get(pair, 0)), str(weak.get(pair, 0))] for pair in pairs)
+    return [
+        note(f"{none_counts(scores)} These objects were missed, and given another class.".strip()),
+        table(headings, *rows),
+    ]
 
 
 def _score_table(*groups: Mapping[str, Scores]) -> Element:
     def row(name: str, scores: Scores) -> list[Content]:
-        return [name, str(scores["objects"]), *(figure(scores[m], scores["intervals"][m], ".2f") for m in MEASURES)]
+        return [name, str(scores["objects"]), *(figure(scores[m], scores["intervals"][m]) for m in MEASURES)]
 
     return table(("", *HEADINGS), *(row(*item) for group in groups for item in group.items()))
 
@@ -84,7 +107,7 @@ def _gallery(cases: Iterator[_Case], truth: ImageSet, matches: Sequence[Matches]
             detected += [(box, match.name, _DETECTED) for box in here]
         labelled = [(label.box, truth.classes[label.class_id], _TRUTH) for label in sample.objects]
         tiles.append(picture_tile(_close_up(sample, case, labelled + detected), f"{case.caption}; {sample.path.name}"))
-    return tag("div", *tiles, kind="tiles") if tiles else note("None.")
+    return tag("div", *tiles, kind="tiles") if tiles else note(f"None at a score of {threshold:g} or more.")
 
 
 def _close_up(

@@ -114,3 +114,22 @@ def labelme_shape(name, kind, points, group=None, **more):
 
 def labelme_file(picture, shapes):
     return {"version": "5.8.1", "shapes": shapes, "imagePath": picture, "imageHeight": SIZE[1], "imageWidth": SIZE[0]}
+
+
+def write_crowd(folder, counts=(100, 12), seed=0):
+    """A picture for each count of round parts, which are of 12 classes in turn. Of over 12, they are small."""
+    rng, images, annotations = np.random.default_rng(seed), [], []
+    names = [f"M{size} {kind}" for kind in ("hex nut", "washer", "cap screw") for size in (4, 5, 6, 8)]
+    (folder / "images").mkdir(parents=True)
+    for number, parts in enumerate(counts):
+        picture = backdrop(rng).convert("L").resize((640, 480)).convert("RGB")
+        columns, step, side = (12, 52, 20) if parts > 12 else (4, 160, 70)
+        for place in range(parts):
+            x, y = (step * np.array(divmod(place, columns)[::-1]) + rng.integers(15, 30, 2)).tolist()
+            ImageDraw.Draw(picture).ellipse((x, y, x + side - 1, y + side - 1), (215, 215, 215))
+            entry = {"image_id": number, "category_id": 1 + 8 * (place % 12), "bbox": [x, y, side, side]}
+            annotations.append({"id": len(annotations) + 1, **entry})
+        picture.save(folder / f"images/{number}.jpg", quality=95)
+        images.append({"id": number, "file_name": f"images/{number}.jpg", "width": 640, "height": 480})
+    categories = [{"id": 1 + 8 * place, "name": name} for place, name in enumerate(names)]
+    return dump(folder / "coco.json", {"images": images, "annotations": annotations, "categories": categories})

@@ -5,20 +5,15 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...recipe.kinds import Number
-from ...validation.defaults import THRESHOLD
-from ..options import SET_HELP, add_checked, add_split
+from ..options import SET_HELP, add_predictions, add_split
 
 
 def add_to(commands: Any) -> None:
     summary = "Score detections by class, size and visibility, with intervals."
     parser = commands.add_parser("eval", help=summary, description=summary)
     parser.add_argument("--truth", type=Path, required=True, metavar="SET", help=SET_HELP)
-    text = "COCO results, or a folder of YOLO text files with scores"
-    parser.add_argument("--predictions", type=Path, required=True, metavar="PATH", help=text)
-    parser.add_argument("--names", type=Path, metavar="FILE", help="the detector's data.yaml or list of class names")
+    add_predictions(parser, required=True)
     add_split(parser)
-    add_checked(parser, "--threshold", Number(0, 1e9), "the score from which a detection counts", default=THRESHOLD)
     parser.add_argument("-o", "--output", type=Path, metavar="PAGE", help="write an .html page, with the worst cases")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     parser.set_defaults(run=run)

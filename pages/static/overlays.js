@@ -30,40 +30,86 @@ function fillMask(pen, text, height) {
   pen.fill();
 }
 
-// `scale` is picture pixels for each pixel on screen, so that lines and names keep their size in a small tile.
-function drawOverlays(canvas, entry, layers, report, scale) {
-  [canvas.width, canvas.height] = entry.size;
-  const pen = canvas.getContext("2d");
-  const rgb = (colour) => `rgb(${colour})`;
-  for (const instance of entry.instances) {
-    const colour = rgb(report.colours.at((instance.id - 1) % report.colours.length));
-    pen.fillStyle = colour;
-    if (layers.masks && instance.mask) {
-      pen.globalAlpha = 0.4;
-      fillMask(pen, instance.mask, canvas.height);
-      pen.globalAlpha = 1;
-    }
-    for (let index = layers.poses ? instance.wire.length - 1 : -1; index >= 0; index--) {
-      const [x, y, toX, toY] = instance.wire[index];
-      pen.strokeStyle = index < 3 ? rgb(report.axisColours[index]) : colour;
-      pen.lineWidth = scale * (index < 3 ? 2.2 : 1);
-      pen.beginPath();
-      pen.moveTo(x, y);
-      pen.lineTo(toX, toY);
-      pen.stroke();
-    }
-    if (layers.boxes) {
-      pen.strokeStyle = colour;
-      pen.lineWidth = 1.3 * scale;
-      pen.setLineDash(instance.sliver ? [3 * scale, 3 * scale] : []);
-      pen.strokeRect(...instance.box);
-      pen.setLineDash([]);
-      if (!instance.sliver) {
-        const place = [instance.box[0] + 2 * scale, Math.max(instance.box[1] - 3 * scale, 11 * scale)];
-        Object.assign(pen, { font: `${11 * scale}px sans-serif`, strokeStyle: "black", lineWidth: 3 * scale, lineJoin: "round" });
-        pen.strokeText(instance.class, ...place);
-        pen.fillText(instance.class, ...place);
+const CAPTION_HEIGHT = 15, CAPTION_PADDING = 4;
+const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: "12px sans-serif" });
+
+// A picture's labels and predictions as the controls choose them. Among predictions, labels are dashed.
+function marksOf(entry, gallery) {
+  const { choices } = gallery, predicted = choices.predictions && entry.predictions;
+  const mark = (thing, more) => ({ ...thing, style: gallery.styleOf(thing.class), ...more });
+  return [
+    ...(predicted || []).filter((one) => one.score >= choices.score).map((one) =>
+      mark(one, { boxed: true, named: true, note: one.score.toFixed(2) + (one.wrong ? " wrong" : ""), faint: !gallery.isOfClass(one.class) })),
+    ...entry.instances.map((one) => {
+      const missed = predicted && one.foundAt < choices.score, faint = !gallery.isOfClass(one.class) || !gallery.isInRange(one.visible);
+      const line = one.sliver ? "dotted" : predicted && "dashed";
+      return mark(one, { boxed: choices.boxes, named: !one.sliver && (missed || !predicted), note: missed ? "missed" : "", faint, line, mask: !predicted && one.mask });
+    }),
+  ];
+}
+
+// Each caption lies beside its box, on no part and no other caption. The rules are those of io/captions.py.
+function placeCaptions(marks, scale, size, report) {
+  const boxes = marks.map(({ box: [x, y, width, height] }) => [x * scale - 2, y * scale - 2, (x + width) * scale + 2, (y + height) * scale + 2]);
+  const overlap = (one, other) => one[0] < other[2] && one[2] > other[0] && one[1] < other[3] && one[3] > other[1];
+  const wanted = marks.map((mark, index) => [mark, boxes[index]]).filter(([mark]) => mark.boxed && mark.named && !mark.faint);
+  const placed = (first) => {
+    const taken = [], height = CAPTION_HEIGHT;
+    return wanted.map(([mark, [left, top, right, bottom]]) => {
+      const wordings = [`${mark.class} ${mark.note}`, `${mark.style.number} ${mark.note}`, `${mark.style.number}`];
+      for (let wording = first; wording < wordings.length; wording++) {
+        const text = wordings[wording].trim(), width = Math.ceil(ruler.measureText(text).width) + CAPTION_PADDING;
+        const avoided = [...taken, ...boxes.filter((box) => (box[2] - box[0]) * (box[3] - box[1]) < report.coverable * width * height)];
+        const place = [[left, top - height], [right - width, top - height], [left, bottom], [right - width, bottom], [right, top], [left - width, top], [left, top]]
+          .map(([x, y]) => [Math.min(Math.max(x, 0), size[0] - width), Math.min(Math.max(y, 0), size[1] - height)])
+          .map(([x, y]) => [x, y, x + width, y + height])
+          .find((place) => place[0] >= 0 && place[1] >= 0 && !avoided.some((other) => overlap(place, other)));
+        if (!place) continue;
+        taken.push(place);
+        return { mark, wording, text, place };
       }
-    }
+    });
+  };
+  const named = placed(0), shortened = named.filter((caption) => caption?.wording !== 0).length;
+  return (shortened > Math.max(report.mostShortened[0], report.mostShortened[1] * wanted.length) ? placed(2) : named).filter(Boolean);
+}
+
+function masksOf(marks, [width, height]) {
+  const canvas = element("canvas", { width, height }), pen = canvas.getContext("2d");
+  for (const mark of marks.filter((mark) => mark.mask)) {
+    Object.assign(pen, { fillStyle: rgb(mark.style.colour), globalAlpha: mark.faint ? 0.15 : 0.4 });
+    fillMask(pen, mark.mask, height);
   }
+  return canvas;
+}
+
+function linesOf(mark, withPose, report) {
+  const [x, y, width, height] = mark.box, title = shape("title", {}, `${mark.class} ${mark.note}`);
+  const wire = (withPose ? (mark.wire ?? []) : []).map(([x1, y1, x2, y2], index) =>
+    shape("line", { x1, y1, x2, y2, ...(index < 3 && { class: "axis", stroke: rgb(report.axisColours[index]) }) }));
+  const box = mark.boxed ? [shape("rect", { x, y, width: Math.max(width, 0), height: Math.max(height, 0), class: mark.line || "" }, title)] : [];
+  return shape("g", { stroke: rgb(mark.style.colour), class: mark.faint ? "faint" : "" }, ...wire.reverse(), ...box);
+}
+
+// Lines and captions keep their size however large the picture is shown, so more names fit as it grows.
+function pictureOf(entry, marks, { choices, report }) {
+  if (!entry.picture || !entry.size) return element("div", { className: "picture absent" }, "No readable picture");
+  const captions = element("div", { className: "captions" });
+  const frame = element("div", { className: "picture" },
+    element("img", { src: (choices.depth && entry.depth) || entry.picture, alt: entry.label }),
+    choices.masks && masksOf(marks, entry.size),
+    shape("svg", { viewBox: `0 0 ${entry.size.join(" ")}` }, ...marks.map((mark) => linesOf(mark, choices.poses, report))),
+    captions,
+  );
+  frame.style.setProperty("--aspect", entry.size[0] / entry.size[1]);
+  const sizing = new ResizeObserver(([{ contentRect: { width, height } }]) => {
+    if (!frame.isConnected) return sizing.disconnect();
+    captions.replaceChildren(...placeCaptions(marks, width / entry.size[0], [width, height], report).map(({ mark, text, place }) => {
+      const caption = chip(mark.style, text);
+      Object.assign(caption.style, { left: `${place[0]}px`, top: `${place[1]}px`, width: `${place[2] - place[0]}px` });
+      return caption;
+    }));
+  });
+  sizing.observe(frame);
+  return frame;
 }

@@ -1,72 +1,85 @@
 "use strict";
 
-const FAULTS_SHOWN = 12;
-
-function verdictOf({ verdict, advice }) {
-  const faults = sum(Object.values(verdict.fault_counts));
-  const counts = `${number(verdict.images)} images and ${number(verdict.instances)} instances`;
-  const kinds = Object.entries(verdict.fault_counts).map(([kind, count]) => `${kind}: ${number(count)}`);
-  const list = (texts) => texts.length > 0 && element("ul", {}, texts.map((text) => element("li", {}, text)));
-  return element("div", {},
-    element("p", { className: faults ? "verdict bad" : "verdict good" }, faults ? `${number(faults)} faults in ${counts}` : `No fault in ${counts}`),
-    faults > 0 && element("p", {}, kinds.join(" · ")),
-    list(verdict.faults.slice(0, FAULTS_SHOWN).map((fault) => `${fault.where}: ${fault.kind}: ${fault.detail}`)),
-    verdict.unchecked.map((text) => element("p", { className: "note" }, text)),
-    advice.length > 0 && element("h3", {}, "Advice"),
-    list(advice),
-  );
-}
-
-function recipeOf(dataset) {
-  if (!dataset.recipe) return element("p", { className: "note" }, "Made elsewhere, so there is no recipe.");
-  const timings = Object.entries(dataset.timings ?? {}).map(([stage, seconds]) => [
-    stage.replace(/_s$/, "").replace("_", "-"),
-    `${number(Math.round(10 * seconds) / 10)} s`,
-    `${(seconds / Math.max(dataset.verdict.images, 1)).toFixed(3)} s an image`,
-  ]);
-  const makers = (dataset.made_by ?? [dataset.versions]).map((maker, _, all) => {
-    const images = all.length > 1 ? `: images ${maker.images.map((ends) => ends.join(" to ")).join(", ")}` : "";
-    return `PartSynth ${maker?.partsynth}, Blender ${maker?.blender}${images}.`;
-  });
-  return element("div", {},
-    element("p", {}, `${dataset.device}. ${makers.join(" ")}`),
-    table(timings),
-    element("p", { className: "note" }, "Labels and writing overlap with rendering, so the stages add up to more than the total."),
-    element("pre", {}, dataset.recipe),
-  );
-}
-
 function showReport(report) {
-  const several = report.datasets.length > 1;
-  const fill = (section, contentOf) => document.querySelector(`#${section} .columns`).replaceChildren(
-    ...report.datasets.map((dataset, index) => element("div", {}, (several || section === "verdict") && element("h2", { className: "name" }, dataset.name), contentOf(dataset, index))),
-  );
-  document.title = `${report.datasets.map((dataset) => dataset.name).join(" and ")}: PartSynth report`;
-  const galleries = report.datasets.map((_, index) => new Gallery(report, index));
-  const controls = document.getElementById("controls").elements;
-  const choices = {
-    className: report.datasets.flatMap((dataset) => dataset.classes.map((entry) => entry.name)),
-    split: galleries.flatMap((gallery) => gallery.words(0)),
-    procedure: galleries.flatMap((gallery) => gallery.words(1)),
-  };
-  for (const [name, words] of Object.entries(choices)) {
-    choices[name] = [null, ...new Set(words)];
-    controls[name].append(...choices[name].map((word) => element("option", {}, word ?? "All")));
-  }
-  const chosen = (name) => choices[name][controls[name].selectedIndex];
+  report.styles = new Map(report.legend.map(([name, [number, colour, ink]]) => [name, { name, number, colour, ink }]));
+  const controls = new Controls(), viewer = new Viewer(stepTo, leavePicture);
+  const galleries = report.datasets.map((_, at) => new Gallery(report, at, (page) => turnTo(at, page), (index) => openPicture(at, index)));
+  let pages, opened = null; // each gallery's page, and the gallery and index of the picture that is open
 
-  function applyFilters() {
-    const visibility = controls.visibility.value && controls.visibility.value.split(",").map(Number);
-    const filters = { className: chosen("className"), split: chosen("split"), procedure: chosen("procedure"), visibility, faulty: controls.faulty.checked };
-    galleries.forEach((gallery) => gallery.filter(filters));
-    fill("plots", (dataset) => plotsOf(dataset, filters.className, report));
+  function remember(isNewEntry = false) {
+    const address = controls.asAddress();
+    if (pages.some(Boolean)) address.set("pages", pages.map((page) => page + 1).join("-"));
+    if (opened) address.set("picture", `${opened.gallery.datasetNumber}-${opened.index}`);
+    const url = Object.assign(new URL(location), { search: address });
+    if (isNewEntry) history.pushState("opened", "", url);
+    else history.replaceState(history.state, "", url);
   }
 
-  document.getElementById("controls").onchange = (event) =>
-    event.target.closest("#layers") ? galleries.forEach((gallery) => gallery.show(gallery.page)) : applyFilters();
-  document.getElementById("zoom").onclick = (event) => event.target.id === "zoom" && event.target.close();
-  fill("verdict", verdictOf);
-  fill("gallery", (_, index) => galleries[index].node);
-  fill("recipe", recipeOf);
-  applyFilters();
+  function applyControls() {
+    const choices = controls.choices();
+    galleries.forEach((gallery) => gallery.filter(choices));
+    document.querySelector(".plots").replaceChildren(...plotsOf(report, choices.className));
+    if (opened) viewer.show(opened.gallery, opened.index);
+    galleries.forEach((gallery, at) => gallery.show(pages[at]));
+  }
+
+  function applyAddress() {
+    const address = new URLSearchParams(location.search), numbers = (name) => address.get(name)?.split("-").map((text) => parseInt(text)) ?? [];
+    const [at, index] = numbers("picture");
+    if (opened && !address.has("picture")) return closePicture(); // the switches stay as they were set in the viewer
+    controls.set(address);
+    pages = galleries.map((_, at) => (numbers("pages")[at] || 1) - 1);
+    opened = galleries[at]?.rows[index] ? { gallery: galleries[at], index } : null;
+    applyControls();
+  }
+
+  function turnTo(at, page) {
+    galleries[at].show((pages[at] = page));
+    remember();
+  }
+
+  function openPicture(at, index) {
+    opened = { gallery: galleries[at], index };
+    viewer.show(opened.gallery, index);
+    remember(true);
+  }
+
+  function stepTo(gallery, index) {
+    opened = { gallery, index };
+    viewer.show(gallery, index);
+    remember();
+  }
+
+  // Close does what Back does, so that it leaves no entry behind. Until that has happened, a second one must not count.
+  function leavePicture() {
+    if (!opened || opened.isLeft) return;
+    opened.isLeft = true;
+    if (history.state === "opened") history.back();
+    else closePicture();
+  }
+
+  async function closePicture() {
+    const { gallery, index } = opened;
+    opened = null;
+    viewer.close();
+    pages[gallery.datasetNumber] = gallery.pageOf(index);
+    remember();
+    await gallery.show(pages[gallery.datasetNumber]);
+    gallery.focus(index);
+  }
+
+  const tried = galleries.length > 1 ? [] : galleries[0].words("split", galleries[0].rows.filter((row) => row.judged));
+  const splits = galleries.flatMap((gallery) => gallery.words("split"));
+  controls.offer("className", report.styles.keys());
+  controls.offer("procedure", galleries.flatMap((gallery) => gallery.words("procedure")));
+  controls.offer("split", splits, tried.length === 1 && splits.length > 1 ? tried[0] : null);
+  document.querySelectorAll("#gallery .columns > div").forEach((column, at) => column.append(galleries[at].node));
+  document.getElementById("controls").onsubmit = (event) => event.preventDefault();
+  document.addEventListener("input", (event) => {
+    if (event.target.name === "score" || !event.target.closest("#layers")) pages.fill(0);
+    applyControls();
+    remember();
+  });
+  addEventListener("popstate", applyAddress);
+  applyAddress();
 }

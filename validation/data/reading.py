@@ -9,7 +9,7 @@ from ...core.errors import InputError
 from ...core.progress import ahead
 from ...io.datasets.generated import missing_images
 from ...io.datasets.label_files import image_id
-from ...io.datasets.registry import read_sets
+from ...io.datasets.registry import format_of, read_sets
 from ...io.datasets.sets import UNSPLIT, ImageSet, Sample, joined, scene_name, split_of
 from ...io.discovery import files_below
 from ...io.images import SUFFIXES, content_hash, load_picture, pictures_below, upright_size
@@ -59,6 +59,15 @@ def open_photographs(folder: Path, most: int) -> ImageSet:
     sizes = ahead(lambda path: load_picture(path).size, chosen)
     samples = (Sample(n, path, size, str(path)) for n, (path, size) in enumerate(zip(chosen, sizes, strict=True)))
     return ImageSet(folder, {}, list(samples))
+
+
+def is_unlabelled(folder: Path) -> bool:
+    """Does it hold pictures, and no kind of dataset?"""
+    if not folder.is_dir() or any((folder / name).exists() for name in ("dataset.json", ".partsynth")):
+        return False
+    if any(any(folder.glob(f"{'*/' * depth}scene_gt.json")) for depth in range(3)):
+        return False
+    return not format_of(folder) and bool(pictures_below(folder))
 
 
 def training_part(splits: dict[str, ImageSet], path: Path) -> ImageSet:

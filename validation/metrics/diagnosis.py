@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from pycocotools import mask as coco_mask
 
 from ...core.geometry.transforms import Array
 from .matching import IGNORED, LOWEST_IOU, Matches
+from .predictions import Detections
 
 SCORE_EDGES = np.arange(1, 11) / 10  # below 0.1 lie the many detections that nobody acts on
 
@@ -29,7 +31,28 @@ def confusions(matches: Sequence[Matches], threshold: float) -> list[dict[str, A
             if row[best := row.argmax()] >= LOWEST_IOU and guesses[best] != name:
                 counts[name, guesses[best]] += 1
                 overlap[:, best] = 0
-    return [{"truth": name, "predicted": guess, "count": count} for (name, guess), count in counts.most_common()]
+    return _most_frequent_first(counts)
+
+
+def weak_confusions(matches: Sequence[Matches], threshold: float) -> list[dict[str, Any]]:
+    """Missed objects whose best detection is of another class, but stays under the threshold."""
+    missed = [(m.pictures[place], m.name, m.objects[place].box) for m in matches for place in m.missed(threshold)]
+    if not missed:
+        return []
+    found = Detections.joined(
+        [replace(m.found, class_ids=np.full(len(m.found.scores), n)) for n, m in enumerate(matches)]
+    )
+    each, counts = found.by_picture(max(picture for picture, _, _ in missed) + 2), Counter[tuple[str, str]]()
+    for picture, name, box in missed:
+        if len((here := each[picture]).scores):
+            on_it = np.flatnonzero(coco_mask.iou(here.boxes, np.array([box], float), [0]) >= LOWEST_IOU)
+            if (
+                len(on_it)
+                and here.scores[on_it[0]] < threshold
+                and (guess := matches[here.class_ids[on_it[0]]].name) != name
+            ):
+                counts[name, guess] += 1
+    return _most_frequent_first(counts)
 
 
 def calibration(matches: Sequence[Matches]) -> dict[str, Any] | None:
@@ -61,6 +84,10 @@ def best_threshold(matches: Sequence[Matches]) -> dict[str, float] | None:
     f1 = 2 * np.cumsum(right) / (sum(len(match.objects) for match in matches) + np.arange(1, len(scores) + 1))
     f1[:-1][scores[:-1] == scores[1:]] = 0  # no threshold parts equal scores
     return {"threshold": float(scores[f1.argmax()]), "f1": float(f1.max())}
+
+
+def _most_frequent_first(counts: Counter[tuple[str, str]]) -> list[dict[str, Any]]:
+    return [{"truth": name, "predicted": guess, "count": count} for (name, guess), count in counts.most_common()]
 
 
 def _judged(matches: Sequence[Matches]) -> tuple[Array, Array]:

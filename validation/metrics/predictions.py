@@ -3,7 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -38,20 +38,47 @@ class Detections:
         codes = np.array(masks, object) if masks else None
         return cls(table[:, 0].astype(int), table[:, 1].astype(int), table[:, 2:6], table[:, 6], codes)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Detections"]) -> "Detections":
+        columns = zip(*((part.pictures, part.class_ids, part.boxes, part.scores) for part in parts), strict=True)
+        pictures, class_ids, boxes, scores = map(np.concatenate, columns)
+        masks = [part.masks for part in parts if part.masks is not None]  # a part without detections has none
+        return cls(pictures, class_ids, boxes, scores, np.concatenate(masks) if masks else None)
+
     def __getitem__(self, chosen: Array) -> "Detections":
         masks = None if self.masks is None else self.masks[chosen]
         return Detections(self.pictures[chosen], self.class_ids[chosen], self.boxes[chosen], self.scores[chosen], masks)
 
+    def by_picture(self, count: int) -> list["Detections"]:
+        """For each of so many pictures, best first."""
+        order = np.lexsort((-self.scores, self.pictures))
+        return [self[part] for part in np.split(order, np.searchsorted(self.pictures[order], np.arange(1, count)))]
 
-def read_predictions(path: Path, truth: ImageSet, names: Mapping[int, str] | None = None) -> Detections:
-    """`names` say what the detector's class numbers mean."""
+
+def read_predictions(
+    path: Path, truth: ImageSet, names: Mapping[int, str] | None = None, with_masks: bool = False
+) -> Detections:
+    """`names` say what the detector's class numbers mean. Masks are as the file has them, or None."""
     if path.is_dir():
         return Detections.of(_yolo_rows(path, truth, names or _names_near(path, truth)))
-    return Detections.of(_coco_rows(path, truth, names))
+    if not with_masks:
+        return Detections.of(row for row, _ in _coco_rows(path, truth, names))
+    pairs = list(_coco_rows(path, truth, names))
+    masks = np.fromiter((entry.get("segmentation") or None for _, entry in pairs), object)
+    return replace(Detections.of(row for row, _ in pairs), masks=masks)
 
 
-def write_predictions(path: Path, found: Detections, images: ImageSet) -> None:
-    """With names beside the ids, so that they also fit labels which are numbered otherwise."""
+def predicted_classes(path: Path, names: Mapping[int, str] | None) -> dict[int, str]:
+    """For pictures without labels, which list none. A class that nothing names is called by its number."""
+    if names or path.is_dir():
+        return dict(names or _names_near(path, ImageSet(path, {}, ())))
+    with entry_of(f"{path}: a prediction"):
+        listed = {whole(entry["category_id"]): entry.get("category_name") for entry in _coco_results(path)}
+    return {number: str(listed[number] or f"class {number}") for number in sorted(listed)}
+
+
+def write_predictions(path: Path, found: Detections, images: ImageSet, times_s: Sequence[float] = ()) -> None:
+    """With names beside the ids, so that they also fit labels which are numbered otherwise. Frames have times."""
     columns = found.pictures, found.class_ids, found.boxes.round(2), found.scores.round(7)
     entries = [
         {
@@ -61,6 +88,7 @@ def write_predictions(path: Path, found: Detections, images: ImageSet) -> None:
             "score": score,
             "file_name": images.samples[picture].path.name,
             "category_name": images.classes[class_id],
+            **({"time_s": times_s[picture]} if times_s else {}),
         }
         for picture, class_id, box, score in zip(*(column.tolist() for column in columns), strict=True)
     ]
@@ -122,10 +150,14 @@ class _Lookup:
         return self._class_ids[name]
 
 
-def _coco_rows(path: Path, truth: ImageSet, names: Mapping[int, str] | None) -> Iterator[Row]:
-    entries, lookup = read_document(path), _Lookup(truth)
-    if not isinstance(entries, list):
+def _coco_results(path: Path) -> list[Any]:
+    if not isinstance(entries := read_document(path), list):
         raise InputError(f"{path} does not hold COCO results: a list of image_id, category_id, bbox and score.")
+    return entries
+
+
+def _coco_rows(path: Path, truth: ImageSet, names: Mapping[int, str] | None) -> Iterator[tuple[Row, Any]]:
+    entries, lookup = _coco_results(path), _Lookup(truth)
     if names := names or (truth.classes if truth.known_by == "order" else None):
         names = _as_counted(names, entries, path)
     for number, entry in enumerate(entries, 1):
@@ -134,7 +166,7 @@ def _coco_rows(path: Path, truth: ImageSet, names: Mapping[int, str] | None) -> 
             picture = lookup.picture(where, image_id(entry["image_id"]), stem)
             class_id = lookup.class_id(where, whole(entry["category_id"]), _class_name(entry, names))
             if class_id is not None:
-                yield picture, class_id, *pixel_box(entry["bbox"]), finite(entry["score"])
+                yield (picture, class_id, *pixel_box(entry["bbox"]), finite(entry["score"])), entry
 
 
 def _as_counted(names: Mapping[int, str], entries: list[Any], path: Path) -> Mapping[int, str]:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ...core.geometry.transforms import Array
 from ...io.datasets.sets import ImageSet, numbered_scenes
-from .diagnosis import best_threshold, calibration, confusions
+from .diagnosis import best_threshold, calibration, confusions, weak_confusions
 from .intervals import bootstrap_interval, fraction_interval, resampling_weights
 from .matching import FALSE_ALARM, IGNORED, PARAMETERS, Matches
 
@@ -67,6 +67,10 @@ def score(truth: ImageSet, matches: Sequence[Matches], threshold: float, interva
         "threshold": threshold,
         "best_threshold": best_threshold(matches),
         "confusions": confusions(matches, threshold),
+        "weak_confusions": weak_confusions(matches, threshold),
+        "highest_score": max(
+            (float(match.found.scores[0]) for match in matches if len(match.found.scores)), default=None
+        ),
         "calibration": calibration(matches),
     }
 

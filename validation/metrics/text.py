@@ -28,8 +28,16 @@ def scores_text(scores: Scores) -> str:
     groups += [(f"visible {name}", group) for name, group in scores["by_visibility"].items() if group["objects"]]
     rows = [[name, str(group["objects"]), *(cell(group, measure) for measure in MEASURES)] for name, group in groups]
     confused = [f"{pair['truth']} as {pair['predicted']} ({pair['count']})" for pair in scores["confusions"][:5]]
-    lines = [columns([["", *HEADINGS], *rows]), *score_notes(scores)]
+    lines = [columns([["", *HEADINGS], *rows]), *filter(None, [none_counts(scores)]), *score_notes(scores)]
     return "\n".join(lines + [f"Confused: {', '.join(confused)}"] * bool(confused))
+
+
+def none_counts(scores: Scores) -> str:
+    """Says so if no detection reaches the threshold, since much then looks harmless."""
+    if (highest := scores["highest_score"]) is None:
+        return "The detector reports nothing at all."
+    text = f"No detection reaches the threshold of {scores['threshold']:g}: the highest score is {highest:.3g}."
+    return text * (highest < scores["threshold"])
 
 
 def score_notes(scores: Scores) -> Iterator[str]:

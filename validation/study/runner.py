@@ -35,7 +35,7 @@ from ..training.reference_trainer import ReferenceTrainer
 from ..training.trainers import Trainer, identity, predict, train, trainer_for
 from .data import Generate, StudyData
 from .settings import BASELINE, Study
-from .sign_off import not_covered, verdicts
+from .sign_off import class_verdict, not_covered, verdicts
 from .variants import REFERENCE, Variant
 
 RECORD = "study.json"
@@ -158,9 +158,8 @@ class _Runner:
 
         def fitted(points: Mapping[int, Any], name: str | None) -> dict[str, Any]:
             seeds = [(point["per_class"][name] if name else point["map50"])["seeds"] for point in points.values()]
-            return fit_power_law(
-                np.repeat(list(points), self._study.seeds).tolist(), np.ravel(seeds).tolist(), self._study.goal
-            )
+            sizes, scores = np.repeat(list(points), self._study.seeds).tolist(), np.ravel(seeds).tolist()
+            return fit_power_law(sizes, scores, self._study.goal) | {"sizes": sizes, "map50": scores}
 
         return {
             kind: {
@@ -215,6 +214,7 @@ class _Runner:
             "bars": plain(bars),
             "source": self._judged.source,
             "classes": verdicts(scores, reference_scores, bars),
+            "overall": class_verdict(scores, reference_scores, bars),
             "scores": scores,
             "reference": reference_scores,
             "not_covered": list(not_covered(test, scores, model.classes, bars)),

@@ -13,6 +13,8 @@ from .settings import SignOffSettings
 
 PASS, FAIL, TOO_FEW = "pass", "fail", "too few examples"
 FEWEST_REFERENCE_HITS = 10
+# However poor the reference, a model fails if it surely finds less than this, or finds nothing and surely not half.
+LOWEST_RECALL, LOWEST_IF_NONE_FOUND = 0.1, 0.5
 
 
 def verdicts(scores: Scores, reference: Scores | None, bars: SignOffSettings) -> dict[str, dict[str, Any]]:
@@ -23,22 +25,30 @@ def verdicts(scores: Scores, reference: Scores | None, bars: SignOffSettings) ->
 
 
 def class_verdict(scores: Scores, reference: Scores | None, bars: SignOffSettings) -> dict[str, Any]:
-    """A class passes or fails only if the intervals say so. Without a reference, the bars are fractions of 1."""
+    """A class passes or fails only if the intervals say so. Without a reference, the bars are fractions of 1.
+
+    So few examples can fail a class, but not pass it. All classes together are judged in the same way.
+    """
     recall = scores["intervals"]["recall"]
     result = {"miss_rate": recall and 1 - scores["recall"], "miss_rate_at_most": recall and 1 - recall[0]}
+    lowest = min(LOWEST_RECALL if scores["found"] else LOWEST_IF_NONE_FOUND, bars.recall)
+    if recall and recall[1] < lowest:
+        return result | {"verdict": FAIL, "reason": f"finds {scores['found']} of {scores['objects']} objects"}
+    sets_bar = not reference or reference["found"] >= FEWEST_REFERENCE_HITS
+    measures = ("precision", "recall") if sets_bar and scores["objects"] else ()
+    margins = {name: _margin(scores, reference, name, getattr(bars, name)) for name in measures}
+    if below := [name for name, (_, high) in margins.items() if high < 0]:
+        return result | {"verdict": FAIL, "reason": f"below the bar on {' and '.join(below)}"}
     if scores["objects"] < bars.examples:
         return result | {
             "verdict": TOO_FEW,
             "reason": f"{scores['objects']} in the test set, of {bars.examples} required",
         }
-    if reference and reference["found"] < FEWEST_REFERENCE_HITS:
+    if reference and not sets_bar:
         return result | {
             "verdict": TOO_FEW,
             "reason": f"the reference finds only {reference['found']}, and sets no bar",
         }
-    margins = {name: _margin(scores, reference, name, getattr(bars, name)) for name in ("precision", "recall")}
-    if below := [name for name, (_, high) in margins.items() if high < 0]:
-        return result | {"verdict": FAIL, "reason": f"below the bar on {' and '.join(below)}"}
     if unsure := [name for name, (low, _) in margins.items() if low < 0]:
         return result | {"verdict": TOO_FEW, "reason": f"too near the bar on {' and '.join(unsure)} to tell"}
     return result | {"verdict": PASS, "reason": "above both bars"}

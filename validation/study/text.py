@@ -21,8 +21,13 @@ def study_text(results: Results) -> str:
 
 def headline_of(sign_off: Results) -> tuple[str, str]:
     counts = Counter(entry["verdict"] for entry in sign_off["classes"].values())
-    verdict = next(name for name in (FAIL, TOO_FEW, PASS) if counts[name])
+    fails_overall, scores = sign_off["overall"]["verdict"] == FAIL, sign_off["scores"]
+    verdict = FAIL if fails_overall else next(name for name in (FAIL, TOO_FEW, PASS) if counts[name])
     words = {PASS: "Passed", FAIL: "Failed", TOO_FEW: "Not decided"}[verdict]
+    if fails_overall:
+        words += (
+            f": it finds {scores['found']} of {scores['objects']} objects, with {scores['false_alarms']} false alarms"
+        )
     return verdict, f"{words}. Classes: {counts[PASS]} pass, {counts[FAIL]} fail, {counts[TOO_FEW]} with {TOO_FEW}."
 
 
