@@ -98,7 +98,7 @@ def read_review(file: PredictionFile, dataset: Dataset, index: Index, classes: M
 
 def _sample(dataset: Dataset, index: Index, item: Item) -> Sample:
     if dataset.recipe:
-        size = dataset.recipe.camera.pinhole.width, dataset.recipe.camera.pinhole.height
+        size = dataset.recipe.camera.lens.width, dataset.recipe.camera.lens.height
         return Sample(item.image_id, Path(f"{item.image_id:06d}.jpg"), size, "")
     with entry_of(f"{dataset.root}: the image {item.image_id}"):
         entry = index.coco_entries("image", item)[0]
