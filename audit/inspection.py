@@ -19,7 +19,7 @@ from .dataset import Dataset
 from .edges import check_edges, edge_strengths
 from .faults import Faults
 from .index import Index, Item
-from .pictures import check_exposure, fingerprint
+from .pictures import check_exposure, fingerprint, is_metered_in
 from .readers.bop import read_bop
 from .readers.coco import read_coco
 from .readers.hdf5 import read_hdf5
@@ -51,12 +51,11 @@ class Inspector:
         entry["instances"] = [_described(mark, instance.pose_m, bool(self.report)) for mark, instance in pairs]
         if (picture := reading.picture) is not None:
             labels, recipe, is_station = _label_map(reading), self.dataset.recipe, item.procedure == "station"
-            entry |= {"size": picture.shape[1::-1], "fingerprint": fingerprint(picture, exact=is_station)}
-            on_parts, light = (
-                None if labels is None else labels > 0,
-                recipe and recipe.for_procedure(item.procedure).light,
-            )
-            entry["brightness"] = check_exposure(picture, on_parts, faults, light.rigs if light else ())
+            entry["size"] = picture.shape[1::-1]
+            if reading.instances or not is_station:  # an empty belt may well look the same twice
+                entry["fingerprint"] = fingerprint(picture, exact=is_station)
+            is_metered = not recipe or is_metered_in(recipe, item.procedure)
+            entry["brightness"] = check_exposure(picture, None if labels is None else labels > 0, faults, is_metered)
             if recipe and labels is not None:
                 check_edges(strengths := edge_strengths(picture, labels), faults)
                 entry["edges"] = strengths.tolist()

@@ -1,23 +1,29 @@
 """Is a picture usable, and is it new?"""
 
 import hashlib
-from collections.abc import Collection
 
 import numpy as np
 from PIL import Image
 
 from ..core.geometry.transforms import Array
+from ..recipe.settings import Recipe
 from .faults import Faults
 
 _EXTREME_RIGS = {"backlight", "dark_field", "coaxial"}
 
 
-def check_exposure(picture: Array, on_parts: Array | None, faults: Faults, rigs: Collection[str] = ()) -> float:
-    """Returns the mean brightness, from 0 to 255. Under some light rigs a picture is meant to be white or black."""
+def is_metered_in(recipe: Recipe, procedure: str) -> bool:
+    """Whether each picture is brought to mid-grey. If not, it may be meant to be mostly white or black."""
+    rigs = recipe.for_procedure(procedure).light.rigs
+    return procedure != "station" and _EXTREME_RIGS.isdisjoint(rigs) and not recipe.sensor.linear
+
+
+def check_exposure(picture: Array, on_parts: Array | None, faults: Faults, is_metered: bool = True) -> float:
+    """Returns the mean brightness, from 0 to 255."""
     red, green, blue = np.moveaxis(picture[::4, ::4].astype(np.float32), 2, 0)
     grey = 0.299 * red + 0.587 * green + 0.114 * blue
-    if not _EXTREME_RIGS.isdisjoint(rigs):  # it must still show its parts; coloured LEDs may be magenta
-        is_even = on_parts is not None and on_parts.mean() > 0.01 and max(map(np.ptp, (red, green, blue))) < 20
+    if not is_metered:
+        is_even = on_parts is not None and on_parts.mean() > 0.01 and max(map(np.ptp, (red, green, blue))) < 10
         faults.expect(not is_even, "burnt-out picture" if grey.mean() > 127 else "black picture", "it shows no part")
         return float(grey.mean())
     faults.expect(np.quantile(grey, 0.95) > 20, "black picture", f"its mean brightness is {grey.mean():.0f} of 255")
