@@ -72,7 +72,10 @@ def decoded_mask(code: Any, size: tuple[int, ...]) -> Array:
         raise ValueError(f"a mask is {code['size']} in a picture of {list(size)}")
     elif isinstance(code["counts"], list):
         code = coco_mask.frPyObjects(code, *size)
-    return np.ascontiguousarray(coco_mask.decode(code)).view(bool)
+    by_columns, mask = coco_mask.decode(code).view(bool), np.zeros(size, bool)
+    window = Box.around(by_columns).slices  # turning all of a large mask into rows is slow
+    mask[window] = by_columns[window]
+    return mask
 
 
 def single_ring(label: Label, size: Size, overhang: float = math.inf) -> Array:
