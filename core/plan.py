@@ -206,6 +206,7 @@ class Panorama:
     rotation_rad: tuple[float, float, float]
     tint: Rgb
     indoors: bool = False
+    grey: bool = False
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from .context import Context, Layout, reach_of
 _USUAL = LightSettings()
 _STATION = {"rigs": {"ceiling": 1.0}, "strength": (1.5, 1.5), "temperature_k": (6000.0, 6000.0), "tint": 0.0}
 # A meter would make the backlight grey or burn it out, and lift a dark field to grey.
-_GAINS = {"backlight": 0.85, "dark_field": 1.0}
+_GAINS = {"backlight": 0.85, "dark_field": 0.6}
 _LOOKING_DOWN = np.sin(np.radians(30))
 _UP = np.array([0.0, 0, 1])
 

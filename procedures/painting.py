@@ -14,6 +14,7 @@ from .appearance.backdrops import (
     random_panorama,
     random_photo,
     random_room,
+    white_balanced,
     with_stated_floor,
 )
 from .appearance.batches import batch_of, finished
@@ -47,6 +48,8 @@ def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
     if isinstance(backdrop, Room) and context.recipe.materials.surface:
         backdrop = with_stated_floor(context, backdrop, variant)
     parts = list(_parts(geometry, variant))
+    if context.station or any(one.body.part.materials and one.material.metalness > 0.5 for one in parts):
+        backdrop = white_balanced(backdrop)
     instances = (*parts, *_distractors(geometry, parts, variant))
     plan = ScenePlan(instances, (), backdrop, context.catches_shadows(layout), steady=bool(context.station))
     plan = lit(context, layout, plan, variant) if is_lit else plan

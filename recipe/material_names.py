@@ -32,7 +32,8 @@ _SPELLINGS = {
     "rubber": "nbr, epdm, silicone, tpu",
     "pcb": "pcba, fr4, fr 4, circuit board, printed circuit board",
     "glass": "borosilicate, quartz",
-    "clear_plastic": "clear, transparent, acrylic, pmma, plexiglas, plexiglass, perspex, polycarbonate, pc, pet",
+    "clear_plastic": "clear, transparent, acrylic, pmma, plexiglas, plexiglass, perspex",
+    "polycarbonate": "polycarbonate, pc, pet, petg",
     "machined": "milled, turned",
     "polished": "shiny, mirror, glossy",
     "blasted": "bead blasted, sand blasted, shot blasted, matt, matte, frosted",
@@ -65,6 +66,8 @@ def read_material(text: str, families: tuple[str, ...], key: str) -> dict[str, s
         found.append(meanings["".join(words[:count])])
         del words[:count]
     colours, finishes = ([name for name in found if name in kind] for kind in (COLOURS, FINISHES))
+    resin = "plastic" if colours else "clear_plastic"  # polycarbonate is clear unless it is dyed
+    found = [resin if name == "polycarbonate" else name for name in found]
     names = [name for name in dict.fromkeys(found) if name not in (*colours, *finishes, *_FILLERS)]
     if clear := [name for name in CLEAR if name in names and not set(names) & {*METALS, *_COATINGS}]:
         names = clear[:1]

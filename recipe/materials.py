@@ -119,7 +119,7 @@ def _designated(size: str, place: Place) -> dict[str, float]:
     text = "".join(size.lower().split()).replace(",", ".")
     if text in ("", "auto", "true", "yes"):
         return {}
-    if metric := re.fullmatch(r"m(\d+(?:\.\d+)?)(?:[x×*](\d+(?:\.\d+)?))?", text):  # noqa: RUF001
+    if metric := re.fullmatch(r"m(\d+(?:\.\d+)?)(?:[x×*](\d+(?:\.\d+)?))?(?:[x×*]\d+)?(?:-\d[gh])?", text):  # noqa: RUF001
         diameter_mm, pitch_mm = float(metric[1]), float(metric[2] or 0)
         is_pitch = 0 < pitch_mm <= 0.3 * diameter_mm  # M6x20 gives the screw's length
         return {"diameter_mm": diameter_mm} | ({"pitch_mm": pitch_mm} if is_pitch else {})

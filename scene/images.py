@@ -69,7 +69,7 @@ def hdri_pixels(hdri: AssetFile | str) -> Array:
 
 def panorama_pixels(panorama: Panorama) -> Array:
     pixels = _indoor_pixels(panorama.hdri) if panorama.indoors else hdri_pixels(panorama.hdri)
-    return pixels * np.array(panorama.tint, np.float32)
+    return (luminance(pixels)[..., None] if panorama.grey else pixels) * np.array(panorama.tint, np.float32)
 
 
 @lru_cache(maxsize=8)

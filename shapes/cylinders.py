@@ -1,6 +1,5 @@
 """Finds the shanks and holes of a mesh: where its surface is a whole cylinder."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,8 @@ from ..core.geometry.mesh import Mesh, area_vectors
 from ..core.geometry.shading import CREASE_COSINE, joined_by, shared_edges, welded_vertices
 from ..core.geometry.transforms import Array, apply, inverse, looking_along, pose, unit
 
-_MOST_AXES = 24
+_MOST_AXES = 16
+_OBLIQUE = (0.31, 0.53, 0.79)  # square to no axis that a part is likely to have
 _SQUARE_TO_THE_AXIS = 0.02
 _ROUNDNESS = 0.01  # of the radius
 
@@ -30,13 +30,14 @@ class Cylinder:
 
 
 def find_cylinders(mesh: Mesh) -> list[Cylinder]:
-    normals = unit(area_vectors(mesh.triangles_m))
+    normals = unit(areas := area_vectors(mesh.triangles_m))
     one, other = shared_edges(welded_vertices(mesh.vertices_m)[mesh.faces])
     cosines = np.sum(normals[one // 3] * normals[other // 3], axis=1)
     one, other, is_bent = (values[cosines > CREASE_COSINE] for values in (one, other, cosines < 1 - 1e-5))
     edges = (np.roll(mesh.triangles_m, -1, axis=1) - mesh.triangles_m).reshape(-1, 3)
     found, is_free = [], np.ones(len(mesh.faces), bool)
-    for axis in _likely_axes(edges[one[is_bent]]):
+    # A cylinder stands square on a flat face, or its facets meet in long edges along its axis.
+    for axis in (*_main_directions(areas), *_main_directions(edges[one[is_bent]])):
         runs_along = is_free & (np.abs(normals @ axis) < _SQUARE_TO_THE_AXIS)
         joined = runs_along[one // 3] & runs_along[other // 3]
         patches = joined_by(one[joined] // 3, other[joined] // 3, len(mesh.faces))
@@ -49,17 +50,26 @@ def find_cylinders(mesh: Mesh) -> list[Cylinder]:
             if cylinder := _fitted(mesh, faces, is_border.reshape(-1, 3)[faces]):
                 found.append(cylinder)
                 is_free[faces] = False
-    return found
+    shanks = [one for one in found if not one.is_hole]
+    return [one for one in found if one.is_hole or not any(_is_within(one, other) for other in shanks)]
 
 
-def _likely_axes(creases: Array) -> Iterator[Array]:
-    """The facets of a cylinder meet in long edges that run along its axis."""
-    lengths, directions = np.linalg.norm(creases, axis=1), unit(creases)
-    for _ in range(_MOST_AXES):
-        if not lengths.any():
-            return
-        yield (axis := directions[np.argmax(lengths)])
-        lengths[np.abs(directions @ axis) > 1 - 1e-5] = 0
+def _is_within(inner: Cylinder, outer: Cylinder) -> bool:
+    """Some programs export a screw with both its core and the outline of its thread."""
+    middle = apply(
+        inverse(outer.mesh_from_cylinder) @ inner.mesh_from_cylinder, np.array([0, 0, np.mean(inner.span_m)])
+    )
+    fits = np.hypot(*middle[:2]) + inner.radius_m < 0.99 * outer.radius_m
+    return bool(fits and outer.span_m[0] < middle[2] < outer.span_m[1])
+
+
+def _main_directions(vectors: Array) -> Array:
+    """Those along which, either way, the vectors' lengths add up to most."""
+    directions = unit(vectors)
+    lines = np.round(directions * np.sign(directions @ _OBLIQUE)[:, None], 3) + 0.0
+    _, first, line = np.unique(lines, axis=0, return_index=True, return_inverse=True)
+    totals = np.bincount(line.ravel(), np.linalg.norm(vectors, axis=1))
+    return directions[first[np.argsort(-totals, kind="stable")[:_MOST_AXES]]]
 
 
 def _fitted(mesh: Mesh, faces: Array, is_border: Array) -> Cylinder | None:

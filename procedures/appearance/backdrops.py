@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.geometry.mesh import Mesh, area_vectors
 from ...core.geometry.transforms import Array, random_heading, unit
-from ...core.plan import AssetFile, Lamp, Panorama, Photo, Room, Surface
+from ...core.plan import AssetFile, Backdrop, Lamp, Panorama, Photo, Room, Surface
 from ...core.seeds import Random, by_weight, log_uniform, stream
 from ...recipe.camera import CameraSettings
 from ..camera.framing import distance_range_m
@@ -62,6 +62,18 @@ def random_bench_room(context: Context, layout: Layout, variant: int) -> Room:
     uv = (top[0] @ random_heading(rng))[:, :2] / tile_m + rng.random(2)
     hall = replace(random_panorama(rng, hdris), tint=random_tint(rng, 0.08), indoors=True)
     return Room((Surface(_mesh(top), uv, *look),), hall)
+
+
+def white_balanced(backdrop: Backdrop) -> Backdrop:
+    """Bare metal has the colour of what it mirrors. An HDRI above a floor is seen in little else, and can be grey."""
+    if isinstance(backdrop, Panorama):
+        return replace(backdrop, tint=(1, 1, 1), indoors=True)
+    if isinstance(backdrop, Room):
+        sky = backdrop.sky
+        return replace(
+            backdrop, sky=replace(sky, tint=(1, 1, 1), grey=True) if isinstance(sky, Panorama) else (1, 1, 1)
+        )
+    return backdrop
 
 
 def with_stated_floor(context: Context, room: Room, variant: int) -> Room:

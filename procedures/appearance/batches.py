@@ -43,7 +43,7 @@ def finished(
         scene = context.scene if batch == "scene" else 0
         shared = stream(context.recipe.seed, scene, f"batch of {name}, {sorted((choice or {}).items())}", variant)
         material = painted_part(shared, settings, instance, choice, typical=batch == "dataset").material
-        materials[index] = material if instance.scenery else _within(rng, material, settings.tolerance)
+        materials[index] = material if instance.scenery else _within(rng, material, settings.tolerance, choice or {})
     marks = UNMARKED if instance.scenery else alone[0].marks
     if batch != "instance" and not choices[0]:  # its own rust would not go with the batch's material
         marks = marks._replace(stained_fraction=min(marks.stained_fraction, settings.dirt[1]))
@@ -69,12 +69,14 @@ def _in_a_station(settings: MaterialSettings, part: Part, is_scenery: bool) -> M
     return _PLAIN_SCENERY if is_scenery else {"family": "steel"}
 
 
-def _within(rng: Random, material: Material, tolerance: float) -> Material:
-    """Each part has its own piece of the grain, but every board has the same tracks."""
+def _within(rng: Random, material: Material, tolerance: float, choice: Mapping[str, Any]) -> Material:
+    """Each part has its own piece of the grain, but every board has the same tracks. A stated colour holds."""
     brightness, roughness = 1 + tolerance * rng.uniform(-1, 1, 2)
     return replace(
         material,
-        colour=as_rgb(np.minimum(np.multiply(material.colour, brightness), 1)),
+        colour=material.colour
+        if "colour" in choice
+        else as_rgb(np.minimum(np.multiply(material.colour, brightness), 1)),
         roughness=material.roughness * roughness,
         offset=material.offset if material.style == "circuit" else as_rgb(rng.random(3)),
     )
