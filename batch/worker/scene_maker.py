@@ -39,6 +39,8 @@ def exposure_gain(renderer: Renderer, view: View) -> float:
 
 def station_gain(renderer: Renderer, inputs: Inputs, physics: Physics) -> float:
     """A station is metered once, on its first scene. Parts whose finish is left to chance count as mid-grey."""
+    if inputs.recipe.station.feed == "pile":  # parts that lie loose are lit alike, and need no simulation
+        inputs = replace(inputs, recipe=replace(inputs.recipe, station=replace(inputs.recipe.station, feed="loose")))
     scene = plan_scene(inputs, SceneTask(0, "station", "train", range(1)), physics)
     instances = (
         one

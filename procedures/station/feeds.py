@@ -88,16 +88,19 @@ def _side_by_side(context: Context, station: Station, space: Space, turn: int = 
     rng, bodies = context.stream("laying", turn), []
     back = pose(translation=-back_m * station.world_from_belt[:3, 0])
     gap = leaning_low(rng, context.recipe.bench.gap) / 4
+    without_room = set[Part]()
     for part in _drawn_parts(context, turn):
         # Whether it is to stand is drawn once, or the pose that fits more easily would crowd out the other.
         stands = rng.random() < context.recipe.parts.upright
         standing = replace(context.recipe.parts, upright=1.0)
-        for attempt in range(_TRIES):
+        for attempt in range(0 if part in without_room else _TRIES):
             body = laid(rng, station, part, standing, stands and attempt < _TRIES_UPRIGHT)
             if body and space.is_free(body := body.moved(back), False, gap * part.size_m * (1 - attempt / _TRIES)):
                 space.add(body)
                 bodies.append(body)
                 break
+        else:
+            without_room.add(part)
     return bodies
 
 

@@ -35,6 +35,8 @@ def prepare_station(recipe: Recipe, library: Library, scenery: Sequence[Placed])
     floor_m = float(lowest - 1e-4 * np.linalg.norm(np.ptp(box, axis=0)) * bool(scenery or places))
     camera = recipe.for_procedure("station").camera
     station = Station(tuple(scenery), places, box, floor_m, camera, belt_m_per_frame(settings, box))
+    if settings.feed == "pile" and settings.scenery and not settings.region_mm:
+        box[:, :2] = _hollow(station)
     if not places:  # a region may hover over its surface
         box[0, 2] = min(box[0, 2], np.median(station.heights_m(grid_in(box))))
     if not camera.mount_m:
@@ -98,6 +100,15 @@ def _region(recipe: Recipe, library: Library, scenery: Sequence[Placed]) -> Arra
         sides = np.maximum(shape * camera.working_distance_m / _MARGIN, 1.05 * largest_m)
     height_m = max(piled_m3(contents) / sides.prod(), 0.3 * sides.min()) if is_pile else largest_m / 2
     return np.array([[*-sides / 2, 0], [*sides / 2, height_m]]) + np.multiply(camera.look_at_m, bool(camera.mount_m))
+
+
+def _hollow(station: Station) -> Array:
+    """The lowest and the highest x and y of what lies within the scenery's rim, or of all of it."""
+    (low, high), spots = station.box_m, grid_in(station.box_m, 100)
+    heights = station.heights_m(spots)
+    if not len(spots := spots[(heights > low[2] - 1e-5 * station.reach_m) & (heights < (low[2] + high[2]) / 2)]):
+        return station.box_m[:, :2]
+    return np.stack([spots.min(axis=0), spots.max(axis=0)])
 
 
 def _tote_around(box_m: Array) -> Placed:

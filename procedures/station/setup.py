@@ -1,7 +1,7 @@
 """What all the scenes of a station share, in the station's frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...core.geometry.transforms import Array, apply, pose, unit
 from ...core.parts import Placed
 from ...recipe.camera import CameraSettings
 from ...shapes.overlap import bounds_m
-from ..camera.framing import mounted
+from ..camera.framing import mount_pose
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Station:
 
     @property
     def camera_from_world(self) -> Array:
-        return mounted(np.random.default_rng(0), replace(self.camera, jitter_m=0, jitter_deg=0))
+        return mount_pose(self.camera)
 
     @property
     def world_from_belt(self) -> Array:

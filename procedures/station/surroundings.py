@@ -5,18 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.geometry.mesh import Mesh
-from ...core.geometry.transforms import apply, inverse
-from ...core.plan import Panorama, Room, Surface
+from ...core.geometry.transforms import Array, apply, inverse
+from ...core.plan import AssetFile, Panorama, Room, Surface
 from ...recipe.realism import BenchSettings
-from ..appearance.benches import described_bench, random_bench
+from ..appearance.benches import random_bench
+from ..appearance.noise import noise
 from ..camera.framing import mounted, rig_poses
 from ..camera.viewpoints import Viewpoint
 from ..context import Context
 from .setup import Station, box_around
 
 _FLOOR_REACH = 8  # in distances of the camera
-_PLAIN = {"colour": "#77787a", "contrast": 0.012, "grain": 0.05, "stretch": 1}
-_BELT = {"colour": "#2f4a40", "contrast": 0.03, "grain": 0.03, "stretch": 10}
+_TEXTURE_PX = 512
+_GREY, _BELT_GREEN = (119, 120, 122), (47, 74, 64)
 
 
 def station_viewpoints(context: Context, station: Station) -> list[Viewpoint]:
@@ -44,12 +45,15 @@ def station_room(context: Context, variant: int) -> Room:
     station, rng, assets = context.station, context.steady_stream("station room", variant), context.inputs.assets
     assert station
     floor, is_belt = station_floor(station), station.belt_m_per_frame.any() and not station.scenery
+    look: tuple[AssetFile | Array, float, float]
     if assets.textures:
         look = (assets.textures[0], 1.0, 0.0)
     elif context.recipe.bench.surfaces != BenchSettings().surfaces:
         look = random_bench(rng, context.recipe.bench, ())
     else:
-        look = described_bench(rng, _BELT if is_belt else _PLAIN, 8)
+        grain = noise(rng, _TEXTURE_PX, 0.5, finest_px=4)
+        grain = 2 * np.broadcast_to(grain[:, :1], grain.shape) if is_belt else grain  # which looks the same as it moves
+        look = (((1 + 0.015 * grain[..., None]) * (_BELT_GREEN if is_belt else _GREY)).astype(np.uint8), 0.7, 0.0)
     uv = apply(inverse(station.world_from_belt), floor.vertices_m)[:, :2] / (3 * station.reach_m)
     hall = Panorama(assets.hdris[0] if assets.hdris else "interior", (0, 0, rng.uniform(0, 2 * np.pi)), (1, 1, 1))
     return Room((Surface(floor, uv, *look),), replace(hall, indoors=True))
