@@ -20,6 +20,7 @@ MOST_PIECES = 40
 # Lengths are in units of the part's size.
 _CLOSE = 0.009
 _SAMPLES, _SAMPLES_ON_HULL, _SAMPLES_FOR_A_CUT, _SAMPLES_IN_BOX = 120_000, 300, 500, 4000
+_BLUNT = 0.04  # gaps are felt with a ball of this radius: no neighbour sinks into a thread or a pinhole
 _SHAVED = 0.003
 _OUTWARDS = np.concatenate([np.eye(3), -np.eye(3)])
 
@@ -44,7 +45,8 @@ def convex_pieces_m(part: Part) -> list[Array]:
     def measured(triangles: Array, inner: Array) -> _Piece:
         hull = convex_hull(np.concatenate([triangles.reshape(-1, 3), inner]))
         points = surface_points(rng, hull.points[hull.simplices], _SAMPLES_ON_HULL)
-        gaps = surface.query(points, eps=0.2)[0]
+        outwards = hull.equations[np.argmax(points @ hull.equations[:, :3].T + hull.equations[:, 3], axis=1), :3]
+        gaps = np.minimum(*(surface.query(points + out * outwards, eps=0.02)[0] - out for out in (0, _BLUNT)))
         far = np.flatnonzero(gaps > _CLOSE)
         gaps[far[is_solid(points[far])]] = 0
         return _Piece(triangles, inner, hull.points[hull.vertices], float(gaps.max()), points[gaps.argmax()])

@@ -16,12 +16,13 @@ from ...recipe.settings import Recipe
 from ...shapes.overlap import are_in_any, inner_points_m, near
 from ...shapes.stable_poses import resting_up
 from .contents import footprint_m2, piled_m3, typical_contents
-from .laying import room_m, within_region
+from .laying import laid, room_m, within_region
 from .setup import Station, box_around, grid_in
 from .surroundings import station_floor
 
 _BURIED_FRACTION = 1 / 3  # a thread or a press fit is drawn with some overlap
 _PROBE_SIDE_PX = 640
+_SPOTS_TRIED = 500
 _MOST_ON_A_BELT = 5000
 _AIM = "Check camera.mount_m and camera.look_at_m: they are in metres, in the station's frame."
 
@@ -39,7 +40,10 @@ def check_station(recipe: Recipe, library: Library, station: Station) -> list[st
         _check_clear_of_scenery(recipe, station)
         return _notes_on_places(recipe, library, station)
     _check_room(recipe, library, station)
-    return _notes_on_region(recipe, station)
+    notes = _notes_on_region(recipe, station)
+    if recipe.station.feed == "belt":
+        _check_belt(recipe, library, station)
+    return notes
 
 
 def _mm(point_m: Array) -> str:
@@ -117,15 +121,20 @@ def _check_room(recipe: Recipe, library: Library, station: Station) -> None:
     if is_overfull and count > 1:
         keys = "parts.instances_per_class" + " or parts.in_bin" * (feed == "pile")
         raise InputError(f"{region} has no room for {count} parts. Enlarge it, or lower {keys}.")
-    if feed == "belt":
-        run_m = station.run_m[1] - station.run_m[0]
-        passing_m = run_m + min(float(np.linalg.norm(station.belt_m_per_frame)), run_m) * recipe.views_per_scene
-        most = sum(count for _, count in typical_contents(recipe, library, 1))
-        if (total := most * passing_m / np.ptp(room_m(station)[:, 0])) > _MOST_ON_A_BELT:
-            raise InputError(
-                f"views_per_scene: up to {total:,.0f} parts would pass in one scene, and the limit is "
-                f"{_MOST_ON_A_BELT:,}. Lower it, or parts.instances_per_class."
-            )
+
+
+def _check_belt(recipe: Recipe, library: Library, station: Station) -> None:
+    rng, smallest = np.random.default_rng(0), min(library.targets, key=lambda part: part.size_m)
+    if not any(laid(rng, station, smallest, recipe.parts, upright=False) for _ in range(_SPOTS_TRIED)):
+        raise InputError(f"station.region_mm: the region holds no level surface that '{smallest.name}' could lie on.")
+    run_m = station.run_m[1] - station.run_m[0]
+    passing_m = run_m + min(float(np.linalg.norm(station.belt_m_per_frame)), run_m) * recipe.views_per_scene
+    most = sum(count for _, count in typical_contents(recipe, library, 1))
+    if (total := most * passing_m / np.ptp(room_m(station)[:, 0])) > _MOST_ON_A_BELT:
+        raise InputError(
+            f"views_per_scene: up to {total:,.0f} parts would pass in one scene, and the limit is "
+            f"{_MOST_ON_A_BELT:,}. Lower it, or parts.instances_per_class."
+        )
 
 
 def _notes_on_region(recipe: Recipe, station: Station) -> list[str]:
