@@ -34,6 +34,7 @@ def generate_with_console(
     if not description["complete"]:
         print(f"Shard {parallelism.shard.index} is done. The last shard to end puts the dataset together.", flush=True)
         return description
+    recipe = progress.recipe or recipe  # as resolved
     print(_summary(out, recipe, description["counts"], progress.made, time.perf_counter() - start), flush=True)
     if verdict := description.get("audit"):
         print(f"Audit: {verdict_text(verdict, brief=True)}\nReport: {out / 'report/index.html'}", flush=True)
@@ -61,11 +62,13 @@ def verdict_text(verdict: Mapping[str, Any], brief: bool = False) -> str:
 
 class _Console(ImageProgress):
     made = 0
+    recipe: Recipe | None = None
 
     def note(self, text: str) -> None:
         print_note(text)
 
     def started(self, job: Job, device: str, images_done: int, images: int) -> None:
+        self.recipe = job.inputs.recipe
         lines = [*_class_lines(job.inputs.library), f"Device: {device}"]
         if images_done:
             lines.append(f"Carrying on: {images_done} images are already there.")

@@ -53,7 +53,7 @@ sensor:
 """
 _RIGS = "or dome, bar, ring, ceiling, coaxial, dark_field, backlight"
 _LAST_LINES = """
-# Say what the parts are made of. Until you do, each scene draws a finish at random.
+# Say what the parts are made of. Until you do, they are steel, or have their CAD colours.
 # materials: {{by_class: {{{finishes}}}}}
 
 # One image in ten shows the parts in random light and surroundings. For none, add `random_share: 0` under station.
@@ -226,7 +226,7 @@ camera:
   projection: telecentric    # a part has one size in the image, at any height
   field_mm: {_rounded(2.1 * half_mm):g}    # the width that the image covers
 light: {{rigs: backlight}}
-sensor: {{channels: mono, bits: 8}}    # or 12 or 16 bits
+sensor: {{channels: mono, bits: 12, linear: true}}    # linear, so that an edge lies halfway from dark to bright
 files: {{picture: png}}"""
 
 

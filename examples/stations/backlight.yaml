@@ -7,6 +7,6 @@ station: {feed: loose}
 parts: {instances_per_class: [1, 3], upright: 0}
 camera: {projection: telecentric, field_mm: 140}
 light: {rigs: backlight}
-sensor: {channels: mono}
+sensor: {channels: mono, bits: 12, linear: true}
 files: {picture: png}
 materials: {by_class: {ring: brass, clip: steel, nut: zinc-plated}}

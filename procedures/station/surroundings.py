@@ -5,19 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.geometry.mesh import Mesh
-from ...core.geometry.transforms import Array, apply, inverse
-from ...core.plan import AssetFile, Panorama, Room, Surface
+from ...core.geometry.transforms import apply, inverse
+from ...core.plan import Panorama, Room, Surface
 from ...recipe.realism import BenchSettings
-from ..appearance.benches import random_bench
-from ..appearance.noise import noise
+from ..appearance.benches import Look, random_bench, stated_bench
 from ..camera.framing import mounted, rig_poses
 from ..camera.viewpoints import Viewpoint
 from ..context import Context
 from .setup import Station, box_around
 
 _FLOOR_REACH = 8  # in distances of the camera
-_TEXTURE_PX = 512
-_GREY, _BELT_GREEN = (119, 120, 122), (47, 74, 64)
+_PLAIN, _BELT = {"family": "paper", "colour": "#77787a"}, {"family": "belt", "colour": "#2f4a40"}
 
 
 def station_viewpoints(context: Context, station: Station) -> list[Viewpoint]:
@@ -45,15 +43,12 @@ def station_room(context: Context, variant: int) -> Room:
     station, rng, assets = context.station, context.steady_stream("station room", variant), context.inputs.assets
     assert station
     floor, is_belt = station_floor(station), station.belt_m_per_frame.any() and not station.scenery
-    look: tuple[AssetFile | Array, float, float]
     if assets.textures:
-        look = (assets.textures[0], 1.0, 0.0)
+        look = Look(assets.textures[0], 1.0, 0.0)
     elif context.recipe.bench.surfaces != BenchSettings().surfaces:
         look = random_bench(rng, context.recipe.bench, ())
     else:
-        grain = noise(rng, _TEXTURE_PX, 0.5, finest_px=4)
-        grain = 2 * np.broadcast_to(grain[:, :1], grain.shape) if is_belt else grain  # which looks the same as it moves
-        look = (((1 + 0.015 * grain[..., None]) * (_BELT_GREEN if is_belt else _GREY)).astype(np.uint8), 0.7, 0.0)
+        look = stated_bench(rng, _BELT if is_belt else _PLAIN)
     uv = apply(inverse(station.world_from_belt), floor.vertices_m)[:, :2] / (3 * station.reach_m)
     hall = Panorama(assets.hdris[0] if assets.hdris else "interior", (0, 0, rng.uniform(0, 2 * np.pi)), (1, 1, 1))
     return Room((Surface(floor, uv, *look),), replace(hall, indoors=True))
