@@ -9,17 +9,21 @@ import numpy as np
 
 from ..core.geometry.transforms import Array
 from ..core.parts import Library, Part, Placed
-from ..core.plan import Assets, Environment, EnvironmentFile, Ground, Material
+from ..core.plan import Assets, Environment, EnvironmentFile, Ground, Instance, Material
 from ..core.seeds import Random, stream
 from ..recipe.kinds import Counts, Range
 from ..recipe.settings import IgnoreRegionSettings, Recipe
 from ..recipe.structured import Band
+from .station.setup import Station
 
 _CLEAN_FRACTION = 0.6
 
 # Lets a part fall from above its position onto the parts at rest, and a ground or else the floor at z = 0.
 # None if it finds no rest.
 Drop = Callable[[Placed, Sequence[Placed], Ground | None], Placed | None]
+# Lets parts fall together onto those that lie there, the scenery, and a floor at that height.
+# Gives where each ends, and whether it is still.
+Settle = Callable[[Sequence[Placed], Sequence[Placed], Sequence[Placed], float], list[tuple[Placed, bool]]]
 LoadEnvironment = Callable[[EnvironmentFile], Environment]
 
 
@@ -42,6 +46,7 @@ class Inputs:
     exposed: tuple[Subject, ...]
     custom_procedures: tuple["Procedure", ...] = ()
     clutter_parts: tuple[Part, ...] = ()
+    station: Station | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class Context:
     procedure: "Procedure"
     drop: Drop
     load_environment: LoadEnvironment
+    settle: Settle | None = None
 
     @property
     def environment(self) -> Environment:
@@ -58,7 +64,7 @@ class Context:
 
     @cached_property
     def recipe(self) -> Recipe:
-        return self.inputs.recipe.at_site() if self.procedure.name == "site" else self.inputs.recipe
+        return self.inputs.recipe.for_procedure(self.procedure.name)
 
     def from_site[Item](self, rng: Random, items: Sequence[Item]) -> Item | None:
         """One of a list of the `site` settings, or None if this one is to be random."""
@@ -67,10 +73,19 @@ class Context:
 
     @property
     def slivers(self) -> IgnoreRegionSettings:
-        return self.recipe.slivers.for_procedure(self.procedure.name)
+        return self.recipe.slivers_in(self.procedure.name)
 
     def stream(self, name: str, number: int = 0) -> Random:
         return stream(self.recipe.seed, self.scene, name, number)
+
+    def steady_stream(self, name: str, number: int = 0) -> Random:
+        """For what a station holds still: there it is the same in every scene. Elsewhere it is `stream`."""
+        return stream(self.recipe.seed, 0 if self.station else self.scene, name, number)
+
+    @property
+    def station(self) -> Station | None:
+        """None unless this scene is of a station."""
+        return self.inputs.station if self.procedure.name == "station" else None
 
     @cached_property
     def _rank(self) -> float:
@@ -117,7 +132,7 @@ class ClusterExtent:
 class Layout:
     """Extents run from the smallest parts outwards. Bodies neither `floating` nor `resting` are held in place.
 
-    Those that are `laid` rest side by side, and none on another.
+    Those that are `laid` rest side by side, and none on another. A station says more of each body, in `instances`.
     """
 
     bodies: tuple[Placed, ...]
@@ -128,6 +143,7 @@ class Layout:
     laid: bool = False
     ground: Ground | None = None
     fixed_materials: Mapping[int, Material] = field(default_factory=dict)
+    instances: tuple[Instance, ...] = ()
 
     @classmethod
     def around(cls, bodies: Sequence[Placed]) -> "Layout":
@@ -159,7 +175,7 @@ class Procedure:
 
     name: str
     arrange: Callable[[Context], Layout]
-    backdrop: Literal["textures", "hdris", "photos", "environments", "bench"]
+    backdrop: Literal["textures", "hdris", "photos", "environments", "bench", "station"]
     elevation_deg: Range
     one_material_per_part: bool = False
     fingerprint: str = ""
@@ -178,7 +194,7 @@ class Procedure:
     @property
     def asset_kinds(self) -> tuple[str, ...]:
         """Fields of Assets."""
-        return ("textures", "hdris") if self.on_bench else (self.backdrop,)
+        return ("textures", "hdris") if self.backdrop in ("bench", "station") else (self.backdrop,)
 
     @property
     def in_room(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.parts import Part
-from ..core.plan import Backdrop, Instance, ScenePlan
+from ..core.plan import Backdrop, Instance, Photo, Room, ScenePlan
 from ..recipe.realism import LightSettings
 from .appearance.backdrops import (
     backdrop_files,
@@ -14,19 +14,20 @@ from .appearance.backdrops import (
     random_panorama,
     random_photo,
     random_room,
-    room_half_width,
+    white_balanced,
+    with_stated_floor,
 )
-from .appearance.lamps import random_lamps
-from .appearance.materials import choice_for_colour, painted_part
+from .appearance.batches import batch_of, finished
+from .appearance.materials import choice_for_colour
 from .clutter.materials import material_like, painted_shape, with_painted_fittings
-from .context import reach_of
 from .geometry import SceneGeometry
+from .lighting import lit
+from .station.surroundings import station_room
 
 
 def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
     context, layout, kind = geometry.context, geometry.layout, geometry.context.procedure.backdrop
-    half_width_m = room_half_width(context.recipe.camera, layout) if context.procedure.in_room else None
-    lamps = random_lamps(context.stream("lamp", variant), context.recipe.light, reach_of(layout.bodies), half_width_m)
+    is_lit = kind != "environments"  # its file has lamps
     rng = context.stream("backdrop", variant)
     files = backdrop_files(context.inputs, context.scene, context.procedure.asset_kinds[0], variant)
     backdrop: Backdrop
@@ -36,33 +37,42 @@ def draw_appearance(geometry: SceneGeometry, variant: int = 0) -> ScenePlan:
         case "bench":
             backdrop = random_bench_room(context, layout, variant)
             is_lit = rng.random() < context.recipe.bench.lamps or context.recipe.light != LightSettings()
-            lamps = lamps if is_lit else ()
+        case "station":
+            backdrop = station_room(context, variant)
         case "hdris":
             backdrop = random_panorama(rng, files)
         case "photos":
-            backdrop = random_photo(files[0], lamps)
+            backdrop = Photo(files[0], 0)
         case "environments":
-            backdrop, lamps = context.environment, ()  # its file has lamps
+            backdrop = context.environment
+    if isinstance(backdrop, Room) and context.recipe.materials.surface:
+        backdrop = with_stated_floor(context, backdrop, variant)
     parts = list(_parts(geometry, variant))
+    if context.station or any(one.body.part.materials and one.material.metalness > 0.5 for one in parts):
+        backdrop = white_balanced(backdrop)
     instances = (*parts, *_distractors(geometry, parts, variant))
-    return ScenePlan(instances, lamps, backdrop, context.catches_shadows(layout))
+    plan = ScenePlan(instances, (), backdrop, context.catches_shadows(layout), steady=bool(context.station))
+    plan = lit(context, layout, plan, variant) if is_lit else plan
+    return replace(plan, backdrop=random_photo(files[0], plan.lamps)) if isinstance(plan.backdrop, Photo) else plan
 
 
 def _parts(geometry: SceneGeometry, variant: int) -> Iterator[Instance]:
-    context, layout, settings = geometry.context, geometry.layout, geometry.context.recipe.materials
+    context, layout = geometry.context, geometry.layout
     rng, first = context.stream("finishes", variant), dict[Part, Instance]()
     of_site = context.stream("site colours", variant)
+    is_one_for_all = context.procedure.one_material_per_part and context.recipe.materials.batch == "auto"
     for index, instance in enumerate(geometry.instances[: len(layout.bodies)]):
-        if (part := instance.body.part) not in first or not context.procedure.one_material_per_part:
-            choice = settings.by_class.get(context.inputs.library.class_names.get(part.category_id, ""))
-            if not (choice or part.mesh.has_source_look) and part.is_target:
+        part, guess = instance.body.part, None
+        if not (part in first and is_one_for_all and batch_of(context, instance) == "instance"):
+            if not (part.materials or part.mesh.has_source_look) and part.is_target:
                 colour = context.from_site(of_site, context.recipe.site.colours)
-                choice = choice_for_colour(of_site, colour) if colour else None
-            first[part] = painted_part(rng, settings, instance, choice)
+                guess = choice_for_colour(of_site, colour) if colour else None
+            first[part] = finished(context, variant, rng, instance, guess)
         if index in layout.fixed_materials:
             yield replace(instance, material=layout.fixed_materials[index])
         else:
-            yield replace(instance, material=first[part].material, marks=first[part].marks)
+            like = first[part]
+            yield replace(instance, material=like.material, marks=like.marks, other_materials=like.other_materials)
 
 
 def _distractors(geometry: SceneGeometry, parts: list[Instance], variant: int) -> Iterator[Instance]:
@@ -78,6 +88,6 @@ def _distractors(geometry: SceneGeometry, parts: list[Instance], variant: int) -
             target = parts[distractor.resembles]
             instance = with_painted_fittings(fittings, replace(instance, marks=target.marks), material_like(target))
         else:
-            instance = painted_part(rng, context.recipe.materials, instance)
+            instance = finished(context, variant, rng, instance)
         if distractor.has_room:
             yield instance

@@ -2,15 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .kinds import FRACTION, Choices, Counts, Flag, Location, Number, Range, Span, Weights
+from .kinds import FRACTION, Choice, Choices, Counts, Flag, Location, Number, Range, Span, Weights
+from .lights import Bars, LedColour
+from .material_names import CLEAR
+from .materials import MaterialByName, MaterialByPlace, OneMaterial, Threads
 from .schema import setting
-from .structured import Band, Bands, MaterialByName
+from .structured import Band, Bands
 
 LAMPS = ("sun", "point", "plane")
 RIGS = {"single": 4.0, "studio": 3.0, "ceiling": 2.0, "ring": 1.0}
+VISION_RIGS = ("backlight", "dark_field", "dome", "coaxial", "bar")
 FAMILIES = {
     "random": 2.0,
     "machined": 14.0,
@@ -40,8 +45,10 @@ SURFACES = {
     "patterned": 10.0,
     "littered": 18.0,
 }
+SHINY_SURFACES = ("brushed", "polished", "glossy")
+_MATERIAL = OneMaterial((*FAMILIES, "own"))
+_SURFACE = OneMaterial((*list(FAMILIES)[1:], "paper", "wood", "belt", "speckled", "cloth"), refused=("pcb", *CLEAR))
 _COUNT = Span(Number(0, 1000, whole=True))
-_BLUR = Span(Number(0, 50, "px"))
 
 
 @dataclass(frozen=True)
@@ -54,21 +61,44 @@ class BenchSettings:
     gap: Range = setting((0.0, 0.5), Span(Number(0, 20)), "Least gap between parts, as a fraction of their size.")
     lamps: float = setting(0.6, FRACTION, "Fraction of the scenes with lamps, unless you change a setting of `light`.")
     surfaces: Mapping[str, float] = setting(
-        SURFACES, Weights(tuple(SURFACES)), "Weights of what the parts lie on.", advanced=True
+        SURFACES, Weights((*SURFACES, *SHINY_SURFACES)), "Weights of what the parts lie on.", advanced=True
     )
 
 
 @dataclass(frozen=True)
 class MaterialSettings:
-    """The parts' materials, chosen at random for each instance."""
+    """What the parts are made of. What you do not state is chosen at random."""
 
     enabled: bool = setting(
         True, Flag(), "Randomise the materials. Off: plain grey, except for parts that keep their original materials."
     )
     by_class: Mapping[str, Mapping[str, Any]] = setting(
-        {}, MaterialByName(tuple(FAMILIES)), "The material of a class, if you know it. `own` is the one from its file."
+        {}, MaterialByName(_MATERIAL, "class"), "The material of a class, if you know it. `own` is its file's."
     )
-    colour_variation: float = setting(0.04, FRACTION, "How much a colour given in by_class may vary.")
+    by_part: Mapping[str, Mapping[str, Any]] = setting(
+        {},
+        MaterialByName(_MATERIAL, "part name, path or glob"),
+        "The material of a passive part, of scenery, or of a part within a class that is a sub-assembly.",
+    )
+    by_colour: Mapping[str, Mapping[str, Any]] = setting(
+        {}, MaterialByName(_MATERIAL, "colour"), "The material of all bodies and faces that have a colour in CAD."
+    )
+    by_face: Mapping[str, tuple[Mapping[str, Any], ...]] = setting(
+        {}, MaterialByPlace(_MATERIAL), "The material of the face or body nearest to a point in the part frame."
+    )
+    surface: Mapping[str, Any] | None = setting(
+        None, _SURFACE, "What the parts lie on, like `brushed stainless`, wood or belt. Unset: chosen at random."
+    )
+    threads: Mapping[str, Mapping[str, Any]] = setting(
+        {}, Threads(), "Cut threads into plain cylinders and holes. The labels and BOP's models have them too."
+    )
+    batch: str = setting(
+        "auto",
+        Choice(("auto", "instance", "scene", "dataset")),
+        "What shares one finish. auto: a station's dataset, or a scene's parts of a stated material.",
+    )
+    tolerance: float = setting(0.03, Number(0, 0.5), "How much brightness and roughness vary within a batch, each way.")
+    colour_variation: float = setting(0.04, FRACTION, "How much a stated colour may vary between batches.")
     wear: Range = setting((0.0, 0.45), Span(FRACTION), "Amount of chipped and polished edges, and of scuffs.")
     dirt: Range = setting((0.0, 0.2), Span(FRACTION), "Fraction of the surface that is stained.")
     neutral: float = setting(0.5, FRACTION, "Fraction of the plastic and painted parts that are black, grey or white.")
@@ -99,6 +129,11 @@ class MaterialSettings:
         (0.0, 1.0), Span(FRACTION), "For the family `random`: 0 is plastic and 1 is metal.", advanced=True
     )
 
+    @property
+    def has_clear(self) -> bool:
+        stated = [*self.by_class.values(), *self.by_part.values(), *self.by_colour.values()]
+        return any(choice.get("family") in CLEAR for choice in chain(stated, *self.by_face.values()))
+
 
 @dataclass(frozen=True)
 class LightSettings:
@@ -107,8 +142,23 @@ class LightSettings:
     enabled: bool = setting(True, Flag(), "Add lamps. Off: only the surroundings give light.")
     rigs: Mapping[str, float] = setting(
         RIGS,
-        Weights(tuple(RIGS)),
-        "Weights of the rigs: one random lamp; key, fill and back light; ceiling strips; a ring light.",
+        Weights((*RIGS, *VISION_RIGS)),
+        "Weights of the rigs: a random lamp; key, fill and back light; ceiling strips; a ring; machine-vision lights.",
+    )
+    colour: str | None = setting(None, LedColour(), "The colour of the LEDs. Unset: white, as temperature_k has it.")
+    bars: tuple[Mapping[str, Any], ...] = setting(
+        (), Bars(), "Bar lights at your places. They are the rig `bar`, or join the other rigs that you state."
+    )
+    ambient: float = setting(0.01, FRACTION, "Stray light under a machine-vision rig, as a fraction of the rig's.")
+    distance_mm: float | None = setting(
+        None,
+        Number(1, 1e5, "mm"),
+        "From the parts to a dome, a dark-field ring, or bars without places. Unset: from the size of the scene.",
+        advanced=True,
+        example=200.0,
+    )
+    dark_field_deg: float = setting(
+        12.0, Number(3, 45, "degrees"), "How steeply a dark-field ring shines on the surface.", advanced=True
     )
     kinds: tuple[str, ...] = setting(LAMPS, Choices(LAMPS), "What the single lamp may be.")
     strength: Range = setting(
@@ -148,49 +198,3 @@ class OcclusionSettings:
     most_cut: float = setting(
         0.85, FRACTION, "Floating targets are removed until few have more than this fraction outside the image."
     )
-
-
-@dataclass(frozen=True)
-class SensorSettings:
-    """Camera effects. Each is drawn at random for each view, more often from the low end of its range."""
-
-    enabled: bool = setting(True, Flag(), "Add camera effects. Off: only the automatic exposure is applied.")
-    exposure_ev: Range = setting((-0.7, 0.9), Span(Number(-4, 4, "stops")), "Offset from the automatic exposure.")
-    defocus_px: Range = setting(
-        (0.0, 3.0), _BLUR, "Depth of field: the blur's width at infinity. The subject is sharp."
-    )
-    motion_px: Range = setting((0.0, 3.0), _BLUR, "Length of the motion blur.")
-    blur_px: Range = setting((0.0, 0.9), _BLUR, "Standard deviation of the Gaussian blur.")
-    vignette: Range = setting((0.0, 0.4), Span(Number(0, 0.95)), "Fraction of the light lost in the corners.")
-    white_balance: float = setting(0.12, Number(0, 2, "stops"), "Largest error of the red and blue gains.")
-    noise: Range = setting(
-        (0.002, 0.015), Span(Number(0, 0.2)), "Shot noise: its standard deviation at mid-grey; white is 1."
-    )
-    read_noise: Range = setting(
-        (0.0002, 0.002), Span(Number(0, 0.1)), "Read noise: its standard deviation in the dark."
-    )
-    contrast: Range = setting((0.0, 0.7), Span(FRACTION), "Strength of the S-shaped tone curve.")
-    saturation: Range = setting((0.8, 1.25), Span(Number(0, 3)), "Colour saturation. 1 changes nothing.")
-    sharpen: Range = setting((0.0, 1.2), Span(Number(0, 5)), "Strength of the unsharp mask.")
-    jpeg_share: float = setting(0.3, FRACTION, "Fraction of the images that get JPEG artefacts.")
-    jpeg_quality: Counts = setting((50, 95), Span(Number(1, 100, whole=True)), "JPEG quality of those images.")
-    monochrome: float = setting(0.15, FRACTION, "Fraction of the images that are grey; 1 for a monochrome camera.")
-
-
-@dataclass(frozen=True)
-class DepthSensorSettings:
-    """A second depth map, as a structured-light camera would measure it."""
-
-    enabled: bool = setting(False, Flag(), "Write a simulated depth map to HDF5 and BOP, beside the exact one.")
-    baseline_m: float | None = setting(
-        None,
-        Number(1e-5, 10, "m"),
-        "From the lens to the projector, on its right. Unset: 7.5% of the subject's distance.",
-        example=0.075,
-    )
-    noise_px: float = setting(
-        0.1, Number(0, 5, "px"), "Standard deviation of the disparity. The depth error grows with distance squared."
-    )
-    step_px: float = setting(0.125, Number(0, 2, "px"), "The disparity's quantisation.")
-    grazing_deg: float = setting(78.0, Number(20, 90, "degrees"), "Surfaces that are tilted further give no depth.")
-    shiny_loss: float = setting(0.7, FRACTION, "Fraction of polished metal that gives no depth.")

@@ -8,20 +8,19 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..core.geometry.mesh import Submesh
 from ..core.geometry.transforms import UNIT_BOX_CORNERS, Array, inverse
-from ..core.plan import AssetFile, Instance, Lamp, Panorama, Photo, Room, ScenePlan, Shot, State, style_of
+from ..core.plan import AssetFile, Glow, Instance, Lamp, Panorama, Photo, Room, ScenePlan, Shot, State, style_of
 from ..procedures.context import reach_of
-from .backgrounds import panorama_background, photo_background, photo_surroundings
+from .backgrounds import even_background, panorama_background, photo_background, photo_surroundings
+from .cameras import portal_data, portal_pose, set_lens
 from .environment import loaded_environment
 from .images import new_image, panorama_pixels, texture_pixels
-from .lamps import LIGHT_TYPES, blender_pose, set_lamp
+from .lamps import lamp_data, set_lamp
 from .meshes import fill_mesh, new_mesh
-from .shaders.backdrops import BackdropShader, WorldShader
+from .shaders.backdrops import BackdropShader, GlowShader, WorldShader
 from .shaders.parts import apply_material, part_material
-from .submeshes import submesh_data
+from .submeshes import submesh_data, submeshes_of
 
-_SENSOR_WIDTH_MM = 36.0
 _RAYS = ("visible_camera", "visible_diffuse", "visible_glossy", "visible_transmission", "visible_shadow")
 
 
@@ -34,44 +33,47 @@ class BlenderScene:
         self._material = cache(part_material)
         self._backdrop_shaders: list[BackdropShader] = []
         self._world = WorldShader()
+        self._glow = cache(lambda kind: GlowShader(getattr(bpy.data, kind).new("PartSynth glow")))
         self._meshes: dict[object, list[Any]] = {}
         self._transient: list[Any] = []
         self._hidden: list[Any] = []
-        self._rings: list[tuple[Any, Lamp]] = []
+        self._on_camera: list[tuple[Any, Lamp]] = []
+        self._travelling: list[tuple[Any, Instance, Array]] = []
+        self._portal: Any = None
         scene.camera = self._link("Camera", bpy.data.cameras.new("PartSynth camera"))
 
     def show(self, plan: ScenePlan) -> None:
         """New data is made before the old is freed, so Cycles cannot mistake one for the other by its address."""
-        outdated, self._transient, self._hidden, self._rings = self._transient, [], [], []
-        needed = {(piece.content, style_of(i.material, i.marks)) for i in plan.instances for piece in _submeshes(i)}
+        outdated, self._transient, self._hidden, self._on_camera = self._transient, [], [], []
+        self._travelling, self._portal = [], None
+        needed = {(mesh.content, style_of(look, i.marks)) for i in plan.instances for mesh, look in submeshes_of(i)}
         for unused in self._meshes.keys() - needed:
             outdated += self._meshes.pop(unused)
         self._add_instances(plan, "shown", "hidden")
         for lamp in plan.lamps:
-            light = self._add("Lamp", self._keep(bpy.data.lights.new("Lamp", LIGHT_TYPES[lamp.kind])))
+            light = self._add("Lamp", self._keep(lamp_data(lamp, partial(self._glow, "materials"))))
             set_lamp(light, lamp, np.eye(4))
-            self._rings += [(light, lamp)] * (lamp.kind == "ring")
+            self._on_camera += [(light, lamp)] * lamp.on_camera
         self._show_backdrop(plan)
         self._add_instances(plan, "occluder")  # the order of the objects decides Cycles' noise
         bpy.data.batch_remove(outdated)
 
     def set_camera(self, shot: Shot) -> None:
-        camera, render, lens = shot.camera, self.scene.render, self.scene.camera.data
-        aspect = camera.fx / camera.fy
-        render.resolution_x, render.resolution_y = camera.width, camera.height
-        render.pixel_aspect_x, render.pixel_aspect_y = max(1, 1 / aspect), max(1, aspect)
-        lens.sensor_fit = "HORIZONTAL"
-        lens.sensor_width = _SENSOR_WIDTH_MM * max(1, camera.width / camera.fx / 18)  # Blender's least lens is 1 mm
-        lens.lens = camera.fx * lens.sensor_width / camera.width
-        lens.shift_x = -(camera.cx - (camera.width - 1) / 2) / camera.width
-        lens.shift_y = aspect * (camera.cy - (camera.height - 1) / 2) / camera.width
-        lens.clip_start, lens.clip_end = 0.1 * shot.depth_range_m[0], 100 * shot.depth_range_m[1]
-        lens.dof.use_dof, lens.dof.focus_distance = shot.defocus_px > 0.3, shot.focus_m
-        if lens.dof.use_dof:
-            lens.dof.aperture_fstop = lens.lens / 1000 / (shot.defocus_px / camera.fx * shot.focus_m)
+        """Also moves what depends on the shot: parts on a belt, and lamps on the camera."""
+        set_lens(self.scene, shot)
+        if shot.camera.projection == "line_scan":
+            if not self._portal:
+                mesh, _ = map(self._keep, portal_data())
+                self._portal = self._add("Line scan", mesh)
+                _hide_from(self._portal, _RAYS[1:])
+            self._portal.matrix_world = portal_pose(shot)
         world_from_camera = inverse(shot.camera_from_world)
-        self.scene.camera.matrix_world = blender_pose(world_from_camera)
-        for light, lamp in self._rings:
+        for item, instance, model_from_content in self._travelling:
+            now = instance.at(shot.time)
+            item.matrix_world = Matrix((now.body.world_from_model @ model_from_content).tolist())
+            for name in _RAYS:
+                setattr(item, name, now.state != "hidden")
+        for light, lamp in self._on_camera:
             set_lamp(light, lamp, world_from_camera, shot.focus_m)
 
     def hide_from_viewport(self) -> None:
@@ -81,14 +83,16 @@ class BlenderScene:
 
     def _add_instances(self, plan: ScenePlan, *states: State) -> None:
         for number, instance in enumerate(plan.instances, 1):
-            body, style = instance.body, style_of(instance.material, instance.marks)
-            for submesh in _submeshes(instance) if instance.state in states else ():
+            for submesh, material in submeshes_of(instance) if instance.state in states else ():
+                body, style = instance.body, style_of(material, instance.marks)
                 if (key := (submesh.content, style)) not in self._meshes:
                     self._meshes[key] = submesh_data(submesh.content, style, self._material(style))
                 item = self._add(f"{number:04d} {body.part.name}", self._meshes[key][0])
                 item.matrix_world = Matrix((body.world_from_model @ submesh.mesh_from_content).tolist())
                 item.pass_index = number
-                apply_material(item, instance.material, instance.marks)
+                apply_material(item, material, instance.marks)
+                if instance.travel:
+                    self._travelling.append((item, instance, submesh.mesh_from_content))
                 if instance.state == "hidden":
                     self._hidden.append(item)
                     _hide_from(item, _RAYS)
@@ -124,14 +128,19 @@ class BlenderScene:
 
     def _add_room(self, room: Room) -> None:
         if isinstance(room.sky, Panorama):
-            self._show_hdri(panorama_pixels(room.sky), room.sky.rotation_rad, sampled=False)
+            is_mirror = any(surface.metalness == 1 for surface in room.surfaces)  # it would sparkle otherwise
+            self._show_hdri(panorama_pixels(room.sky), room.sky.rotation_rad, sampled=is_mirror)
+        elif isinstance(room.sky, Glow):
+            self._glow("worlds").show(room.sky)
+            self.scene.world = self._glow("worlds").owner
+            self.background = None if room.surfaces else partial(even_background, room.sky.colour)
         else:
             self._world.show_sky(room.sky)
         self._backdrop_shaders += [BackdropShader() for _ in room.surfaces[len(self._backdrop_shaders) :]]
         for surface, shader in zip(room.surfaces, self._backdrop_shaders, strict=False):
             pixels = texture_pixels(surface.texture) if isinstance(surface.texture, AssetFile) else surface.texture
             shader.texture.image = self._keep(new_image("Texture", pixels))
-            shader.set_sheen(surface.roughness, surface.metalness)
+            shader.set_sheen(surface.roughness, surface.metalness, surface.anisotropy)
             uv = surface.uv * [1, pixels.shape[1] / pixels.shape[0]]  # an oblong texture is not stretched
             self._add("Room", self._keep(new_mesh("Room", surface.mesh, shader.material, uv)))
 
@@ -147,11 +156,6 @@ class BlenderScene:
         item = bpy.data.objects.new(name, data)
         self.scene.collection.objects.link(item)
         return item
-
-
-def _submeshes(instance: Instance) -> tuple[Submesh, ...]:
-    mesh = instance.body.part.mesh
-    return mesh.submeshes if instance.material.source_colours and mesh.submeshes else (Submesh(mesh, np.eye(4)),)
 
 
 def _hide_from(item: Any, rays: Iterable[str]) -> None:

@@ -6,19 +6,33 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.geometry.mesh import UNCOLOURED, BlendMesh, MaterialMesh, Mesh
-from ..core.plan import Style
+from ..core.geometry.mesh import UNCOLOURED, BlendMesh, MaterialMesh, Mesh, Submesh
+from ..core.plan import Instance, Material, Style
 from .blend_files import appending, data_blocks
+from .environment import rendered_meshes
 from .meshes import add_edges, add_uv, new_mesh
 from .shaders.parts import file_material
 
 _APPENDED_KINDS = ("meshes", "materials", "images", "node_groups", "objects")
 
 
+def submeshes_of(instance: Instance) -> list[tuple[Submesh, Material]]:
+    """Each is one Blender object."""
+    part, materials = instance.body.part, (instance.material, *instance.other_materials)
+    meshes = part.meshes_by_material if instance.other_materials else (part.mesh,)
+    return [
+        (submesh, material)
+        for mesh, material in zip(meshes, materials, strict=True)
+        for submesh in (material.source_colours and mesh.submeshes) or [Submesh(mesh, np.eye(4))]
+    ]
+
+
 def submesh_data(content: BlendMesh | MaterialMesh | Mesh, style: Style, material: Any) -> list[Any]:
     """The mesh, and after it all else that was made for it."""
     if isinstance(content, BlendMesh):
-        return _appended(content)
+        return (
+            [rendered_meshes(content.path)[int(content.name)].data.copy()] if content.evaluated else _appended(content)
+        )
     if isinstance(content, MaterialMesh):
         material, images = file_material(content)
         data = new_mesh("Part", content.mesh, material)

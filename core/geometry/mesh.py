@@ -20,11 +20,12 @@ Wrap = Literal["REPEAT", "EXTEND", "MIRROR"]
 
 @dataclass(frozen=True)
 class BlendMesh:
-    """A mesh with its materials, in a .blend file."""
+    """A mesh with its materials, in a .blend. An `evaluated` one is named by its number among those that render."""
 
     path: Path
     name: str
     materials: str
+    evaluated: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +102,12 @@ class Mesh:
     @property
     def triangles_m(self) -> Array:
         return self.vertices_m[self.faces]
+
+    def of_faces(self, chosen: Array) -> "Mesh":
+        """Without submeshes."""
+        used, faces = np.unique(self.faces[chosen], return_inverse=True)
+        colours = None if self.colours is None else self.colours[used]
+        return Mesh(self.vertices_m[used], faces.reshape(-1, 3), self.normals[used], colours)
 
     def transformed(self, matrix: Array) -> "Mesh":
         """Moved, turned or scaled; a mirror image keeps its faces pointing outwards."""
