@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from .commands.generating import assets, check, doctor, export, fit, generate, init, overlays, parts, report
-from .commands.validating import evaluate, gap, mix, occlude, predict, split, study, train
+from .commands.validating import deploy, evaluate, gap, mix, occlude, predict, split, study, train
 from .core.errors import PartSynthError
 from .core.version import VERSION
 from .process.long_paths import allow_long_paths
@@ -17,7 +17,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"partsynth {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     making = parts, export, init, fit, assets, generate, check, report, overlays
-    validating = gap, split, mix, train, predict, evaluate, occlude, study
+    validating = gap, split, mix, train, predict, deploy, evaluate, occlude, study
     for command in (*making, *validating, doctor):
         command.add_to(commands)
     return parser

@@ -37,7 +37,8 @@ def _attention_in_blocks(_: object, query: Tensor, key: Tensor, value: Tensor, *
 
 
 class Backbone(torch.nn.Module):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, portable: bool = False) -> None:
+        """A `portable` one is on the CPU and in float32, whatever the machine has."""
         super().__init__()
         transformers.logging.disable_progress_bar()
         try:
@@ -55,7 +56,7 @@ class Backbone(torch.nn.Module):
             digest.update(weights.contiguous().numpy())
         self.hash, self.patch = digest.hexdigest(), int(config.patch_size)
         self.width, self._registers = int(config.hidden_size), getattr(config, "num_register_tokens", 0)
-        self.device, self.dtype = best_device()
+        self.device, self.dtype = (torch.device("cpu"), torch.float32) if portable else best_device()
         self._model = model.eval().to(self.device, self.dtype)
         if (self.device.type, self.dtype) == ("cpu", torch.bfloat16):
             transformers.AttentionInterface.register("in_blocks", _attention_in_blocks)

@@ -7,10 +7,15 @@ Boxes here are x1, y1, x2, y2, in cells of the feature grid.
 """
 
 import math
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from ..training.model import BOX_WEIGHTS
+from .backbone import Backbone
+from .weights import read_weights
 
 WIDTH, EMBEDDING = 128, 24
 DILATIONS = (1, 2, 4)
@@ -69,6 +74,14 @@ class BoxHead(nn.Module):
         half, centres = 2 * shape[..., 2:].clamp(max=5).exp(), cell_centres(features)
         centre = centres + half * shape[..., :2]
         return Cells(logits, torch.cat([centre - half, centre + half], dim=-1), embeddings, centres)
+
+
+def box_head(backbone: Backbone, classes: int, start: Path | None) -> BoxHead:
+    """`start` is a model's folder."""
+    weights = read_weights(start / BOX_WEIGHTS) if start else {}
+    head = BoxHead(2 * backbone.width, classes, dense="context.0.1.running_mean" in weights)
+    head.load_state_dict(head.state_dict() | weights)
+    return head.to(backbone.device, memory_format=torch.channels_last).eval()
 
 
 def rows_at(tables: Tensor, places: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch.nn import functional
 from ..training.model import CROP_WEIGHTS
 from .backbone import STEPS_PER_UNIT, Backbone
 from .box_head import WIDTH, block
-from .optimising import read_weights
+from .weights import read_weights
 
 PIXELS_PER_TOKEN = 4  # of a mask, each way
 _HIDDEN = 512

@@ -1,9 +1,9 @@
 """The whole detector as one ONNX graph."""
 
 import logging
-import warnings
 from pathlib import Path
 
+import onnxscript  # noqa: F401  (the exporter needs it, and finds that out only after a minute)
 import torch
 from torch import Tensor, nn
 
@@ -26,7 +26,9 @@ class _FromPixels(nn.Module):
 
 
 def write_onnx(detector: Detector, path: Path) -> None:
-    """The detector must be on the CPU, in float32."""
+    """The detector's backbone must be portable."""
+    for name in ("torch.onnx", "onnx_ir"):  # they warn of what this graph does not use
+        logging.getLogger(name).setLevel(logging.ERROR)
     sides = dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)
     example = torch.zeros(480, 640, 3, dtype=torch.uint8)
     program = torch.onnx.export(

@@ -11,7 +11,7 @@ from ...io.encoding import encode_rle
 from ..metrics.predictions import Detections, Row
 from ..training.model import CROP_WEIGHTS, Model
 from .backbone import Backbone
-from .boxes import box_head
+from .box_head import box_head
 from .crop_head import crop_head
 from .crops import sampled
 from .features import Features, Window

@@ -13,9 +13,9 @@ def needing_ml() -> AbstractContextManager[None]:
     return importing("The extra `ml`", 'Install it in a checkout of PartSynth with: pip install ".[ml]"')
 
 
-def checked_backbone(name: str, trained_with: str | None = None) -> "Backbone":
+def checked_backbone(name: str, trained_with: str | None = None, portable: bool = False) -> "Backbone":
     with needing_ml():
         from ..detector.backbone import load_backbone
-    if (backbone := load_backbone(name)).hash != (trained_with or backbone.hash):
+    if (backbone := load_backbone(name, portable)).hash != (trained_with or backbone.hash):
         raise InputError(f"The backbone '{name}' does not have the weights that the model was trained with.")
     return backbone

@@ -54,9 +54,9 @@ class ReferenceTrainer:
     def train(self, splits: Mapping[str, ImageSet], folder: Path, seed: int, start: Model | None) -> None:
         settings, images, kept = self.settings(start), splits["train"], self.features or folder / UNFINISHED
         backbone = checked_backbone(settings["backbone"])
-        from ..detector.adaptation import adapt
-        from ..detector.optimising import Stage
-        from ..detector.training import train_detector, write_detector
+        from ..detector.learning.adaptation import adapt
+        from ..detector.learning.optimising import Stage
+        from ..detector.learning.training import train_detector, write_detector
 
         if advice := idle_gpu_advice():
             print(advice, file=sys.stderr)

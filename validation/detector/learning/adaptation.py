@@ -13,15 +13,15 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...core.errors import InputError
-from ...io.datasets.outlines import box_label
-from ...io.datasets.sets import ImageSet, Sample
+from ....core.errors import InputError
+from ....io.datasets.outlines import box_label
+from ....io.datasets.sets import ImageSet, Sample
+from ..features import Window
+from ..inference import Found
+from ..predicting import found_in, run_lengths
 from .boxes import fit_boxes
 from .examples import Example, drawn, parts_in, places_without_parts, seen
-from .features import Window
-from .inference import Found
 from .optimising import Stage
-from .predicting import found_in, run_lengths
 from .training import BOX_RATE, CLASS_RATE, FINE_TUNING, Training, fit_classes
 
 FEWEST_PARTS = 5

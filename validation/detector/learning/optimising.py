@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from ...core.errors import InputError, PartSynthError
-from ...core.progress import counted
-from ...core.seeds import Random, stream
-from ...io.files import replacing, write_bytes
-from ..training.clock import Clock
+from ....core.progress import counted
+from ....core.seeds import Random, stream
+from ....io.files import replacing
+from ...training.clock import Clock
+from ..weights import finite_weights
 
 WEIGHT_DECAY, WARM_UP_FRACTION, FEWEST_STEPS = 0.05, 0.05, 20
 CHECKPOINT_EVERY_S = 20
@@ -65,25 +63,7 @@ def optimise(module: nn.Module, loss_at: Callable[[int], Tensor], steps: int, ra
         loss_at(step).backward()
         optimiser.step()
         if time.monotonic() - saved_at >= CHECKPOINT_EVERY_S:
-            stage.save((step + 1, _finite_weights(module), optimiser.state_dict()))
+            stage.save((step + 1, finite_weights(module), optimiser.state_dict()))
             saved_at = time.monotonic()
-    stage.save((steps, _finite_weights(module), optimiser.state_dict()))
+    stage.save((steps, finite_weights(module), optimiser.state_dict()))
     module.eval()
-
-
-def write_weights(path: Path, module: nn.Module) -> None:
-    write_bytes(path, save(_finite_weights(module)))
-
-
-def read_weights(path: Path) -> dict[str, Tensor]:
-    try:
-        return load_file(path)
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"Cannot read {path}: {error}.") from None
-
-
-def _finite_weights(module: nn.Module) -> dict[str, Tensor]:
-    weights = {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise PartSynthError("Training diverged. Try another seed, in another folder.")
-    return weights

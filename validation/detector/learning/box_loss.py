@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .box_head import Cells, rows_at
+from ..box_head import Cells, rows_at
 
 CENTRE_FRACTION, OUTLINED_CELLS = 0.3, 24
 IGNORED, ABSENT = -1, -2  # in place of a class: a region to learn nothing from, and a row that only fills the table

@@ -9,16 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...core.geometry.box import Box
-from ...core.geometry.transforms import Array
-from ...core.progress import ahead
-from ...core.seeds import Random
-from ...io.datasets.sets import ImageSet, Label, Sample
-from ...io.images import open_picture
+from ....core.geometry.box import Box
+from ....core.geometry.transforms import Array
+from ....core.progress import ahead
+from ....core.seeds import Random
+from ....io.datasets.sets import ImageSet, Label, Sample
+from ....io.images import open_picture
+from ..backbone import CROPS_AT_ONCE, Backbone
+from ..crops import Pyramid, ellipses_in, frames_around, long_axes, points_in, row_ends
 from .augmentation import augmented
-from .backbone import CROPS_AT_ONCE, Backbone
 from .boxes import has_mask, label_corners, mask_of, overlaps
-from .crops import Pyramid, ellipses_in, frames_around, long_axes, points_in, row_ends
 
 NO_PART = -1
 NO_PART_FRACTION, NO_PART_IOU, FALSE_BOXES, RANDOM_BOXES = 0.2, 0.25, 4, 2

@@ -1,36 +1,25 @@
 """Training the box head, on one window of each picture."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
 from pycocotools import mask as coco_mask
 
-from ...core.geometry.transforms import Array
-from ...core.seeds import Random, stream
-from ...io.datasets.label_files import entry_of
-from ...io.datasets.outlines import decoded_mask
-from ...io.datasets.sets import Label, Sample
-from ..training.model import BOX_WEIGHTS
-from .backbone import Backbone
-from .box_head import BoxHead
+from ....core.geometry.transforms import Array
+from ....core.seeds import Random, stream
+from ....io.datasets.label_files import entry_of
+from ....io.datasets.outlines import decoded_mask
+from ....io.datasets.sets import Label, Sample
+from ..box_head import BoxHead
+from ..features import Features, Window
 from .box_loss import ABSENT, IGNORED, loss
-from .features import Features, Window
-from .optimising import Stage, optimise, read_weights
+from .optimising import Stage, optimise
 
 BATCH = 4
 SMALL_CELLS, WANTED_CELLS, ZOOMS = 3.8, 5.5, (1.4, 2.2)
 LEAST_INSIDE, ENLARGED_FRACTION, ENLARGING = 0.6, 0.3, (1.2, 1.5)
-
-
-def box_head(backbone: Backbone, classes: int, start: Path | None) -> BoxHead:
-    """`start` is a model's folder."""
-    weights = read_weights(start / BOX_WEIGHTS) if start else {}
-    head = BoxHead(2 * backbone.width, classes, dense="context.0.1.running_mean" in weights)
-    head.load_state_dict(head.state_dict() | weights)
-    return head.to(backbone.device, memory_format=torch.channels_last).eval()
 
 
 def window_on_parts(sample: Sample, cells: int, rng: Random) -> Window:

@@ -14,19 +14,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...core.geometry.transforms import Array
-from ...core.progress import counted
-from ...io.datasets.sets import ImageSet
-from ..training.model import BOX_WEIGHTS, CROP_WEIGHTS
-from .backbone import Backbone
-from .boxes import BATCH, box_head, fit_boxes, label_corners, overlaps, window_on_parts
-from .crop_head import PIXELS_PER_TOKEN, CropHead, crop_head
+from ....core.geometry.transforms import Array
+from ....core.progress import counted
+from ....io.datasets.sets import ImageSet
+from ...training.model import BOX_WEIGHTS, CROP_WEIGHTS
+from ..backbone import Backbone
+from ..box_head import box_head
+from ..crop_head import PIXELS_PER_TOKEN, CropHead, crop_head
+from ..features import Features, Window
+from ..inference import Detector
+from ..proposals import merged, proposed
+from ..weights import write_weights
+from ..zoom import window_cells
+from .boxes import BATCH, fit_boxes, label_corners, overlaps, window_on_parts
 from .examples import NO_PART, Crops, Example, drawn, parts_in, places_without_parts, seen
-from .features import Features, Window
-from .inference import Detector
-from .optimising import Stage, optimise, write_weights
-from .proposals import merged, proposed
-from .zoom import window_cells
+from .optimising import Stage, optimise
 
 BOX_RATE, MASK_RATE, CLASS_RATE, FINE_TUNING = 4e-3, 4e-3, 2e-3, 0.25
 MANY_SIZES, BOX_STEPS = 2.5, 2
