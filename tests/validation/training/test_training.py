@@ -71,7 +71,7 @@ def weights(model):
 def test_training_that_is_stopped_in_every_stage_resumes_to_the_same_weights(sets, quick, tmp_path, monkeypatch):
     import torch
 
-    from partsynth.validation.detector import optimising
+    from partsynth.validation.detector.learning import optimising
 
     steps, step = [], torch.optim.AdamW.step
 

@@ -24,7 +24,7 @@ LEAST_INSIDE, ENLARGED_FRACTION, ENLARGING = 0.6, 0.3, (1.2, 1.5)
 
 def window_on_parts(sample: Sample, cells: int, rng: Random) -> Window:
     """The whole picture, unless its parts would be too small for the grid: then as many as fit a closer look."""
-    corners = label_corners(sample)[[not label.ignored for label in sample.labels]]
+    corners = label_corners(sample)[[not (label.ignored or label.is_empty) for label in sample.labels]]
     sides = (corners[:, 2:] - corners[:, :2]).max(axis=1) * cells / max(sample.size)
     if not len(sides) or not 0 < (usual := np.median(sides)) < SMALL_CELLS:
         return Window.whole(sample, cells)
