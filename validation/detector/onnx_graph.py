@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-import onnxscript  # noqa: F401  (the exporter needs it, and finds that out only after a minute)
 import torch
+from onnx_ir.passes import common as passes
 from torch import Tensor, nn
 
 from .features import resized
@@ -33,7 +33,9 @@ def write_onnx(detector: Detector, path: Path) -> None:
     example = torch.zeros(480, 640, 3, dtype=torch.uint8)
     program = torch.onnx.export(
         _FromPixels(detector).eval(), (example,), input_names=["image"], output_names=OUTPUTS, opset_version=OPSET,
-        dynamic_shapes=[sides], verbose=False,
+        dynamic_shapes=[sides], verbose=False, optimize=False,  # which onnxruntime does, in a fraction of the time
     )  # fmt: skip
     assert program
+    for step in (passes.RemoveUnusedNodesPass(), passes.ClearMetadataAndDocStringPass()):  # the latter holds our paths
+        step(program.model)
     program.save(path, external_data=False)
