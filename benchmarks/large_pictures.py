@@ -6,26 +6,33 @@ Two runs, of FEW and of MANY images, part the cost of an image from what a worke
 start, the labels, every output and the audit.
 """
 
+import ctypes
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
+
+PR_SET_CHILD_SUBREAPER = 36
 
 
 def run(recipe: str, settings: list[str]) -> tuple[float, float]:
     """CPU seconds, and the largest process's peak memory in GiB."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-P", "-m", "partsynth", "generate", recipe, "-o", f"{folder}/out", "--workers=1"]
-        process = subprocess.Popen([*command, *(f"--set={item}" for item in settings)], stdout=sys.stderr)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(process.returncode)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 2**20
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run([*command, *(f"--set={item}" for item in settings)], stdout=sys.stderr, check=True)
+        with suppress(ChildProcessError):
+            while os.wait():
+                pass
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, after.ru_maxrss / 2**20
 
 
 def main(recipe: str, width: str, height: str, few: str, many: str, *more: str) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # so that a helper that outlives its worker is counted too
     settings = [
         f"camera.width={width}",
         f"camera.height={height}",
