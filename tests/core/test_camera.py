@@ -117,7 +117,7 @@ def test_a_dataset_states_its_fisheye_as_opencv_takes_it(tmp_path):
     recipe = {"source": "block.stl", "images": 1, "procedures": "hdri_float", "render": {"quality": "draft"}}
     recipe |= {"camera": {"width": 96, "height": 64, "subject_size": 0.5} | lens, "files": {"report": True}}
     out = generate(write_recipe(tmp_path, **recipe), tmp_path / "out")
-    assert '"fault_counts":{}' in (out / "report/data.js").read_text()
+    assert '"faults":[]' in (out / "report/data.js").read_text()
     with h5py.File(out / "hdf5/000000.hdf5") as file:
         data = {key: file[key][()] for key in file}
     assert tuple(data["distortion"]) == FISHEYE and data["projection"] == b"fisheye"
@@ -162,6 +162,6 @@ def test_a_stereo_pair_sees_one_scene_from_a_known_baseline(demo_step, tmp_path,
     for left, right in zip(shown[::2], shown[1::2], strict=True):
         between = left.labels.camera_from_world @ inverse(right.labels.camera_from_world)
         assert between == pytest.approx(pose(translation=(0.06, 0, 0)))
-        assert left.bodies is right.bodies
+        assert left.bodies.placed == right.bodies.placed
         centres = [apply(view.labels.targets[0].camera_from_model, np.zeros(3)) for view in (left, right)]
         assert centres[0] - centres[1] == pytest.approx([0.06, 0, 0])
