@@ -17,6 +17,7 @@ from ..io.category_list import read_category_list
 from ..io.sources import read_source
 from ..procedures.context import Inputs, Procedure, Subject
 from ..procedures.default_mix import default_mix
+from ..procedures.lighting import check_bars
 from ..procedures.placement.assembly import exposed_targets
 from ..procedures.schedule import scene_tasks
 from ..procedures.station.checks import check_station
@@ -73,6 +74,7 @@ def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> 
         scenery, scenery_files, scenery_notes = read_scenery(recipe, library)
         station = prepare_station(recipe, library, scenery)
         station = replace(station, scenery=materials.on_bodies(station.scenery))
+        check_bars(recipe.light, station)
         notes += [*scenery_notes, *check_station(recipe, library, station)]
     materials.check_all_are_used()
     hashes = input_hashes(source.files, clutter_files, assets, scenery_files)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.colour import Rgb, as_rgb, luminance
+from ..core.errors import InputError
 from ..core.geometry.transforms import MM_PER_M, Array, apply, inverse, pose, unit
 from ..core.parts import Placed
 from ..core.plan import Backdrop, Glow, Lamp, Panorama, Room, ScenePlan
@@ -18,6 +19,7 @@ from .appearance.backdrops import room_half_width
 from .appearance.lamps import random_lamps, random_white
 from .appearance.vision_lights import Mount, led_colour
 from .context import Context, Layout, reach_of
+from .station.setup import Station
 
 _USUAL = LightSettings()
 _STATION = {"rigs": {"ceiling": 1.0}, "strength": (1.5, 1.5), "temperature_k": (6000.0, 6000.0), "tint": 0.0}
@@ -39,6 +41,18 @@ def lit(context: Context, layout: Layout, plan: ScenePlan, variant: int) -> Scen
         return _under_vision_rig(context, layout, plan, rig, variant)
     lamps = _ordinary_lamps(context, layout, replace(settings, rigs={rig: 1.0}) if rig else settings, variant)
     return replace(plan, lamps=(*lamps, *_added_bars(context, settings)))
+
+
+def check_bars(settings: LightSettings, station: Station) -> None:
+    for bar in settings.bars if settings.enabled else ():
+        position_m, (low_m, high_m) = np.divide(bar["position_mm"], MM_PER_M), station.box_m
+        is_among_parts = (position_m >= low_m).all() and (position_m <= high_m).all()
+        if is_among_parts or position_m[2] < station.floor_m:
+            raise InputError(
+                f"light.bars: the bar at {list(bar['position_mm'])} mm is "
+                f"{'among the parts' if is_among_parts else 'beneath the floor'}. "
+                f"The parts are around {np.round(station.centre_m * MM_PER_M, 1).tolist()} mm, and z is up."
+            )
 
 
 def _settings(context: Context) -> LightSettings:

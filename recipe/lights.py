@@ -53,7 +53,7 @@ class Bars:
                 bar[key] = kinds[key].parse(value, place.child(key))
             else:
                 raise InputError(f"Unknown key '{place.child(key).key}'. {suggestion(key, kinds)}")
-        if "position_mm" not in bar or bar["position_mm"] == bar.get("aim_mm"):
+        if "position_mm" not in bar or bar["position_mm"] == bar.get("aim_mm", (0, 0, 0)):
             raise place.refuse(raw, "bars that each have a position_mm, and aim at another point")
         return {key: bar[key] for key in kinds if key in bar}
 

@@ -43,7 +43,7 @@ def set_lamp(instance: Any, lamp: Lamp, world_from_rig: Array, scale: float = 1.
         across, down, _ = lamp.along @ axes
         axes = looking_along(lamp.aim_m - lamp.position_m, np.arctan2(down, across))
     if lamp.glow:
-        axes, instance.visible_shadow = axes * width, False
+        axes, instance.visible_shadow, instance.display_type = axes * width, False, "WIRE"
     else:
         _set_light(instance.data, lamp, width, scale * float(np.linalg.norm(lamp.aim_m - lamp.position_m)))
     instance.visible_camera = lamp.kind == "panel"  # no other lies on a surface that the labels know

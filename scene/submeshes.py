@@ -42,7 +42,7 @@ def submesh_data(content: BlendMesh | MaterialMesh | Mesh, style: Style, materia
     # One without colours may be a piece of a part that keeps its source's look.
     colours = np.full(content.vertices_m.shape, UNCOLOURED) if content.colours is None else content.colours
     data = new_mesh("Part", replace(content, colours=colours), material)
-    if style in ("worked", "detailed"):
+    if style in ("worked", "detailed", "clear"):
         add_edges(data, content)
     return [data]
 

@@ -112,7 +112,7 @@ def _circuit(tree: Tree, mask: Any) -> Any:
 
 def _clear(tree: Tree, colour: Any, refracts: bool) -> Any:
     """Rays go straight on, so that what lies behind is where its label is. Steep faces are dark, as refraction makes
-    them, and rough ones are milky. Shadow rays always go straight: Cycles would find no light through real glass.
+    them, and edges and rough faces are milky. Shadow rays never bend: Cycles finds no light through real glass.
     """
     roughness, tint = tree.split(tree.of_object("sheen")[0])[0], tree.node("Gamma", {0: colour, 1: 0.25}).outputs[0]
     steepness = tree.node("LayerWeight").outputs["Facing"]
@@ -122,7 +122,8 @@ def _clear(tree: Tree, colour: Any, refracts: bool) -> Any:
     least = tree.math("MULTIPLY_ADD", is_light, 0.6, 0.3)  # what refraction turns aside still lights the scene
     passed = tree.node("MapRange", {0: steepness, 1: 0.3, 2: 0.85, 3: 1, 4: least}, interpolation_type="SMOOTHSTEP")
     through = tree.node("BsdfTransparent", {0: tree.vector("MULTIPLY", tint, passed.outputs[0])}).outputs[0]
-    haze = tree.math("MULTIPLY", tree.math("POWER", roughness, 2), 1.2)
+    at_edges = tree.math("MULTIPLY_ADD", _inland(tree, tree.of_object("sheen")[1]), -0.6, 0.6)
+    haze = tree.math("MULTIPLY_ADD", tree.math("POWER", roughness, 2), 1.2, at_edges, clamp=True)
     body = tree.node("MixShader", {0: haze, 1: through, 2: tree.node("BsdfDiffuse", {0: tint}).outputs[0]})
     gloss = tree.node("BsdfAnisotropic", {"Color": (1, 1, 1, 1), "Roughness": roughness}).outputs[0]
     straight = tree.node("MixShader", {0: mirrored, 1: body.outputs[0], 2: gloss})
@@ -157,15 +158,19 @@ def _detailed(tree: Tree, colour: Any, factors: Any, normal: Any) -> tuple[Any, 
     )
 
 
+def _inland(tree: Tree, per_edge: Any) -> Any:
+    """From 0 on a sharp outer edge to 1 beyond its rounding."""
+    first, second, third = tree.split(tree.node("Attribute", attribute_name=EDGE_ATTRIBUTE).outputs["Vector"])
+    return tree.math("MULTIPLY", tree.math("MINIMUM", tree.math("MINIMUM", first, second), third), per_edge, clamp=True)
+
+
 def _worked(tree: Tree, colour: Any, factors: Any, per_edge: Any) -> tuple[Any, Any, Any]:
     """The colour, the sheen and the normal, with grain, stains, and edges that are rounded and worn."""
     pattern = _pattern(tree, new_image("Surfaces", surface_patterns()))
     (weights, wear), (stain, stained_fraction) = tree.of_object("grain"), tree.of_object("stain")
     grain = tree.vector("DOT_PRODUCT", tree.vector("SUBTRACT", pattern["Color"], (0.5, 0.5, 0.5)), weights)
 
-    first, second, third = tree.split(tree.node("Attribute", attribute_name=EDGE_ATTRIBUTE).outputs["Vector"])
-    to_edge = tree.math("MINIMUM", tree.math("MINIMUM", first, second), third)
-    inland = tree.math("MULTIPLY", to_edge, per_edge, clamp=True)
+    inland = _inland(tree, per_edge)
     rounded = tree.node("Attribute", attribute_name=ROUNDED_ATTRIBUTE).outputs["Vector"]
     in_world = tree.node(
         "VectorTransform", {0: rounded}, vector_type="NORMAL", convert_from="OBJECT", convert_to="WORLD"

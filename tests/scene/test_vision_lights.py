@@ -9,6 +9,7 @@ from support import job_for, run, scenes, write_parts, write_recipe
 
 from partsynth import api
 from partsynth.batch.worker.scene_maker import exposure_gain
+from partsynth.core.errors import InputError
 from partsynth.scene.quality import QUALITIES
 
 PX_PER_MM, SIDE_PX = 2, 64
@@ -75,6 +76,12 @@ def test_a_bar_shines_from_its_place_in_its_colour(shoot):
     assert seen.grey[CHAMFER & LEFT].mean() > 10 * seen.grey[CHAMFER & ~LEFT].mean()
     red, green, blue = seen.pixels[FLOOR & LEFT].mean(axis=0)
     assert red > 5 * max(green, blue)
+
+
+def test_a_bar_that_could_light_nothing_is_refused(settings, tmp_path):
+    for position, message in (([0, 0.2, 0.3], "among the parts"), ([0, 200, -100], "beneath the floor")):
+        with pytest.raises(InputError, match=message):
+            job_for(tmp_path, **settings, light={"bars": [{"position_mm": position}]})
 
 
 def test_a_part_under_glass_is_seen_where_its_label_is(settings, tmp_path):
