@@ -44,6 +44,8 @@ def finished(
         shared = stream(context.recipe.seed, scene, f"batch of {name}, {sorted((choice or {}).items())}", variant)
         material = painted_part(shared, settings, instance, choice, typical=batch == "dataset").material
         materials[index] = material if instance.scenery else _within(rng, material, settings.tolerance, choice or {})
+    if instance.scenery and not part.materials:  # it fills the frame, and the plain shader is a fifth faster
+        materials = [replace(materials[0], grain=(0, 0, 0), edge_m=0)]
     marks = UNMARKED if instance.scenery else alone[0].marks
     if batch != "instance" and not choices[0]:  # its own rust would not go with the batch's material
         marks = marks._replace(stained_fraction=min(marks.stained_fraction, settings.dirt[1]))
