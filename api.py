@@ -18,7 +18,7 @@ from .core.parts import Part, Placed
 from .procedures.context import Procedure
 from .procedures.custom import CustomArrangement, Scene
 from .recipe.kinds import Raw
-from .recipe.settings import PRESETS, PROCEDURES
+from .recipe.settings import PRESETS, PROCEDURES, STATION_RANDOM
 from .recipe.text import parse_recipe, read_recipe, recipe_as_raw, stated_keys
 
 __all__ = [
@@ -45,7 +45,7 @@ def procedure(
 
     def decorate(function: Callable[[Scene], None]) -> Procedure:
         name = function.__name__
-        if not re.fullmatch("[a-z][a-z0-9_]*", name) or name in (*PROCEDURES, *PRESETS):
+        if not re.fullmatch("[a-z][a-z0-9_]*", name) or name in (*PROCEDURES, *PRESETS, STATION_RANDOM):
             raise InputError(f"'{name}' cannot name a procedure: use lower case, and no built-in name.")
         if module := sys.modules.get(function.__module__):  # the workers cannot import the user's module
             cloudpickle.register_pickle_by_value(module)

@@ -221,7 +221,7 @@ def _backlight(parts: Parts) -> str:
     return f"""station:
   feed: loose
   {_region(half_mm, 0.72 * half_mm, half_mm / 2)}    # the lit plate's field
-parts: {{instances_per_class: [1, 2], upright: 0}}
+parts: {{instances_per_class: [1, 2]}}
 camera:
   projection: telecentric    # a part has one size in the image, at any height
   field_mm: {_rounded(2.1 * half_mm):g}    # the width that the image covers

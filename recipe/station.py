@@ -15,7 +15,7 @@ _POINT_MM = point(1e6, "mm")
 
 # What a station takes where the recipe leaves a setting at its default: a bolted camera that adds little to the light.
 STEADY_CAMERA = {"jitter_m": 0.0, "jitter_deg": 0.0}
-STEADY_PARTS = {"distractors": (0, 0)}
+STEADY_PARTS = {"distractors": (0, 0), "upright": 0.0}
 STEADY_SENSOR = {
     "exposure_ev": (0.0, 0.0),
     "defocus_px": (0.0, 0.0),

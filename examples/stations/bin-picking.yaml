@@ -7,6 +7,6 @@ station:
   scenery: tote.step
   feed: pile
   region_mm: [[-90, -65, 0], [90, 65, 55]]
-parts: {in_bin: [50, 90]}
+parts: {in_bin: [30, 60]}
 camera: {mount_m: [0, -0.03, 0.26]}
 materials: {by_class: {ring: brass, clip: zinc-plated}}
