@@ -77,12 +77,12 @@ def _check_clear_of_scenery(recipe: Recipe, station: Station) -> None:
 
 
 def _seen(recipe: Recipe, station: Station, bodies: Sequence[Placed]) -> set[int]:
-    """Positions in `bodies` of those that show. A large image is looked at in every few of its pixels."""
+    """Positions in `bodies` of the targets that show. A large image is looked at in every few of its pixels."""
     scene, lens = Bodies([*bodies, *station.scenery], [station_floor(station)]), station.camera.lens
     if (step := max(lens.width, lens.height) / _PROBE_SIDE_PX) > 2 and not lens.distorts:
         lens = lens.resized(round(lens.width / step), round(lens.height / step))
-    shown = np.unique(trace(scene, lens, station.camera_from_world, recipe.slivers).instance_map) - 1
-    return {index for index in shown.tolist() if 0 <= index < len(bodies)}
+    labels = trace(scene, lens, station.camera_from_world, recipe.slivers)
+    return {target.instance_id - 1 for target in labels.visible_targets}
 
 
 def _notes_on_places(recipe: Recipe, library: Library, station: Station) -> list[str]:

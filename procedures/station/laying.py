@@ -33,7 +33,8 @@ def laid(rng: Random, station: Station, part: Part, settings: PartSettings, upri
     lowest_m = points[:, 2].min()
     feet = points[points[:, 2] < lowest_m + _CONTACT * size_m, :2]
     heights_m = station.heights_m(feet)
-    if np.ptp(heights_m) > _CONTACT * size_m or heights_m.max() < station.box_m[0, 2] - _DEEPEST * size_m:
+    deepest_m = station.box_m[0, 2] - (_DEEPEST if heights_m.max() > station.floor_m else _CONTACT) * size_m
+    if np.ptp(heights_m) > _CONTACT * size_m or heights_m.max() < deepest_m:
         return None
     body = body.moved(pose(translation=(0, 0, heights_m.max() + _GAP * size_m - lowest_m)))
     if any(surfaces_cross(body, other) for other in near(body, station.scenery)):

@@ -37,8 +37,8 @@ def prepare_station(recipe: Recipe, library: Library, scenery: Sequence[Placed])
     station = Station(tuple(scenery), places, box, floor_m, camera, belt_m_per_frame(settings, box))
     if settings.feed == "pile" and settings.scenery and not settings.region_mm:
         box[:, :2] = _hollow(station)
-    if not places:  # a region may hover over its surface
-        box[0, 2] = min(box[0, 2], np.median(station.heights_m(grid_in(box))))
+    if not places:
+        box[0, 2] = _bottom_m(station, is_stated=bool(settings.region_mm))
     if not camera.mount_m:
         station = replace(station, camera=_mounted_above(camera, box, bool(station.belt_m_per_frame.any())))
     return replace(station, run_m=_run_m(station, library)) if settings.feed == "belt" else station
@@ -100,6 +100,15 @@ def _region(recipe: Recipe, library: Library, scenery: Sequence[Placed]) -> Arra
         sides = np.maximum(shape * camera.working_distance_m / _MARGIN, 1.05 * largest_m)
     height_m = max(piled_m3(contents) / sides.prod(), 0.3 * sides.min()) if is_pile else largest_m / 2
     return np.array([[*-sides / 2, 0], [*sides / 2, height_m]]) + np.multiply(camera.look_at_m, bool(camera.mount_m))
+
+
+def _bottom_m(station: Station, is_stated: bool) -> float:
+    """A stated region may hover over its surface. The box of a round table is not to take in the floor beside it."""
+    heights = station.heights_m(grid_in(station.box_m))
+    on_scenery = heights[heights > station.floor_m]
+    if not is_stated and len(on_scenery) > len(heights) / 2:
+        return float(on_scenery.min())
+    return min(float(station.box_m[0, 2]), float(np.median(heights)))
 
 
 def _hollow(station: Station) -> Array:

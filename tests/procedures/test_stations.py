@@ -110,6 +110,13 @@ def test_loose_parts_lie_on_each_level_of_the_scenery_and_within_the_region(fold
     assert levels == {0, 8}
 
 
+def test_loose_parts_fall_into_a_dish_and_not_beside_it(folder, physics):
+    trimesh.creation.revolve([[0, -3], [50, 17], [50, 20], [0, 0]], sections=16).export(folder / "dish.stl")
+    job = station_job(folder, {"scenery": "dish.stl"}, classes=["hook"], parts={"instances_per_class": 3})
+    bodies = [instance.body for instance in parts_of(next(scenes(job, physics)))]
+    assert len(bodies) == 3 and all(world_points(body)[:, 2].min() > 0 for body in bodies)
+
+
 def test_a_belt_carries_its_parts_in_and_out_of_the_image(folder):
     station = {"scenery": "plate.stl", "region_mm": REGION, "belt_mm_per_frame": [-20, 0, 0]}
     job = station_job(folder, station, images=12, parts={"instances_per_class": 1}, camera={"mount_m": [0, 0, 0.11]})
