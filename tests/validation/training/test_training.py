@@ -2,12 +2,14 @@
 
 import hashlib
 import itertools
+import re
 import shutil
 import subprocess
 import sys
 import time
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from photographs import (
     SIZE,
@@ -21,7 +23,7 @@ from photographs import (
     write_photographs,
 )
 from PIL import Image
-from support import read_json
+from support import ROOT, read_json
 
 TINY = "--size", 112, "--steps", 60
 
@@ -143,10 +145,59 @@ def test_boxes_alone_give_no_masks_and_spoil_none(sets, quick, tmp_path):
     assert by_pycocotools(sets / "test/coco.json", found, "segm").stats[1] > 0.7
 
 
+ONLY_ONNXRUNTIME = """
+import runpy, sys
+sys.modules.update(dict.fromkeys(("torch", "onnx", "partsynth", "scipy")))
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+
+
+@with_ml
+def test_a_deployed_model_finds_what_predict_does_at_any_size_and_in_tiles(sets, quick, tmp_path):
+    import onnxruntime
+
+    output_of("deploy", quick[1], "-o", line := tmp_path / "line")
+    assert "is not empty" in refusal_of("deploy", quick[1], "-o", sets / "test")
+    assert str(ROOT).encode() not in (line / "model.onnx").read_bytes()
+    record, session = read_json(line / "model.json"), onnxruntime.InferenceSession(line / "model.onnx")
+    assert record["classes"] == list(read_json(quick[1] / "model.json")["classes"].values())
+    (folder := tmp_path / "pictures").mkdir()
+    photo = Image.open(min((sets / "test/images").iterdir()))
+    (large := Image.new("RGB", (4 * SIZE[0], 3 * SIZE[1]), photo.getpixel((0, 0)))).paste(photo, (250, 130))
+    pictures = {
+        "0": photo,
+        "1": photo.rotate(90, expand=True).resize((131, 170)),
+        "2": large,
+        "3": photo.resize((9, 5)),
+    }
+    for name, picture in pictures.items():
+        picture.save(folder / f"{name}.png")
+    output_of("predict", quick[1], folder, "-o", found := tmp_path / "found.json")
+    sure = {}
+    for name, picture in pictures.items():
+        boxes, scores, classes = session.run(["boxes", "scores", "classes"], {"image": np.asarray(picture)})
+        entries = [one for one in read_json(found) if str(one["image_id"]).startswith(name) and one["score"] >= 0.4]
+        sure[name] = boxes[scores >= record["threshold"]]
+        assert scores[scores >= 0.4] == pytest.approx([one["score"] for one in entries], abs=0.02)
+        for entry, box, position in zip(entries, boxes, classes, strict=False):
+            assert [*box[:2], *(box[2:] - box[:2])] == pytest.approx(entry["bbox"], abs=1)
+            assert list(read_json(quick[1] / "model.json")["classes"])[position] == str(entry["category_id"])
+    assert len(sure["0"]) and all(np.abs(sure["2"] - box - [250, 130] * 2).max(axis=1).min() < 5 for box in sure["0"])
+    example = [sys.executable, "-P", "-c", ONLY_ONNXRUNTIME, line / "example.py", folder / "0.png"]
+    assert len(subprocess.check_output(example, text=True).splitlines()) == len(sure["0"])
+
+
 @with_ml
 def test_a_model_of_the_first_release_predicts_and_is_fine_tuned(sets, model, tmp_path):
-    """Those have the box head alone."""
+    """Those have the box head alone, without embeddings, and with one convolution where there are now two."""
+    from safetensors.torch import load_file, save_file
+
     old = shutil.copytree(model, tmp_path / "old", ignore=shutil.ignore_patterns("crop_head.*"))
+    head = load_file(model / "head.safetensors")
+    for layer in ("context.0", "context.1", "context.2"):
+        head[f"{layer}.0.weight"] = head.pop(f"{layer}.1.0.weight") * head[f"{layer}.0.weight"][:, 0]
+    kept = {re.sub(r"^(context\.\d)\.1\.1\.", r"\1.1.", key): value for key, value in head.items()}
+    save_file({key: value for key, value in kept.items() if "embeddings" not in key}, old / "head.safetensors")
     record = read_json(old / "model.json") | {"hash": hashlib.sha256(*weights(old)).hexdigest(), "version": "0.1.0"}
     del record["threshold"], record["settings"]["stages"]
     dump(old / "model.json", record)
