@@ -25,7 +25,7 @@ from .objects import Objects
 from .video import Video
 
 PICTURES, COCO = "images/default", "annotations/instances_default.json"  # as CVAT lays a dataset out
-_STRAY_PX = 0.8  # from its mask, for a polygon with few enough corners to be dragged by hand
+_STRAY_PX, _STRAY_FRACTION = 0.8, 0.005  # from its mask, for a polygon with few enough corners to drag by hand
 
 _Scored = tuple[Sample, Sequence[float]]
 
@@ -80,12 +80,12 @@ def _labels(found: Detections, size: tuple[int, int], shape: str) -> Iterator[tu
 def _simplified(ring: Array) -> Array:
     """Douglas and Peucker's method."""
     points = np.append(ring @ [1, 1j], ring[0] @ [1, 1j])
-    kept, spans = {0}, [(0, len(ring))]
+    kept, spans, allowed = {0}, [(0, len(ring))], max(_STRAY_PX, _STRAY_FRACTION * np.ptp(ring, axis=0).max())
     while spans:
         first, last = spans.pop()
         offsets, chord = points[first:last] - points[first], points[last] - points[first]
         strays = np.abs(offsets - chord * (offsets / chord).real.clip(0, 1) if chord else offsets)
-        if strays.max() > _STRAY_PX:
+        if strays.max() > allowed:
             kept.add(furthest := first + int(strays.argmax()))
             spans += [(first, furthest), (furthest, last)]
     return ring[sorted(kept)] if len(kept) > 2 else ring
