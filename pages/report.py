@@ -141,7 +141,7 @@ def _recipe(verdict: Verdict) -> list[Content]:
         tag("p", f"{description.get('device')}. {' '.join(texts)}"),
         table(("Stage", "Seconds", "For an image"), *timings),
         note("Labels and writing overlap with rendering, so the stages add up to more than the total."),
-        tag("details", tag("summary", "recipe.yaml"), tag("pre", dump_yaml(plain(recipe, name_of)))),
+        tag("pre", dump_yaml(plain(recipe, name_of))),
     ]
 
 
@@ -153,7 +153,7 @@ def _why_absent(verdict: Verdict, name: str) -> str:
     if not recipe:
         return "the dataset has none" if name == "depth" else "the labels have none"
     if name == "poses" and {"hdf5", "bop"} & {*recipe.outputs}:
-        return "this camera would bend their lines"
+        return "they are drawn only for a pinhole camera without distortion"
     return f"outputs has no {'hdf5 or bop' if name in ('poses', 'depth') else 'coco, hdf5 or bop'}"
 
 

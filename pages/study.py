@@ -14,6 +14,7 @@ from .curves import learning_curve
 from .scores import write_score_page
 
 _TONES = {PASS: "good", FAIL: "bad", TOO_FEW: "open"}
+_MOST_COLUMNS = 6
 _PAGES = {"index.html": "Comparison", "sign_off.html": "Sign-off", "errors.html": "Misses and false alarms"}
 
 
@@ -92,9 +93,11 @@ def _write_sign_off(path: Path, results: Results) -> None:
     against = against if reference else "outright: there is no real-only reference"
     stated = f"The bars are {bars['precision']:.0%} in precision and {bars['recall']:.0%} in recall, {against}."
     of_reference = ["Reference precision", "Reference recall"] * bool(reference)
-    judged = [("All classes", sign_off["overall"], scores, reference)] * (len(sign_off["classes"]) > 1)
-    for name, entry in sign_off["classes"].items():
-        judged.append((name, entry, scores["per_class"][name], reference and reference["per_class"][name]))
+    judged = [
+        (name, entry, scores["per_class"][name], reference and reference["per_class"][name])
+        for name, entry in sign_off["classes"].items()
+    ]
+    judged += [("All together", sign_off["overall"], scores, reference)] * (len(judged) > 1)
     rows = (
         [
             name,
@@ -135,11 +138,16 @@ def _write_sign_off(path: Path, results: Results) -> None:
 
 
 def _table_of_means(rows: Mapping[str, Results]) -> Element:
-    """The longer list goes down the page."""
+    """The longer list goes down the page, and the other is cut into tables that fit on paper."""
     cells = [["", *next(iter(rows.values()))]]
     cells += [[name, *(mean_text(score) for score in row.values())] for name, row in rows.items()]
     headings, *lines = cells if len(cells) >= len(cells[0]) else zip(*cells, strict=True)
-    return table(headings, *([name, *(tag("span", mean) for mean in means)] for name, *means in lines))
+    pieces = (slice(first, first + _MOST_COLUMNS) for first in range(1, len(headings), _MOST_COLUMNS))
+    tables = (
+        table(["", *headings[piece]], *([line[0], *(tag("span", mean) for mean in line[piece])] for line in lines))
+        for piece in pieces
+    )
+    return tag("div", *tables)
 
 
 def _curve_section(results: Results) -> Element:

@@ -30,8 +30,8 @@ function fillMask(pen, text, height) {
   pen.fill();
 }
 
-const CAPTION_HEIGHT = 15, CAPTION_PADDING = 4;
-const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: "12px sans-serif" });
+const FONT_SIZE = 12, CAPTION_HEIGHT = 15, CAPTION_PADDING = 4;
+const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: `${FONT_SIZE}px sans-serif` });
 
 // A picture's labels and predictions as the controls choose them. Among predictions, labels are dashed.
 function marksOf(entry, gallery) {
@@ -106,7 +106,9 @@ function pictureOf(entry, marks, { choices, report }) {
     if (!frame.isConnected) return sizing.disconnect();
     captions.replaceChildren(...placeCaptions(marks, width / entry.size[0], [width, height], report).map(({ mark, text, place }) => {
       const caption = chip(mark.style, text);
-      Object.assign(caption.style, { left: `${place[0]}px`, top: `${place[1]}px`, width: `${place[2] - place[0]}px` });
+      const scaled = (pixels) => `${(100 * pixels) / width}cqw`; // on paper the picture has another size, unobserved
+      const font = `${scaled(FONT_SIZE)}/${scaled(CAPTION_HEIGHT)} sans-serif`;
+      Object.assign(caption.style, { left: scaled(place[0]), top: scaled(place[1]), width: scaled(place[2] - place[0]), font });
       return caption;
     }));
   });

@@ -27,7 +27,7 @@ def test_an_old_dataset_can_be_extended_and_passes_the_audit(saved):
     pictures = {name: content for name, content in contents(saved / "dataset").items() if name.endswith(".jpg")}
     out = generate(saved / "recipe.yaml", saved / "dataset", "images=3", "files.report=true")
     assert read_json(out / "dataset.json")["counts"]["images"] == 3 and pictures.items() < contents(out).items()
-    assert '"fault_counts":{}' in (out / "report/data.js").read_text()
+    assert "No fault in" in (out / "report/index.html").read_text()
 
 
 @pytest.fixture

@@ -99,6 +99,7 @@ def test_a_page_fits_a_narrow_window_and_prints_whole_on_a4(study, page, name):
     page.goto((study / name).as_uri())
     page.set_viewport_size({"width": 380, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    page.evaluate("document.querySelector('td').append('_and_a_very_long_name'.repeat(3))")
     page.emulate_media(media="print", color_scheme="dark")
     assert page.evaluate("getComputedStyle(document.body).color") == "rgb(0, 0, 0)"
     page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins; what is wider would be shrunk
