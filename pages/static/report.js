@@ -5,6 +5,7 @@ function showReport(report) {
   const controls = new Controls(), viewer = new Viewer(stepTo, leavePicture);
   const galleries = report.datasets.map((_, at) => new Gallery(report, at, (page) => turnTo(at, page), (index) => openPicture(at, index)));
   let pages, opened = null; // each gallery's page, and the gallery and index of the picture that is open
+  let plotted = null;
 
   function remember(isNewEntry = false) {
     const address = controls.asAddress();
@@ -18,7 +19,8 @@ function showReport(report) {
   function applyControls() {
     const choices = controls.choices();
     galleries.forEach((gallery) => gallery.filter(choices));
-    document.querySelector(".plots").replaceChildren(...plotsOf(report, choices.className));
+    if (plotted !== choices.className) document.querySelector(".plots").replaceChildren(...plotsOf(report, choices.className));
+    plotted = choices.className;
     if (opened) viewer.show(opened.gallery, opened.index);
     galleries.forEach((gallery, at) => gallery.show(pages[at]));
   }

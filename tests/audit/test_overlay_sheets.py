@@ -67,8 +67,8 @@ def test_predictions_are_drawn_on_the_split_that_they_are_for_and_on_plain_photo
     output_of("overlays", demo_dataset, "--predictions", found, "-o", tmp_path / "val")
     assert [int(path.stem) for path in sorted(tmp_path.glob("val/0*"))] == [image["id"] for image in labels["images"]]
     photo = demo_dataset / labels["images"][0]["file_name"]
-    dump(found, [{"image_id": int(photo.stem), "category_id": 7, "bbox": [30, 40, 50, 60], "score": 0.6}])
-    for name, threshold in (("low", 0.5), ("high", 0.7)):
-        output_of("overlays", photo.parent, "--predictions", found, "--threshold", threshold, "-o", tmp_path / name)
-    low, high = (np.asarray(Image.open(tmp_path / name / "000000.png")) for name in ("low", "high"))
-    assert (high == np.asarray(Image.open(photo))).all() and (low[40:100, [29, 80]] == Legend()["any"].colour).all()
+    sure = {"image_id": int(photo.stem), "category_id": 7, "bbox": [30, 40, 50, 60], "score": 0.8}
+    dump(found, [sure, sure | {"bbox": [110, 70, 30, 30], "score": 0.6}])
+    output_of("overlays", photo.parent, "--predictions", found, "--threshold", 0.7, "-o", tmp_path / "plain")
+    drawn, plain = (np.asarray(Image.open(path)) for path in (tmp_path / "plain/000000.png", photo))
+    assert (drawn[40:100, [29, 80]] == Legend()["any"].colour).all() and (drawn[60:, 90:] == plain[60:, 90:]).all()

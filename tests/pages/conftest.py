@@ -14,25 +14,29 @@ SETTLED = """async () => {
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for many tests, since each new one starts a process."""
     if not CHROMIUM:
         pytest.skip("Chromium is not installed")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        page, problems = playwright.chromium.launch(executable_path=CHROMIUM).new_page(offline=True), []
+        page.set_default_timeout(20_000)
+        page.settle = lambda: page.evaluate(SETTLED)
+        for event in ("pageerror", "requestfailed", "dialog"):
+            page.on(event, lambda problem: problems.append(problem))
+        yield page, problems
 
 
 @pytest.fixture
-def page(browser):
+def page(tab):
     """It fails the test on any error, and `settle` waits until a report shows what its controls ask for."""
-    page, problems = browser.new_page(offline=True, viewport={"width": 1280, "height": 720}), []
-    page.set_default_timeout(20_000)
-    page.settle = lambda: page.evaluate(SETTLED)
-    for event in ("pageerror", "requestfailed", "dialog"):
-        page.on(event, lambda problem: problems.append(problem))
+    page, problems = tab
+    problems.clear()
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.emulate_media(media="screen", color_scheme="light")
     yield page
-    page.close()
     assert [str(problem) for problem in problems if "ABORTED" not in str(getattr(problem, "failure", ""))] == []
 
 

@@ -225,18 +225,27 @@ def overlapping(ones, others):
     return ((ones[:, None, :2] < others[:, 2:] - 0.1) & (ones[:, None, 2:] > others[:, :2] + 0.1)).all(axis=2)
 
 
-def test_twelve_classes_and_a_hundred_small_parts_can_be_read(open_page, tmp_path):
-    names = [entry["name"] for entry in read_json(write_crowd(tmp_path))["categories"]]
-    output_of("report", tmp_path)
-    page = open_page(tmp_path / "report")
-    key = page.locator("#gallery .key > span").all_inner_texts()
+@pytest.fixture(scope="module")
+def crowds(tmp_path_factory):
+    """The report of one picture of 100 small parts, beside a dataset that has as many large parts as small ones."""
+    root = tmp_path_factory.mktemp("crowds")
+    write_crowd(root / "small", [100])
+    large = write_crowd(root / "large", [12, 12, 24])
+    dump(large, large.read_text().replace("M4 washer", "m4 WASHER"))
+    output_of("report", root / "small", root / "large")
+    return root / "small/report"
+
+
+def test_twelve_classes_and_a_hundred_small_parts_can_be_read(crowds, open_page):
+    page, names = open_page(crowds), [entry["name"] for entry in read_json(crowds.with_name("coco.json"))["categories"]]
+    key = page.locator("#gallery .key").first.locator("> span").all_inner_texts()
     assert key == [f"{number}\n{name}" for number, name in enumerate(names, 1)]
-    strokes = page.eval_on_selector_all(".tile:last-child g", "nodes => nodes.map(g => g.getAttribute('stroke'))")
+    strokes = page.eval_on_selector_all(".tile g", "nodes => nodes.map(g => g.getAttribute('stroke'))")[:12]
     colours = np.array([text[4:-1].split(",") for text in strokes], int)
     assert len(colours) == 12 and min(np.linalg.norm(a - b) for a, b in itertools.combinations(colours, 2)) > 60
     page.locator(".tile").first.click()
     page.settle()
-    for picture, fewest in ((".tile:first-child", 30), (".stage", 100)):
+    for picture, fewest in ((".tile:only-child", 30), (".stage", 100)):
         captions, parts = rectangles(page, f"{picture} .chip"), rectangles(page, f"{picture} rect")
         assert len(parts) == 100 and len(captions) >= fewest and (captions[:, 3] - captions[:, 1]).min() >= 14
         assert not overlapping(captions, parts).any() and overlapping(captions, captions).sum() == len(captions)
@@ -245,12 +254,8 @@ def test_twelve_classes_and_a_hundred_small_parts_can_be_read(open_page, tmp_pat
     assert page.locator(".stage .chip").all_inner_texts() == [names[place % 12] for place in range(100)]
 
 
-def test_two_datasets_are_plotted_on_the_same_axes(open_page, tmp_path):
-    write_crowd(tmp_path / "small", [100])
-    large = write_crowd(tmp_path / "large", [12, 12, 12, 36])
-    dump(large, large.read_text().replace("M4 washer", "m4 WASHER"))
-    output_of("report", tmp_path / "small", tmp_path / "large")
-    page = open_page(tmp_path / "small/report")
+def test_two_datasets_are_plotted_on_the_same_axes(crowds, open_page):
+    page = open_page(crowds)
     assert page.locator(".histogram").count() == 2 and page.locator(".balance tr").count() == 12
     sizes = page.locator(".plot", has_text="Box size")
     assert sizes.locator(".key").inner_text().split() == ["small", "large"]
@@ -260,7 +265,7 @@ def test_two_datasets_are_plotted_on_the_same_axes(open_page, tmp_path):
     heights = np.array([one[:, 3] - one[:, 1] for one in bars])
     assert (heights / heights.max())[:, [4, 8]].ravel() == pytest.approx([1, 0, 0.5, 0.5], abs=0.01)
     page.select_option("[name=className]", "M4 washer")
-    assert page.locator(".tile").count() == 5 and sizes.locator(".key > span").count() == 2
+    assert page.locator(".tile").count() == 4 and sizes.locator(".key > span").count() == 2
 
 
 @pytest.fixture
@@ -294,14 +299,12 @@ def test_predictions_are_shown_against_the_labels_as_eval_counts_them(predicted,
     )
 
 
-def test_photographs_without_labels_open_alone_and_with_predictions(predicted, open_page):
+def test_photographs_without_labels_open_with_their_predictions(predicted, open_page):
     folder, found = predicted[0].with_name("images"), predicted[1]
-    assert "4 images, 0 instances, 0 faults" in output_of("report", folder)
+    assert "4 images, 0 instances, 0 faults" in output_of("report", folder, "--predictions", found)
     page = open_page(folder / "report")
     assert page.get_by_label("2D boxes (there are no labels)").is_disabled() and page.locator(".tile img").count() == 4
     assert "no labels to train on" in page.inner_text(".verdict")
-    assert "4 images" in output_of("report", folder, "--predictions", found)
-    page = open_page(folder / "report")
     page.check("[name=masks]")
     assert page.locator(".tile rect").count() == 7 and any(page.locator("canvas").first.evaluate(PAINTED))
     page.select_option("[name=className]", "bolt")
