@@ -110,7 +110,8 @@ def test_a_tiny_study_runs_from_recipe_to_sign_off_and_resumes(sets, small_backb
         ] == sizes
     by_eval = scores_of(sets / "test", out / variants["real only"]["predictions"][1])["map50"]
     assert variants["real only"]["map50"]["seeds"][1] == pytest.approx(by_eval)
-    assert "2 with too few examples" in (out / "sign_off.html").read_text()
+    # The baseline's renders look nothing like the test set's blocks.
+    assert "Failed: it finds 0 of 16 objects" in (out / "sign_off.html").read_text()
 
     shutil.rmtree(out / variants["blocks"]["models"][1])
     kept = {path: path.stat().st_mtime_ns for path in out.rglob("head.safetensors")}
