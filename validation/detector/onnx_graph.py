@@ -4,7 +4,8 @@ import logging
 from pathlib import Path
 
 import torch
-from onnx_ir.passes import common as passes
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from onnxscript import optimizer
 from torch import Tensor, nn
 
 from .features import resized
@@ -27,7 +28,7 @@ class _FromPixels(nn.Module):
 
 def write_onnx(detector: Detector, path: Path) -> None:
     """The detector's backbone must be portable."""
-    for name in ("torch.onnx", "onnx_ir"):  # they warn of what this graph does not use
+    for name in ("torch.onnx", "onnx_ir", "onnxscript"):  # they warn of what this graph does not use
         logging.getLogger(name).setLevel(logging.ERROR)
     sides = dict.fromkeys((0, 1), torch.export.Dim.DYNAMIC)
     example = torch.zeros(480, 640, 3, dtype=torch.uint8)
@@ -36,6 +37,7 @@ def write_onnx(detector: Detector, path: Path) -> None:
         dynamic_shapes=[sides], verbose=False, optimize=False,  # which onnxruntime does, in a fraction of the time
     )  # fmt: skip
     assert program
-    for step in (passes.RemoveUnusedNodesPass(), passes.ClearMetadataAndDocStringPass()):  # the latter holds our paths
-        step(program.model)
+    optimizer.fold_constants(program.model)
+    optimizer.remove_unused_nodes(program.model)
+    ClearMetadataAndDocStringPass()(program.model)  # they hold this machine's paths
     program.save(path, external_data=False)

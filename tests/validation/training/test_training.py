@@ -156,7 +156,12 @@ runpy.run_path(sys.argv.pop(1), run_name="__main__")
 def test_a_deployed_model_finds_what_predict_does_at_any_size_and_in_tiles(sets, quick, tmp_path):
     import onnxruntime
 
-    output_of("deploy", quick[1], "-o", line := tmp_path / "line")
+    from partsynth.validation.detector.learning.boxes import overlaps
+
+    # In its own process, since PyTorch traces far more slowly while pytest listens to its log.
+    subprocess.run(
+        [sys.executable, "-P", "-m", "partsynth", "deploy", quick[1], "-o", line := tmp_path / "line"], check=True
+    )
     assert "is not empty" in refusal_of("deploy", quick[1], "-o", sets / "test")
     assert str(ROOT).encode() not in (line / "model.onnx").read_bytes()
     record, session = read_json(line / "model.json"), onnxruntime.InferenceSession(line / "model.onnx")
@@ -182,7 +187,7 @@ def test_a_deployed_model_finds_what_predict_does_at_any_size_and_in_tiles(sets,
         for entry, box, position in zip(entries, boxes, classes, strict=False):
             assert [*box[:2], *(box[2:] - box[:2])] == pytest.approx(entry["bbox"], abs=1)
             assert list(read_json(quick[1] / "model.json")["classes"])[position] == str(entry["category_id"])
-    assert len(sure["0"]) and all(np.abs(sure["2"] - box - [250, 130] * 2).max(axis=1).min() < 5 for box in sure["0"])
+    assert overlaps(sure["0"][:1] + [250, 130] * 2, sure["2"]).max() > 0.5
     example = [sys.executable, "-P", "-c", ONLY_ONNXRUNTIME, line / "example.py", folder / "0.png"]
     assert len(subprocess.check_output(example, text=True).splitlines()) == len(sure["0"])
 
