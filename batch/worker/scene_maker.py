@@ -27,6 +27,8 @@ from ...sensor.exposure import metered_gain
 from .frames import make_frame
 from .stopwatch import Stopwatch
 
+_MOST_OVERLAPPED_PX = 10_000_000  # beyond this, rendering one image while another is written takes too much memory
+
 
 def plan_scene(inputs: Inputs, task: SceneTask, physics: Physics) -> PlannedScene:
     return PlannedScene(inputs, task, physics.drop, environment_of, physics.settle)
@@ -105,11 +107,14 @@ class SceneMaker:
                 elif view.time not in gains:  # a rig's cameras share their exposure
                     with clock.stage("meter"):
                         gains[view.time] = exposure_gain(self._renderer, view)
+                if written and view.shot.camera.covered.area > _MOST_OVERLAPPED_PX:
+                    written[-1].result()
                 with clock.stage("render"):
                     linear = self._renderer.picture(view.shot, QUALITIES[recipe.render.quality])
                 if written:
                     written.pop().result()
                 written.append(helper.submit(finish_image, view, linear, gains[view.time]))
+                del linear  # or its pixels would stay through the next render
             written.pop().result()
         writer.finish()
         return dict(clock.seconds)
