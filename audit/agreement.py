@@ -37,14 +37,15 @@ def check_sensor(reading: Reading, sensor: SensorSettings, faults: Faults) -> No
         with faults.reading(path), Image.open(path) as image:
             copies[faults.name_of(path)] = deep_values(image, path).squeeze() if is_deep(image) else np.asarray(image)
     for name, values in copies.items():
-        fits = values is not None and (values.ndim == 3, values.itemsize > 1) == (
-            sensor.channels == "rgb",
-            sensor.bits > 8,
+        fits = (
+            values is not None
+            and (values.ndim == 3, values.itemsize > 1) == (sensor.channels == "rgb", sensor.bits > 8)
+            and not np.bitwise_or.reduce(values, axis=None) % 2 ** (-sensor.bits % 8)
         )
-        fits = fits and not np.bitwise_or.reduce(values, axis=None) % 2 ** (-sensor.bits % 8)
         faults.expect(fits, "sensor", f"{name} is not {sensor.channels} with {sensor.bits} bits")
     if len(copies) == 2 and path and path.suffix == ".png":
-        faults.expect(np.array_equal(*copies.values()), DISAGREE, f"{' and '.join(copies)} differ")
+        one, other = map(np.asarray, copies.values())
+        faults.expect(np.array_equal(one, other), DISAGREE, f"{' and '.join(copies)} differ")
 
 
 def check_agreement(

@@ -69,7 +69,8 @@ def prepare_job(recipe: Recipe, custom_procedures: Sequence[Procedure] = ()) -> 
     class_ids = {name: number for number, name in library.class_names.items()}
     recipe = replace(recipe, classes=selectors, class_ids=class_ids, procedures=procedures)
     clutter, clutter_files = clutter_parts(recipe, library)
-    station, scenery_files = None, ()
+    scenery_files: Sequence[Path] = ()
+    station = None
     if "station" in procedures:
         scenery, scenery_files, scenery_notes = read_scenery(recipe, library)
         station = prepare_station(recipe, library, scenery)

@@ -18,7 +18,8 @@ class World:
     """One for each open file: Blender takes a deleted body out of every world, which corrupts the others."""
 
     def __init__(self) -> None:
-        self.scene: Any = bpy.data.scenes.new("PartSynth physics")
+        scene: Any = bpy.data.scenes.new("PartSynth physics")
+        self.scene = scene
         with bpy.context.temp_override(scene=self.scene):
             bpy.ops.rigidbody.world_add()
         self.scene.rigidbody_world.collection = bpy.data.collections.new("PartSynth bodies")

@@ -43,7 +43,7 @@ def resolved(camera: CameraSettings) -> CameraSettings:
         if not (field_mm := sensor_mm / camera.magnification if camera.magnification else field_mm):
             raise InputError("camera.field_mm: a telecentric camera needs the width that it covers, such as 40.")
         plain = replace(plain, field_mm=field_mm, working_distance_mm=distance_mm or _FIELDS_AWAY * field_mm)
-        return replace(plain, **vars(plain.pinhole) | {"fx": None, "fy": None})
+        return replace(replace(plain, **vars(plain.pinhole)), fx=None, fy=None)
     if camera.focal_length_mm:
         plain = replace(plain, fx=_image_distance_mm(camera) * width / sensor_mm)
     elif field_mm and distance_mm:
@@ -60,7 +60,7 @@ def resolved(camera: CameraSettings) -> CameraSettings:
     if not distance_mm:
         raise InputError("camera: a line-scan camera needs a scale. Give mount_m, working_distance_mm or field_mm.")
     plain = replace(plain, working_distance_mm=distance_mm, line_mm=camera.line_mm or distance_mm / fx)
-    return replace(plain, **vars(plain.pinhole) | {"fy": None})
+    return replace(replace(plain, **vars(plain.pinhole)), fy=None)
 
 
 def _with_size(camera: CameraSettings) -> tuple[CameraSettings, float]:

@@ -82,8 +82,8 @@ def starter_recipe(source: Source, source_path: Path, recipe_folder: Path, job: 
 
 def _class_lines(source: Source) -> list[str]:
     if _names_its_classes(source):
-        names = ", ".join(_scalar(name) for name in list(source.stated_classes)[:_LISTED])
-        return ["# The source names its classes. To label only some, list them here.", f"# classes: [{names}]"]
+        listed = ", ".join(_scalar(name) for name in list(source.stated_classes)[:_LISTED])
+        return ["# The source names its classes. To label only some, list them here.", f"# classes: [{listed}]"]
     uses = Counter(component.product.name for component in source.walk())
     extents = {c.product.name: np.ptp(c.product.mesh.bounds_m, axis=0) for c in source.walk() if c.product.mesh}
     parts = sorted(extents, key=lambda name: -float(np.linalg.norm(extents[name])))

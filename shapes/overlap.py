@@ -45,7 +45,7 @@ def near(body: Placed, others: Sequence[Placed], margin_m: float = 0.0) -> list[
     low, high = bounds_m(body) + np.array([[-margin_m], [margin_m]])
     boxes = np.reshape([bounds_m(other) for other in others], (-1, 2, 3))
     meeting = ((boxes[:, 0] <= high) & (boxes[:, 1] >= low)).all(axis=1)
-    return [others[index] for index in np.flatnonzero(meeting) if others[index] is not body]
+    return [others[index] for index in np.flatnonzero(meeting).tolist() if others[index] is not body]
 
 
 @while_alive

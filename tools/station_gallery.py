@@ -15,7 +15,7 @@ from partsynth import api
 
 ROOT = Path(__file__).resolve().parents[1]
 SIZE, FONT = (320, 240), ImageFont.load_default(15)
-OUTLINES_MM = {
+OUTLINES_MM: dict[str, list[tuple[float, float]]] = {
     "ring": [(5, 0), (10, 0), (10, 2.2), (9.2, 3), (5.8, 3), (5, 2.2), (5, 0)],
     "screw": [(0, -20), (2.4, -20), (3, -19.4), (3, 0), (5, 0), (5, 5.4), (4.4, 6), (0, 6)],
     "vial": [(0, 0), (7, 0), (8, 1), (8, 24), (5, 28), (5, 33), (4, 33), (4, 27.6), (7, 23.6), (7, 1.5), (0, 1.5)],
@@ -49,7 +49,7 @@ def station(camera: dict[str, Any], places: list[Any], light: Any = None, **mate
 
 
 def groups() -> dict[str, dict[str, Any]]:
-    lights = {rig: {"rigs": rig} for rig in ("backlight", "dark_field", "dome", "coaxial", "bar")}
+    lights: dict[str, Any] = {rig: {"rigs": rig} for rig in ("backlight", "dark_field", "dome", "coaxial", "bar")}
     lights |= {
         "one low bar": {"bars": [{"position_mm": [-200, 0, 70]}]},
         "red dome": {"rigs": "dome", "colour": "red"},

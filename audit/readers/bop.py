@@ -68,7 +68,7 @@ def _add_instances(
     dataset: Dataset, item: Item, reading: Reading, entries: dict[str, Any], masks: Any, faults: Faults
 ) -> None:
     infos = entries.get("gt_info", [{}] * len(entries["gt"]))
-    shared = np.zeros(np.shape(reading.depth_m), bool)
+    shared: Array = np.zeros_like(np.asarray(reading.depth_m), bool)
     if dataset.recipe and dataset.recipe.materials.has_clear:
         shared |= sum(masks["mask_visib", number] for number in range(len(infos))) > 1
     for number, (entry, info) in enumerate(zip(entries["gt"], infos, strict=True)):

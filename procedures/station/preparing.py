@@ -132,7 +132,7 @@ def _mounted_above(camera: CameraSettings, box_m: Array, is_belt: bool) -> Camer
     middle, (length, width, height), pinhole = box_m.mean(axis=0), np.ptp(box_m, axis=0), camera.pinhole
     filling_m = max(length * pinhole.fx / pinhole.width, width * pinhole.fy / pinhole.height)
     distance_m = camera.working_distance_m or filling_m * (1 if is_belt else _MARGIN) + height
-    x, y, z = *middle[:2].tolist(), float(box_m[0, 2])
+    x, y, z = float(middle[0]), float(middle[1]), float(box_m[0, 2])
     return replace(camera, mount_m=(x, y, z + float(distance_m)), look_at_m=(x, y, z))
 
 

@@ -53,7 +53,9 @@ def fit_boxes(
 
     def loss_at(step: int) -> torch.Tensor:
         rng = stream(stage.seed, step, "enlarging")
-        grids, rows, masks = zip(*(example(windows[n], rng) for n in order[step * BATCH :][:BATCH]), strict=True)
+        grids, rows, masks = zip(
+            *(example(windows[n], rng) for n in order[step * BATCH :][:BATCH].tolist()), strict=True
+        )
         tables = _stacked(grids, 0), _stacked(rows, ABSENT), _stacked(masks, 0)
         inputs, truth, covered = (torch.from_numpy(table).to(backbone.device) for table in tables)
         with backbone.autocast():
@@ -73,7 +75,7 @@ def truth_in(window: Window, shape: tuple[int, ...], class_ids: Sequence[int]) -
     for place in np.flatnonzero(rows[:, 4] >= 0).tolist():
         if has_mask(label := sample.labels[place]):
             picture = Image.fromarray(mask_of(label, sample).view(np.uint8) * 255)
-            masks[place] = picture.resize(size.tolist(), Image.Resampling.BOX, window.box)
+            masks[place] = np.asarray(picture.resize(size.tolist(), Image.Resampling.BOX, window.box))
         else:
             ends = (np.diff(np.arange(n + 1).clip(*corners[place, axis::2])) for axis, n in enumerate(size))
             masks[place] = 255 * np.outer(*ends).T

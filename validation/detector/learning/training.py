@@ -65,7 +65,7 @@ def train_detector(
     features, rng = Features(backbone, kept), stage.part("windows", 1).random()
     samples = [images.samples[place] for place in rng.permutation(len(images.samples))[: steps * BATCH].tolist()]
     # Where parts come in many sizes, a smaller grid shows them as well, at a third of the cost.
-    windows = [
+    windows: Sequence[Window] = [
         window_on_parts(sample, window_cells(detector.cells), rng)
         if has_many_sizes
         else Window.whole(sample, detector.cells)
