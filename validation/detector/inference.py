@@ -21,7 +21,7 @@ MOST_DETECTIONS, LOWEST_SCORE = 300, 0.02
 STRONG, WEAK = 0.6, 0.2  # of the picture's best objectness. Among clutter, hundreds of boxes are weak
 FEWEST_CROPS, WORTH_MORE_CROPS = 15, 0.12
 SAME_PART_FRACTION, DUPLICATE_WEIGHT = 0.5, 0.2
-BOX_HEAD_VOTE, BOX_HEAD_BOX_WEIGHT = 2 / 3, 0.3  # it sees the surroundings, and is the better judge of clutter
+BOX_HEAD_VOTE, BOX_HEAD_BOX_WEIGHT = 2 / 3, 0.7  # it sees the surroundings, and is the better judge of clutter
 IN_THE_MASK, IN_THE_BOX = 0.5, 0.25  # a part's thin ends are faint in its mask
 MASK_SIDE, MASK_MARGIN = 96, 1.2  # closer crops may find more of a part than the first one held
 
@@ -104,14 +104,13 @@ class Detector(nn.Module):
         outlines, more_logits = self._seen(head, pyramid, along)
         more = sampled(outlines, along, torch.cat([points[chosen]] * 2)).unflatten(0, (2, chosen.shape[0])).mean(dim=0)
         more_logits = more_logits.unflatten(0, (2, chosen.shape[0])).mean(dim=0)
-        one, other = above(masks[chosen], IN_THE_MASK), above(more, IN_THE_MASK)
-        agreement = (one & other).sum(dim=(1, 2)) / (one | other).sum(dim=(1, 2))  # what is no part is outlined anew
-        weights = weights.index_put((chosen,), weights[chosen] * agreement)
         masks = masks.index_put((chosen,), masks[chosen].lerp(more, 2 / 3))
         logits = logits.index_put((chosen,), logits[chosen].lerp(more_logits, 2 / 3))
 
-        classes = logits.softmax(dim=1)[:, :-1]
-        scores = (proposals.classes * weights[:, None]) ** BOX_HEAD_VOTE * classes ** (1 - BOX_HEAD_VOTE)
+        votes = (proposals.classes * logits[:, :-1].softmax(dim=1)).sqrt()
+        classes = votes / (votes.sum(dim=1, keepdim=True) + 1e-9)
+        is_part = 1 - logits.softmax(dim=1)[:, -1:]
+        scores = (classes * (proposals.objectness * weights)[:, None]) ** BOX_HEAD_VOTE * is_part ** (1 - BOX_HEAD_VOTE)
         # The threshold goes to half of what a rendered part usually scores, and the order stays.
         scores = scores ** (math.log(THRESHOLD) / (head.usual_objectness**BOX_HEAD_VOTE / 2).log())
         if not self._has_masks:
