@@ -83,7 +83,7 @@ def _hull_facets(part: Part) -> tuple[Array, Array, Array]:
     vectors = area_vectors(corners)
     areas = np.linalg.norm(vectors, axis=1)
     solid = areas > 1e-9 * areas.max()
-    distances = np.sum(unit(vectors) * corners[:, 0], axis=1)
+    distances = (unit(vectors) * corners[:, 0]).sum(axis=1)
     normals = unit(vectors) * np.where(distances < 0, -1, 1)[:, None]
     return normals[solid], areas[solid], np.abs(distances[solid])
 

@@ -86,7 +86,7 @@ def _seen_from_outside(mesh: Mesh, points: Array, normals: Array) -> Array:
     left = np.arange(len(points))
     for directions in (normals, *_AROUND[::2]):
         rays = np.broadcast_to(directions, points.shape)[left]
-        sides = np.sign(np.sum(rays * normals[left], axis=1, keepdims=True))
+        sides = np.sign((rays * normals[left]).sum(axis=1, keepdims=True))
         if len(left):
             left = left[np.isfinite(distances(mesh, points[left] + step * sides * normals[left], rays))]
     return ~np.isin(np.arange(len(points)), left)

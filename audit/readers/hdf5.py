@@ -80,9 +80,13 @@ def _fit_bounds(instance: Instance, mask: Array, candidates: Any, depth: Array, 
     rows, columns = np.divmod(pixels := np.flatnonzero(mask), depth.shape[1])
     some = slice(None, None, 1 + len(pixels) // 500)
     points = apply(inverse(instance.pose_m), camera.points(columns[some], rows[some], depth[rows[some], columns[some]]))
-    boxes = np.array(candidates)
-    outside = np.maximum(boxes[:, 0] - points.min(axis=0), points.max(axis=0) - boxes[:, 1]).max(axis=1)
-    sizes = np.linalg.norm(boxes[:, 1] - boxes[:, 0], axis=1)
+    boxes: Array = np.array(candidates)
+    below, above, extents = (
+        boxes[:, 0] - points.min(axis=0),
+        points.max(axis=0) - boxes[:, 1],
+        boxes[:, 1] - boxes[:, 0],
+    )
+    outside, sizes = np.maximum(below, above).max(axis=1), np.linalg.norm(extents, axis=1)
     fitting = outside <= 1e-3 * sizes + 1e-4 * depth[rows[0], columns[0]]
     instance.bounds_m = boxes[np.lexsort((sizes, ~fitting))[0]]
     detail = f"HDF5's depth at {list(instance.box)} lies {1000 * outside.min():.3g} mm outside the posed part's box"
