@@ -18,7 +18,7 @@ def add_to(commands: Any) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="a folder")
     parser.add_argument("--photos", type=Path, metavar="FOLDER", help="adapt to unlabelled photographs of the site")
     usual = f"{defaults.STEPS}, or one for each picture if that is more; {defaults.FINE_TUNE_STEPS} with --start"
-    text = f"each of 4 pictures and 12 crops (default: {usual})"
+    text = f"each of 8 looks at a picture, and 12 crops (default: {usual})"
     add_checked(parser, "--steps", COUNT, text)
     parser.add_argument("--start", type=Path, metavar="MODEL", help="fine-tune this model, with its backbone and size")
     add_checked(
