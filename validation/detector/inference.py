@@ -21,7 +21,7 @@ MOST_DETECTIONS, LOWEST_SCORE = 300, 0.02
 STRONG, WEAK = 0.6, 0.2  # of the picture's best objectness. Among clutter, hundreds of boxes are weak
 FEWEST_CROPS, WORTH_MORE_CROPS = 15, 0.12
 SAME_PART_FRACTION, DUPLICATE_WEIGHT = 0.5, 0.2
-BOX_HEAD_VOTE, BOX_HEAD_BOX_WEIGHT = 2 / 3, 0.7  # it sees the surroundings, and is the better judge of clutter
+BOX_HEAD_VOTE, BOX_HEAD_BOX_WEIGHT = 2 / 3, 0.6  # it sees the surroundings, and is the better judge of clutter
 IN_THE_MASK, IN_THE_BOX = 0.5, 0.25  # a part's thin ends are faint in its mask
 MASK_SIDE, MASK_MARGIN = 96, 1.2  # closer crops may find more of a part than the first one held
 

@@ -9,7 +9,7 @@ from .backbone import Backbone
 from .box_head import BoxHead, boxes_around, rows_at
 
 CANDIDATES, LOWEST_OBJECTNESS, SAME_OBJECT_IOU = 1000, 0.08, 0.55
-OUTLINE_WEIGHT = 0.8
+OUTLINE_WEIGHT, COARSE_CELLS, FINE_CELLS = 0.8, 2.5, 5
 _ROUNDS = 6
 
 
@@ -49,7 +49,9 @@ def proposed(head: BoxHead, backbone: Backbone, grids: Tensor, windows: Tensor, 
     boxes, logits = (rows_at(one, best) for one in (cells.boxes, cells.logits))
     if outlines:
         drawn = boxes_around(cells.outlines(best).sigmoid().unflatten(2, grids.shape[1:3]))
-        boxes = boxes.lerp(drawn, OUTLINE_WEIGHT)
+        # An outline of only a cell or two is too coarse, and gives too large a box.
+        trust = ((drawn[..., 2:] - drawn[..., :2] - COARSE_CELLS) / (FINE_CELLS - COARSE_CELLS)).clamp(0, 1)
+        boxes = boxes.lerp(drawn, OUTLINE_WEIGHT * trust.repeat(1, 1, 2))
     fractions = (boxes.unflatten(2, (2, 2)) / (cells.centres[-1] + 0.5)).clamp(0, 1)
     low, high = windows[:, None, None].chunk(2, dim=-1)
     corners = (low + fractions * (high - low)).flatten(2)

@@ -88,7 +88,7 @@ def test_training_that_is_stopped_in_every_stage_resumes_to_the_same_weights(set
     assert command(*quick[0], "-o", tmp_path)[0] == 1
     assert "not trained to the end" in refusal_of("predict", tmp_path, sets / "test", "-o", tmp_path / "p.json")
     assert "other seed" in refusal_of(*quick[0], "-o", tmp_path, "--seed", 1)
-    statuses = [command(*quick[0], "-o", tmp_path)[0] for _ in range(5)]
+    statuses = [command(*quick[0], "-o", tmp_path)[0] for _ in range(7)]
     assert statuses[:3] == [1, 1, 1] and statuses[-1] == 0
     assert weights(tmp_path) == weights(quick[1]) and not (tmp_path / "unfinished").exists()
 
