@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.errors import InputError, suggestion
-from ..core.geometry.transforms import MM_PER_M
 from .kinds import Number, Place, Raw
 from .structured import hex_colour, is_hex_colour, listed, point
 
@@ -48,7 +47,7 @@ class Bars:
         bar = {}
         for key, value in (raw if isinstance(raw, dict) else {"position_mm": raw}).items():
             if key in ("position_m", "aim_m"):  # as the camera's place is given
-                bar[f"{key}m"] = tuple(MM_PER_M * x for x in point(1e3, "m").parse(value, place.child(key)))
+                bar[f"{key}m"] = tuple(1000 * x for x in point(1e3, "m").parse(value, place.child(key)))
             elif key in kinds:
                 bar[key] = kinds[key].parse(value, place.child(key))
             else:

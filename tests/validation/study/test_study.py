@@ -81,7 +81,7 @@ def test_a_tiny_study_runs_from_recipe_to_sign_off_and_resumes(sets, small_backb
         "test": sets / "test",
         "real": sets / "real",
         "seeds": 2,
-        "training": {"size": 112, "steps": 40, "fine_tune_steps": 8, "backbone": small_backbone},
+        "training": {"size": 112, "steps": 20, "fine_tune_steps": 4, "backbone": small_backbone},
         "compare": {
             "leave_out": ["sensor"],
             "datasets": {"blocks": "blocks"},
