@@ -118,7 +118,10 @@ class Detector(nn.Module):
         ends = row_ends(above(masks, IN_THE_BOX))
         corners = _in_picture(torch.stack([ends.amin(dim=1) - 0.5, ends.amax(dim=1) + 0.5], dim=1), frames)
         corners = corners.clamp(min=0).minimum(pyramid.size).flatten(1)
-        return Found(corners.lerp(proposals.corners, BOX_HEAD_BOX_WEIGHT), scores, masks, frames)
+        # The grid is the better judge of where a large part ends, and the crop of a small one.
+        spanned = proposals.sides[:, None] * self.cells / pyramid.size.max()
+        weight = BOX_HEAD_BOX_WEIGHT * ((spanned - 1) / 4).clamp(0, 1)
+        return Found(corners.lerp(proposals.corners, weight), scores, masks, frames)
 
     def _seen(self, head: CropHead, pyramid: Pyramid, frames: Tensor) -> tuple[Tensor, Tensor]:
         masks, inputs = head.describe(self.backbone.crop_tokens(pyramid.cut(frames, self.crop_side)))

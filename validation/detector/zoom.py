@@ -9,8 +9,8 @@ from .crops import upright_frames
 from .proposals import Proposals, merged, standing
 
 WINDOW_FRACTION = 0.7  # of the first grid's cells, along its longer side
-SMALL_CELLS, WANTED_CELLS, LARGEST_CELLS, SUSPECTED = 2.5, 4.5, 5, 0.2
-ZOOMS, MOST_WINDOWS = (2.0, 3.5), 9
+SMALL_CELLS, RATHER_SMALL_CELLS, WANTED_CELLS, LARGEST_CELLS, SUSPECTED = 2.5, 3.75, 8, 5, 0.2
+ZOOMS, MOST_WINDOWS = (2.0, 3.5), 12
 TILED_FROM, MOST_TILING_ZOOM, TILE_STEP = 2.5, 6, 0.7
 
 Looking = Callable[[Tensor], Proposals]  # in each frame
@@ -25,21 +25,25 @@ def with_tiles(found: Proposals, look: Looking, size: Tensor, cells: int, zoom: 
     places = torch.stack(torch.meshgrid(steps, steps, indexing="ij"), dim=-1).flatten(0, 1)
     places = places[(places < counts).all(dim=1) & (zoom > 0)]
     centres = extent / 2 + places * (size - extent) / (counts - 1).clamp(min=1)
-    return _with_closer(found, look, centres, extent, size, size.max() / cells)
+    first_cell = size.max() / cells
+    return _with_closer(found, look, centres, extent, size, first_cell, SMALL_CELLS * first_cell)
 
 
 def with_small_parts(found: Proposals, look: Looking, size: Tensor, cells: int, first_zoom: Tensor) -> Proposals:
     """`first_zoom` is that at which the picture has been searched."""
     cell = size.max() / cells / first_zoom
-    is_suspect = (found.sides < SMALL_CELLS * cell) & (found.objectness >= SUSPECTED)
-    usual = ((found.sides.clamp(min=1).log() * is_suspect).sum() / is_suspect.sum().clamp(min=1)).exp()
+    # The first look draws tiny parts too large, and joins neighbours. So among small parts, more are suspects.
+    is_among_small = _usual_side(found, found.objectness**4) < RATHER_SMALL_CELLS * cell
+    small = torch.where(is_among_small, RATHER_SMALL_CELLS, SMALL_CELLS) * cell
+    is_suspect = (found.sides < small) & (found.objectness >= SUSPECTED)
+    usual = _usual_side(found, is_suspect.float())
     extent = window_cells(cells) * cell / (WANTED_CELLS * cell / usual).clamp(*ZOOMS)
     # A window lies on the suspects near the best one that no window has yet.
     is_near = ((found.centres - found.centres[:, None]).abs().amax(dim=2) < extent / 2.7) & is_suspect
     leads = standing(is_near, found.objectness) & is_suspect
     near = torch.where(is_near[..., None], found.centres, found.centres[:, None])
     centres = ((near.amin(dim=1) + near.amax(dim=1)) / 2)[leads & (leads.long().cumsum(dim=0) <= MOST_WINDOWS)]
-    return _with_closer(found, look, centres.minimum(size - extent / 2).maximum(extent / 2), extent, size, cell)
+    return _with_closer(found, look, centres.minimum(size - extent / 2).maximum(extent / 2), extent, size, cell, small)
 
 
 def window_cells(cells: int) -> int:
@@ -47,7 +51,7 @@ def window_cells(cells: int) -> int:
 
 
 def _with_closer(
-    found: Proposals, look: Looking, centres: Tensor, extent: Tensor, size: Tensor, cell: Tensor
+    found: Proposals, look: Looking, centres: Tensor, extent: Tensor, size: Tensor, cell: Tensor, small: Tensor
 ) -> Proposals:
     """Small parts get the boxes of the closer look, and large ones keep theirs."""
     seen = look(upright_frames(centres, (extent / 2).expand(centres.shape[0])))
@@ -56,9 +60,13 @@ def _with_closer(
     inner = torch.cat(
         [torch.where(low < 1, -1, low + extent / 50), torch.where(high > size - 1, 1e9, high - extent / 50)], 1
     )
-    is_replaced = (_within(found.corners[None], inner).sum(dim=0) > 0) & (found.sides < SMALL_CELLS * cell)
+    is_replaced = (_within(found.corners[None], inner).sum(dim=0) > 0) & (found.sides < small)
     seen = seen.without(~_within(seen.corners, inner) | (seen.sides >= LARGEST_CELLS * cell))
     return merged(found.without(is_replaced), Proposals(seen.corners.minimum(size.repeat(2)), seen.classes))
+
+
+def _usual_side(found: Proposals, weights: Tensor) -> Tensor:
+    return ((found.sides.clamp(min=1).log() * weights).sum() / (weights.sum() + 1e-9)).exp()
 
 
 def _within(corners: Tensor, windows: Tensor) -> Tensor:
