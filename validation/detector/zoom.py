@@ -9,7 +9,8 @@ from .crops import upright_frames
 from .proposals import Proposals, merged, standing
 
 WINDOW_FRACTION = 0.7  # of the first grid's cells, along its longer side
-SMALL_CELLS, RATHER_SMALL_CELLS, WANTED_CELLS, LARGEST_CELLS, SUSPECTED = 2.5, 3.75, 8, 5, 0.2
+SMALL_CELLS, RATHER_SMALL_CELLS, AMONG_SMALL_CELLS = 2.5, 4, 4.5
+WANTED_CELLS, LARGEST_CELLS, SUSPECTED = 8, 5, 0.2
 ZOOMS, MOST_WINDOWS = (2.0, 3.5), 12
 TILED_FROM, MOST_TILING_ZOOM, TILE_STEP = 2.5, 6, 0.7
 
@@ -33,7 +34,7 @@ def with_small_parts(found: Proposals, look: Looking, size: Tensor, cells: int, 
     """`first_zoom` is that at which the picture has been searched."""
     cell = size.max() / cells / first_zoom
     # The first look draws tiny parts too large, and joins neighbours. So among small parts, more are suspects.
-    is_among_small = _usual_side(found, found.objectness**4) < RATHER_SMALL_CELLS * cell
+    is_among_small = _usual_side(found, found.objectness**4) < AMONG_SMALL_CELLS * cell
     small = torch.where(is_among_small, RATHER_SMALL_CELLS, SMALL_CELLS) * cell
     is_suspect = (found.sides < small) & (found.objectness >= SUSPECTED)
     usual = _usual_side(found, is_suspect.float())
