@@ -67,5 +67,5 @@ class Features:
 def resized(pictures: Tensor, cells: int, patch: int) -> Tensor:
     """To whole cells, this many on the longer side."""
     longer = torch.sym_max(*pictures.shape[2:])
-    size = [torch.sym_max((2 * side * cells + longer) // (2 * longer), 2) * patch for side in pictures.shape[2:]]
+    size = [torch.sym_max((2 * side * cells + longer - 1) // (2 * longer), 2) * patch for side in pictures.shape[2:]]
     return torch.nn.functional.interpolate(pictures, size, mode="bicubic", antialias=True).clamp(0, 1)
